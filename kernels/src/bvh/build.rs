@@ -1,0 +1,219 @@
+//! Builds hierarchies: boxes over the segments as they come, to learn each geometry's extent,
+//! then again over the segments in Hilbert order.
+
+use super::link::{EXISTS, STEP};
+use super::order::hilbert_order;
+use super::ranges::Ranges;
+use super::tree::{Bounds, Forest, HUGE, LEAF, Slot, Tree, leaf_places};
+use crate::prelude::*;
+
+/// The levels that one launch fits.
+const LEVELS: usize = 3;
+
+#[derive(Serialize, Deserialize)]
+pub struct Build {
+    pub geometries: usize,
+    /// The vertices of the largest geometry.
+    pub longest: usize,
+}
+
+slots!(BuildInputs {
+    /// `[.., 2]`, V in all.
+    vertices,
+    /// `[G, V / G]`: sweeps each segment into a road this wide at its vertices.
+    widths,
+    /// `[V]`
+    links,
+    /// `[G + 1]`
+    offsets,
+    active,
+});
+slots!(BuildOutputs {
+    /// `[node_records, 4]`
+    nodes,
+    /// `[1, V, 4]`, or `[2, V, 4]` with widths.
+    ends,
+});
+
+impl Op for Build {
+    const NAME: &'static str = "bvh::build";
+    type Inputs<T: Default> = BuildInputs<T>;
+    type Outputs<T: Default> = BuildOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &BuildInputs<Buffer>,
+        outputs: &BuildOutputs<Buffer>,
+    ) {
+        let vertices = outputs.ends.dim(1);
+        let site = Site {
+            forest: Forest::<R>::writable(&outputs.nodes, &outputs.ends, self.geometries),
+            geometries: Ranges::new(&inputs.offsets, self.geometries, vertices),
+            active: inputs.active.input(),
+        };
+        self.fill(exec, &site, inputs, &Buffer::default());
+        if self.longest > LEAF {
+            self.fill(exec, &site, inputs, &hilbert_order(exec, &site, self.longest));
+        }
+    }
+}
+
+impl Build {
+    fn fill<R: Real>(
+        &self,
+        exec: &Exec,
+        site: &Site<R>,
+        inputs: &BuildInputs<Buffer>,
+        order: &Buffer,
+    ) {
+        let places = leaf_places(self.geometries, site.forest.vertices);
+        let pack = Pack {
+            site: site.clone(),
+            vertices: inputs.vertices.flattened().input().whole_items(),
+            widths: inputs.widths.input(),
+            links: inputs.links.input(),
+            order: order.input().whole_items(),
+        };
+        exec.each(1, places, pack);
+        let inner_levels = self.longest.div_ceil(LEAF).next_power_of_two().ilog2() as usize;
+        for depth in (0..inner_levels).step_by(LEVELS).rev() {
+            exec.each(1, places, Fit { site: site.clone(), first_node: 1 << depth });
+        }
+    }
+}
+
+arguments! {
+    /// The hierarchies under construction.
+    pub struct Site<R: Real> {
+        pub forest: Forest<R>,
+        pub geometries: Ranges,
+        pub active: In<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Site<R> {
+    /// The geometry that owns a leaf place, and the place's number within it.
+    #[inline(always)]
+    fn owner(&self, place: usize) -> (usize, usize) {
+        let geometry = self.geometries.last_at(place, LEAF.runtime(), 1usize);
+        (geometry, place - self.geometries.start(geometry) / LEAF - geometry)
+    }
+
+    fn shape(&self, geometry: usize) -> Tree {
+        let (start, size) = (self.geometries.start(geometry), self.geometries.size(geometry));
+        let leaves = greater(size.div_ceil(LEAF), 1usize);
+        let mut leftmost = 1usize;
+        while leftmost < leaves {
+            leftmost *= 2;
+        }
+        Tree { start, size, leaves, leftmost, boxes: self.forest.first_box(geometry, start) }
+    }
+}
+
+arguments! {
+    /// Fills the slots and the box of each leaf.
+    struct Pack<R: Real> {
+        site: Site<R>,
+        vertices: In<R>,
+        widths: In<R>,
+        links: In<i32>,
+        order: In<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Pack<R> {
+    fn run(args: &Self, _row: usize, place: usize) {
+        let forest = &args.site.forest;
+        let (geometry, number) = args.site.owner(place);
+        let tree = args.site.shape(geometry);
+        if number < tree.leaves && is_active(&args.site.active, geometry) {
+            if number == 0 {
+                forest.set_tree(geometry, tree);
+            }
+            let first = tree.first_slot(tree.leaves + number);
+            let mut bounds = Bounds::<R>::empty();
+            for slot in first..tree.leaf_end(first) {
+                bounds = bounds.union(args.fill_slot(geometry, tree, slot));
+            }
+            forest.set_bounds(tree, tree.leaves + number, bounds);
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Pack<R> {
+    fn fill_slot(&self, geometry: usize, tree: Tree, slot: usize) -> Bounds<R> {
+        let forest = &self.site.forest;
+        let first =
+            if self.order.is_present() { self.order.quad(0usize, slot).z as usize } else { slot };
+        let link = self.links.of(first);
+        let flags = link & (STEP - 1);
+        let second = (first as i32 + (link - flags) / STEP) as usize;
+        let exists = flags & EXISTS != 0;
+        forest.set_slot(
+            slot,
+            Slot { first: select(exists, first as i32, -1i32), second: second as i32, flags },
+        );
+
+        let (a, b) = (
+            point::<R>(&self.vertices, 0usize, first).plan(),
+            point::<R>(&self.vertices, 0usize, second).plan(),
+        );
+        forest.ends.set_quad(0usize, slot, Quad::<R> { x: a.x, y: a.y, z: b.x, w: b.y });
+        let half = R::new(0.5f32);
+        let at_a = self.widths.at(geometry, first - tree.start) * half;
+        let at_b = self.widths.at(geometry, second - tree.start) * half;
+        if forest.swept {
+            forest.ends.set_quad(
+                1usize,
+                slot,
+                Quad::<R> { x: at_a, y: at_b, z: zero::<R>(), w: zero::<R>() },
+            );
+        }
+
+        let mut bounds = Bounds::<R>::empty();
+        if exists {
+            bounds = Bounds::<R>::around(V2::<R>::splat(zero::<R>()), R::new(HUGE));
+            if a.is_finite() && b.is_finite() && is_finite::<R>(at_a) && is_finite::<R>(at_b) {
+                bounds = Bounds::<R>::around(a, greater(at_a, zero::<R>()))
+                    .union(Bounds::<R>::around(b, greater(at_b, zero::<R>())));
+            }
+        }
+        bounds
+    }
+}
+
+arguments! {
+    /// Fits the boxes of `LEVELS` levels, from the one that starts at `first_node` down.
+    struct Fit<R: Real> {
+        site: Site<R>,
+        first_node: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Fit<R> {
+    fn run(args: &Self, _row: usize, place: usize) {
+        let forest = &args.site.forest;
+        let (geometry, root) = args.site.owner(place);
+        if root >= args.first_node
+            && root < 2 * args.first_node
+            && is_active(&args.site.active, geometry)
+        {
+            let tree = forest.tree(geometry);
+            for height in 0..LEVELS {
+                let width = 1usize << (LEVELS - 1 - height);
+                for node in root * width..lesser((root + 1) * width, tree.leaves) {
+                    forest.set_bounds(
+                        tree,
+                        node,
+                        forest.bounds(tree, 2 * node).union(forest.bounds(tree, 2 * node + 1)),
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The gradients of a distance and of a nearest point, for the segment that the walk found.
+
+use super::nearest::{Nearest, Queries};
+use super::segment::{foot, swept_foot};
+use crate::prelude::*;
+
+pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
+    let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
+    let (queries, rows, items) = op.queries::<R>(inputs);
+    let disjoint = Maps::new(&inputs.index, op.geometries).are_disjoint(rows);
+    let kernel = Repel {
+        queries,
+        vertices: inputs.vertices.flattened().input().whole_items(),
+        widths: inputs.widths.input(),
+        row_vertices: inputs.widths.dim(1),
+        hits: outputs.hits.input().whole_items(),
+        distance: op.as_lines(&from_outputs.distance).gradient(),
+        nearest: from_outputs.nearest.gradient().whole_items(),
+        to_vertices: to_inputs.vertices.flattened().row_sum(disjoint),
+        to_widths: to_inputs.widths.row_sum(disjoint),
+        to_points: to_inputs.points.output().whole_items(),
+        to_origin: to_inputs.origin.flattened().sum(),
+        to_spacing: to_inputs.spacing.flattened().sum(),
+    };
+    exec.each(rows, items, kernel);
+}
+
+arguments! {
+    struct Repel<R: Real> {
+        queries: Queries<R>,
+        vertices: In<R>,
+        widths: In<R>,
+        row_vertices: usize,
+        hits: In<i32>,
+        distance: In<R>,
+        nearest: In<R>,
+        to_vertices: Sum<R>,
+        to_widths: Sum<R>,
+        to_points: Out<R>,
+        to_origin: Sum<R>,
+        to_spacing: Sum<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Repel<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let hit = args.hits.quad(row, item);
+        let mut by_query = V2::<R>::splat(zero::<R>());
+        if hit.x >= 0 {
+            let (first, second) = (hit.x as usize, (hit.y / 2) as usize);
+            let (a, b) = (
+                point::<R>(&args.vertices, 0usize, first).plan(),
+                point::<R>(&args.vertices, 0usize, second).plan(),
+            );
+            let query = args.queries.position(row, item);
+            let (line, column) = args.queries.place(item);
+            let by_distance = args.distance.lane(row, line, column)
+                * select(hit.y % 2 == 1, -one::<R>(), one::<R>());
+
+            let closest = foot::<R>(a, b, query);
+            let mut t = closest.t;
+            let mut away = closest.away(b - a);
+            if args.widths.is_present() {
+                let (at_a, at_b) =
+                    (first - row * args.row_vertices, second - row * args.row_vertices);
+                let half = R::new(0.5f32);
+                let centre = swept_foot::<R>(
+                    a,
+                    b,
+                    (args.widths.at(row, at_b) - args.widths.at(row, at_a)) * half,
+                    query,
+                );
+                t = centre.t;
+                away = centre.offset.unit() * -one::<R>();
+                args.to_widths.add(row, at_a, 0usize, by_distance * (t - one::<R>()) * half);
+                args.to_widths.add(row, at_b, 0usize, -by_distance * t * half);
+            }
+
+            // The distance is least over `t`, so only the nearest point feels `t` move.
+            let by_nearest = point::<R>(&args.nearest, row, item).plan();
+            let (slide_a, slide_b) = closest.slide_adjoint(b - a, by_nearest.dot(b - a));
+            let by_foot = by_nearest - away * by_distance;
+            add_point::<R>(
+                &args.to_vertices,
+                0usize,
+                first,
+                (by_foot * (one::<R>() - t) + slide_a).lifted(),
+                2usize,
+            );
+            add_point::<R>(
+                &args.to_vertices,
+                0usize,
+                second,
+                (by_foot * t + slide_b).lifted(),
+                2usize,
+            );
+            by_query = away * by_distance - slide_a - slide_b;
+            add_point::<R>(&args.to_origin, 0usize, row, by_query.lifted(), 2usize);
+            add_point::<R>(
+                &args.to_spacing,
+                0usize,
+                row,
+                by_query.times(args.queries.node(item)).lifted(),
+                2usize,
+            );
+        }
+        set_point::<R>(&args.to_points, row, item, by_query.lifted());
+    }
+}

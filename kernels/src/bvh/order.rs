@@ -1,0 +1,147 @@
+//! Sorts each geometry's segments along a Hilbert curve.
+//!
+//! The sort is a merge sort in which every element finds its own place, by counting the smaller
+//! elements of each run that it merges with. That takes no shared memory and few launches.
+
+use super::build::Site;
+use super::ranges::Ranges;
+use crate::prelude::*;
+
+/// The levels of the curve in each half of a key. Together they resolve all that f32 bounds do.
+const HALF_KEY_LEVELS: u32 = 12;
+const CELLS: f32 = (1u32 << (2 * HALF_KEY_LEVELS)) as f32;
+/// The runs that one launch merges.
+const WAYS: usize = 8;
+
+/// Gives `[1, V, 4]` records of a key's two halves and a vertex, in order. The site must hold the
+/// segments in their own order.
+pub fn hilbert_order<R: Real>(exec: &Exec, site: &Site<R>, longest: usize) -> Buffer {
+    let vertices = site.forest.vertices;
+    let [mut sorted, mut spare] = [(); 2].map(|()| exec.scratch(Dtype::I32, &[1, vertices, 4]));
+    exec.each(1, vertices, Encode { site: site.clone(), keys: sorted.output().whole_items() });
+    let mut run = 1;
+    while run < longest {
+        // Runs of one need no search, so the first launch can afford more of them.
+        let merged = run * if run == 1 { 4 * WAYS } else { WAYS };
+        let kernel = Merge {
+            geometries: site.geometries.clone(),
+            active: site.active.clone(),
+            runs: sorted.input().whole_items(),
+            run,
+            merged,
+            target: spare.output().whole_items(),
+        };
+        exec.each(1, vertices, kernel);
+        std::mem::swap(&mut sorted, &mut spare);
+        run = merged;
+    }
+    sorted
+}
+
+arguments! {
+    struct Encode<R: Real> {
+        site: Site<R>,
+        keys: Out<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Encode<R> {
+    fn run(args: &Self, _row: usize, slot: usize) {
+        let forest = &args.site.forest;
+        let geometry = args.site.geometries.holding(slot);
+        if is_active(&args.site.active, geometry) {
+            let extent = forest.bounds(forest.tree(geometry), 1usize);
+            let side = greater(extent.high.x - extent.low.x, extent.high.y - extent.low.y);
+            let (a, b) = forest.segment(slot);
+            let cell = ((a + b) * R::new(0.5f32) - extent.low)
+                * (R::new(CELLS) * reciprocal_or_zero::<R>(side));
+            let last = R::new(CELLS - 1.0f32);
+            let x = R::to_index(within::<R>(cell.x, zero::<R>(), last)) as u32;
+            let y = R::to_index(within::<R>(cell.y, zero::<R>(), last)) as u32;
+            let (coarse, fine) = hilbert_key(x, y);
+            let coarse = select(forest.slot(slot).first < 0, i32::MAX, coarse as i32);
+            args.keys.set_quad(
+                0usize,
+                slot,
+                Quad::<i32>::new(coarse, fine as i32, slot as i32, 0i32),
+            );
+        }
+    }
+}
+
+/// The distance along the curve to a cell, in two halves.
+#[cube]
+fn hilbert_key(column: u32, line: u32) -> (u32, u32) {
+    let mut x = column;
+    let mut y = line;
+    let mut coarse = 0u32;
+    let mut digits = 0u32;
+    for level in 0..2 * HALF_KEY_LEVELS {
+        if level == HALF_KEY_LEVELS {
+            coarse = digits;
+            digits = 0;
+        }
+        let shift = 2 * HALF_KEY_LEVELS - 1 - level;
+        let (right, upper) = ((x >> shift) & 1, (y >> shift) & 1);
+        digits = digits * 4 + ((3 * right) ^ upper);
+        // The lower quadrants hold the curve transposed, the right one about the other diagonal.
+        if upper == 0 {
+            let flip = right * 0xffff_ffffu32;
+            let transposed = x ^ flip;
+            x = y ^ flip;
+            y = transposed;
+        }
+    }
+    (coarse, digits)
+}
+
+arguments! {
+    struct Merge {
+        geometries: Ranges,
+        active: In<i32>,
+        runs: In<i32>,
+        run: usize,
+        merged: usize,
+        target: Out<i32>,
+    }
+}
+
+#[cube]
+impl Item for Merge {
+    fn run(args: &Self, _row: usize, slot: usize) {
+        let geometry = args.geometries.holding(slot);
+        if is_active(&args.active, geometry) {
+            let start = args.geometries.start(geometry);
+            let first = slot - (slot - start) % args.merged;
+            let end = lesser(first + args.merged, args.geometries.start(geometry + 1));
+            let key = args.runs.quad(0usize, slot);
+            let mut place = first;
+            for run in range_stepped(first, end, args.run) {
+                place += args.count_below(key, run, lesser(args.run, end - run));
+            }
+            args.target.set_quad(0usize, place, key);
+        }
+    }
+}
+
+#[cube]
+impl Merge {
+    #[inline(always)]
+    fn count_below(&self, key: Quad<i32>, first: usize, len: usize) -> usize {
+        let mut below = 0usize;
+        let mut candidates = len + 1;
+        while candidates > 1 {
+            let half = candidates / 2;
+            let other = self.runs.quad(0usize, first + below + half - 1);
+            let precedes = select(
+                other.x == key.x,
+                select(other.y == key.y, other.z < key.z, other.y < key.y),
+                other.x < key.x,
+            );
+            below += select(precedes, half, 0usize);
+            candidates -= half;
+        }
+        below
+    }
+}

@@ -1,0 +1,55 @@
+//! Consecutive runs of vertices: the parts of a set, or its geometries.
+
+use crate::prelude::*;
+
+arguments! {
+    pub struct Ranges {
+        /// `count + 1` starts, checked by the caller. Without them, every run has `size` vertices.
+        offsets: In<i32>,
+        pub count: usize,
+        size: usize,
+    }
+}
+
+impl Ranges {
+    pub fn new(offsets: &Buffer, count: usize, vertices: usize) -> Self {
+        Self { offsets: offsets.input(), count, size: vertices / count.max(1) }
+    }
+}
+
+#[cube]
+impl Ranges {
+    #[inline(always)]
+    pub fn start(&self, range: usize) -> usize {
+        if self.offsets.is_present() { self.offsets.of(range) as usize } else { range * self.size }
+    }
+
+    #[inline(always)]
+    pub fn size(&self, range: usize) -> usize {
+        self.start(range + 1) - self.start(range)
+    }
+
+    /// The run that holds a vertex.
+    #[inline(always)]
+    pub fn holding(&self, vertex: usize) -> usize {
+        if self.offsets.is_present() {
+            self.last_at(vertex, 1usize, 0usize)
+        } else {
+            vertex / self.size
+        }
+    }
+
+    /// The last run with `start / per + run * spare <= position`.
+    #[inline(always)]
+    pub fn last_at(&self, position: usize, per: usize, spare: usize) -> usize {
+        let mut first = 0usize;
+        let mut candidates = self.count;
+        while candidates > 1 {
+            let half = candidates / 2;
+            let middle = first + half;
+            first = select(self.start(middle) / per + middle * spare <= position, middle, first);
+            candidates -= half;
+        }
+        first
+    }
+}

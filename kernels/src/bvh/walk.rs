@@ -1,0 +1,107 @@
+//! The one walk through a hierarchy that every query uses.
+
+use super::link::FILLED;
+use super::tree::{Bounds, Forest, Tree};
+use crate::prelude::*;
+
+/// Something that looks for segments.
+#[cube]
+pub trait Probe<R: Real>: CubeType + Sized {
+    /// A score that no segment in the box undercuts. Lower scores are visited first.
+    fn bound(probe: &Self, bounds: Bounds<R>) -> R;
+}
+
+/// A depth-first walk without a stack: bit `k` of `trail` says whether the sibling of the `k`-th
+/// ancestor is still due (Barringer and Akenine-Möller, 2013).
+#[derive(CubeType)]
+pub struct Walk {
+    node: u32,
+    trail: u32,
+}
+
+#[cube]
+impl Walk {
+    #[inline(always)]
+    pub fn new() -> Walk {
+        // The root is due, as the sibling of node 0.
+        Walk { node: 0u32, trail: 1u32 }
+    }
+
+    /// The first slot of the current leaf.
+    #[inline(always)]
+    pub fn first_slot(&self, tree: Tree) -> usize {
+        tree.first_slot(self.node as usize)
+    }
+}
+
+/// Moves on to the next leaf whose bound is at most `limit`, if there is one.
+#[cube]
+#[inline(always)]
+pub fn advance<R: Real, P: Probe<R>>(
+    walk: &mut Walk,
+    forest: &Forest<R>,
+    tree: Tree,
+    probe: &P,
+    limit: R,
+) -> bool {
+    let mut open = false;
+    while !open && walk.trail != 0 {
+        let climb = walk.trail.trailing_zeros();
+        walk.node = (walk.node >> climb) ^ 1;
+        walk.trail = (walk.trail >> climb) ^ 1;
+        open = P::bound(probe, forest.bounds(tree, walk.node as usize)) <= limit;
+        while open && (walk.node as usize) < tree.leaves {
+            let left = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize));
+            let right = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize + 1));
+            open = lesser(left, right) <= limit;
+            walk.node = 2 * walk.node + (right < left) as u32;
+            walk.trail = 2 * walk.trail + (greater(left, right) <= limit) as u32;
+        }
+    }
+    open
+}
+
+/// The half-line to the right of a point.
+#[derive(CubeType)]
+struct Eastward<R: Real> {
+    point: V2<R>,
+}
+
+#[cube]
+impl<R: Real> Probe<R> for Eastward<R> {
+    #[inline(always)]
+    fn bound(probe: &Self, bounds: Bounds<R>) -> R {
+        let point = probe.point;
+        select(
+            bounds.low.y <= point.y && point.y < bounds.high.y && point.x <= bounds.high.x,
+            zero::<R>(),
+            one::<R>(),
+        )
+    }
+}
+
+/// Whether a point lies within an odd number of the geometry's rings, whichever way they wind.
+#[cube]
+#[inline(always)]
+pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
+    let probe = Eastward::<R> { point };
+    let mut walk = Walk::new();
+    let mut inside = false;
+    while advance::<R, Eastward<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
+        let first = walk.first_slot(tree);
+        for slot in first..tree.leaf_end(first) {
+            let (a, b) = forest.segment(slot);
+            // A vertex level with the point counts as below it, for both its segments.
+            if (a.y > point.y) != (b.y > point.y) {
+                let on_left = (b - a).cross(point - a) > zero::<R>();
+                let crosses = select(
+                    (a.x > point.x) == (b.x > point.x),
+                    a.x > point.x,
+                    on_left == (b.y > a.y),
+                );
+                inside = inside != (crosses && forest.slot(slot).flags & FILLED != 0);
+            }
+        }
+    }
+    inside
+}

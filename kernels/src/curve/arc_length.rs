@@ -1,0 +1,317 @@
+//! Cumulative arc length, in as many launches as it takes: for the CPU and for long rows.
+
+use super::polyline::Polylines;
+use crate::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct ArcLength {
+    pub closed: bool,
+    pub zero_padding: bool,
+}
+
+slots!(ArcLengthInputs {
+    /// `[B, N, D]`
+    points,
+    counts,
+});
+slots!(ArcLengthOutputs {
+    /// `[B, N]`
+    cumulative,
+    /// `[B]`
+    lengths,
+});
+
+impl Op for ArcLength {
+    const NAME: &'static str = "curve::arc_length";
+    type Inputs<T: Default> = ArcLengthInputs<T>;
+    type Outputs<T: Default> = ArcLengthOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &ArcLengthInputs<Buffer>,
+        outputs: &ArcLengthOutputs<Buffer>,
+    ) {
+        let rows = inputs.points.dim(0);
+        let measured = Measured::<R>::new(
+            exec,
+            &inputs.points,
+            &inputs.counts,
+            &Buffer::default(),
+            self.closed,
+            false,
+        );
+        let slots = measured.lines.capacity.max(1);
+        let kernel = Publish {
+            measured,
+            cumulative: outputs.cumulative.output(),
+            lengths: outputs.lengths.output(),
+            zero_padding: self.zero_padding,
+        };
+        exec.each(rows, slots, kernel);
+    }
+
+    fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        let ArcLengthInputs { points, counts } = &pass.inputs;
+        let absent = Buffer::default();
+        let measured = Measured::<R>::new(exec, points, counts, &absent, self.closed, false);
+        let (rows, capacity) = (points.dim(0), points.dim(1));
+        let tensions = Tensions::new::<R>(exec, rows, capacity, capacity);
+        let kernel = Tense {
+            measured: measured.clone(),
+            cumulative: pass.from_outputs.cumulative.gradient(),
+            tensions: tensions.terms.row_sum(true),
+            buckets: tensions.buckets,
+        };
+        exec.each(rows, capacity, kernel);
+        exec.clear(&pass.to_inputs.points);
+        tensions.release(
+            exec,
+            measured,
+            &absent,
+            &pass.from_outputs.lengths,
+            &pass.to_inputs.points,
+        );
+    }
+}
+
+arguments! {
+    /// Polylines with their arc lengths in device memory.
+    pub struct Measured<R: Real> {
+        pub lines: Polylines<R>,
+        /// `[B, N]`: the points that were kept, if any may be dropped.
+        pub kept: View<i32>,
+        /// `[B, N + 1]`: 0, then the arc length at the end of each segment.
+        pub arcs: View<R>,
+    }
+}
+
+impl<R: Real> Measured<R> {
+    pub fn new(
+        exec: &Exec,
+        points: &Buffer,
+        counts: &Buffer,
+        active: &Buffer,
+        closed: bool,
+        drops: bool,
+    ) -> Self {
+        let (rows, capacity) = (points.dim(0), points.dim(1));
+        let mut lines = Polylines::<R>::new(points, counts, active, closed);
+        let kept = exec.scratch(Dtype::I32, &[rows, if drops { capacity } else { 0 }]);
+        if kept.is_present() {
+            let ranks = exec.scratch(Dtype::I32, &[rows, capacity]);
+            let sizes = exec.scratch(Dtype::I32, &[rows]);
+            exec.each(rows, capacity, MarkKept { lines: lines.clone(), marks: ranks.output() });
+            exec.scan::<i32>(&ranks, active, true);
+            let compact = Compact {
+                lines: lines.clone(),
+                ranks: ranks.input(),
+                kept: kept.output(),
+                sizes: sizes.output(),
+            };
+            exec.each(rows, capacity, compact);
+            lines.counts = sizes.input();
+        }
+        let arcs = exec.scratch(R::DTYPE, &[rows, capacity + 1]);
+        let steps = Steps { lines: lines.clone(), kept: kept.input(), steps: arcs.output() };
+        exec.each(rows, capacity + 1, steps);
+        exec.scan::<R>(&arcs, active, true);
+        Self { lines, kept: kept.input(), arcs: arcs.input() }
+    }
+}
+
+#[cube]
+impl<R: Real> Measured<R> {
+    #[inline(always)]
+    pub fn length(&self, row: usize) -> R {
+        self.arcs.at(row, self.lines.capacity)
+    }
+}
+
+arguments! {
+    struct MarkKept<R: Real> {
+        lines: Polylines<R>,
+        marks: Out<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for MarkKept<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        if is_active(&args.lines.active, row) {
+            args.marks.set(row, item, args.lines.keeps(row, item) as i32);
+        }
+    }
+}
+
+arguments! {
+    struct Compact<R: Real> {
+        lines: Polylines<R>,
+        ranks: In<i32>,
+        kept: Out<i32>,
+        sizes: Out<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Compact<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        if is_active(&args.lines.active, row) {
+            let rank = args.ranks.at(row, item);
+            if args.lines.keeps(row, item) {
+                args.kept.set(row, (rank - 1) as usize, item as i32);
+            }
+            if item + 1 == args.lines.capacity {
+                args.sizes.set_of(row, rank);
+            }
+        }
+    }
+}
+
+arguments! {
+    struct Steps<R: Real> {
+        lines: Polylines<R>,
+        kept: In<i32>,
+        steps: Out<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Steps<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        if is_active(&args.lines.active, row) {
+            let line = args.lines.line(row, &args.kept);
+            let step =
+                if line.size > 0 { args.lines.step(line, &args.kept, item) } else { zero::<R>() };
+            args.steps.set(row, item, step);
+        }
+    }
+}
+
+arguments! {
+    struct Publish<R: Real> {
+        measured: Measured<R>,
+        cumulative: Out<R>,
+        lengths: Out<R>,
+        #[cube(comptime)]
+        zero_padding: bool,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Publish<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let line = args.measured.lines.line(row, &args.measured.kept);
+        let length = args.measured.length(row);
+        let pad = padding::<R>(args.zero_padding.runtime());
+        let real = item < line.size && is_finite::<R>(length);
+        args.cumulative.set(row, item, select(real, args.measured.arcs.at(row, item), pad));
+        if item == 0 {
+            args.lengths.set_of(row, select(is_finite::<R>(length), length, pad));
+        }
+    }
+}
+
+/// The gradients by the lengths of all segments, as the terms of a prefix sum: a term at
+/// `buckets + j` reaches segment `j` and those after it. The first `buckets` terms thus reach all
+/// segments; there are several so that additions to them do not queue up.
+pub struct Tensions {
+    pub terms: Buffer,
+    pub buckets: usize,
+}
+
+impl Tensions {
+    pub fn new<R: Real>(exec: &Exec, rows: usize, capacity: usize, samples_per_row: usize) -> Self {
+        let buckets = samples_per_row.div_ceil(64).max(1).next_power_of_two();
+        Self { terms: exec.scratch(R::DTYPE, &[rows, buckets + capacity]), buckets }
+    }
+
+    /// Adds to `points` their gradient through these tensions and through the total `lengths`.
+    pub fn release<R: Real>(
+        self,
+        exec: &Exec,
+        measured: Measured<R>,
+        active: &Buffer,
+        lengths: &Buffer,
+        points: &Buffer,
+    ) {
+        exec.scan::<R>(&self.terms, active, false);
+        // The arc lengths only say which rows are finite, and a binding fewer fits WebGPU.
+        let measured = match measured.kept.is_present() {
+            true => Measured { arcs: View::default(), ..measured },
+            false => measured,
+        };
+        let kernel = Stretch {
+            measured,
+            tensions: self.terms.input(),
+            buckets: self.buckets,
+            lengths: lengths.input(),
+            points: points.workspace().whole_items(),
+        };
+        exec.each(points.dim(0), points.dim(1), kernel);
+    }
+}
+
+arguments! {
+    struct Tense<R: Real> {
+        measured: Measured<R>,
+        cumulative: In<R>,
+        tensions: Sum<R>,
+        buckets: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Tense<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        if item > 0 && item < args.measured.lines.line(row, &args.measured.kept).size {
+            // A vertex's arc length holds every segment but its own and the later ones.
+            let gradient = args.cumulative.at(row, item);
+            args.tensions.add(row, item & (args.buckets - 1), 0usize, gradient);
+            args.tensions.add(row, args.buckets + item, 0usize, -gradient);
+        }
+    }
+}
+
+arguments! {
+    struct Stretch<R: Real> {
+        measured: Measured<R>,
+        tensions: In<R>,
+        buckets: usize,
+        lengths: In<R>,
+        points: View<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Stretch<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let (lines, kept) = (&args.measured.lines, &args.measured.kept);
+        if is_active(&lines.active, row) {
+            let line = lines.line(row, kept);
+            if item < line.size && is_finite::<R>(args.measured.length(row)) {
+                let source = line.source(kept, item);
+                let stretch = lines.stretch(
+                    line,
+                    kept,
+                    item,
+                    &args.tensions,
+                    args.buckets,
+                    args.lengths.of(row),
+                );
+                set_point::<R>(
+                    &args.points,
+                    row,
+                    source,
+                    point::<R>(&args.points, row, source) + stretch,
+                );
+            }
+        }
+    }
+}

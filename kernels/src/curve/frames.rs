@@ -1,0 +1,282 @@
+//! The tangent, normal, heading and curvature at each point, and offsets along the normal.
+
+use super::polyline::Polylines;
+use crate::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct Frames {
+    pub closed: bool,
+    pub zero_padding: bool,
+}
+
+slots!(FramesInputs {
+    /// `[B, N, D]`
+    points,
+    counts,
+    /// `[B, N]`
+    widths,
+});
+slots!(FramesOutputs {
+    /// `[B, N, D]`
+    tangents,
+    normals,
+    offsets,
+    /// `[B, N]`
+    headings,
+    curvatures,
+});
+
+impl Frames {
+    fn stencils<R: Real>(&self, inputs: &FramesInputs<Buffer>) -> Stencils<R> {
+        Stencils {
+            lines: Polylines::new(&inputs.points, &inputs.counts, &Buffer::default(), self.closed),
+            widths: inputs.widths.input(),
+        }
+    }
+}
+
+impl Op for Frames {
+    const NAME: &'static str = "curve::frames";
+    type Inputs<T: Default> = FramesInputs<T>;
+    type Outputs<T: Default> = FramesOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &FramesInputs<Buffer>,
+        outputs: &FramesOutputs<Buffer>,
+    ) {
+        let kernel = Frame::<R> {
+            stencils: self.stencils(inputs),
+            frames: FrameViews::new(outputs, Buffer::output),
+            zero_padding: self.zero_padding,
+        };
+        exec.each(inputs.points.dim(0), inputs.points.dim(1), kernel);
+    }
+
+    fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        let kernel = Unframe::<R> {
+            stencils: self.stencils(&pass.inputs),
+            frames: FrameViews::new(&pass.from_outputs, Buffer::gradient),
+            to_points: pass.to_inputs.points.row_sum(true),
+            to_widths: pass.to_inputs.widths.output(),
+        };
+        exec.each(pass.inputs.points.dim(0), pass.inputs.points.dim(1), kernel);
+    }
+}
+
+arguments! {
+    struct FrameViews<R: Real> {
+        tangents: View<R>,
+        normals: View<R>,
+        offsets: View<R>,
+        headings: View<R>,
+        curvatures: View<R>,
+    }
+}
+
+impl<R: Real> FrameViews<R> {
+    fn new(frames: &FramesOutputs<Buffer>, view: fn(&Buffer) -> View<R>) -> Self {
+        Self {
+            tangents: view(&frames.tangents).whole_items(),
+            normals: view(&frames.normals).whole_items(),
+            offsets: view(&frames.offsets).whole_items(),
+            headings: view(&frames.headings),
+            curvatures: view(&frames.curvatures),
+        }
+    }
+}
+
+arguments! {
+    struct Stencils<R: Real> {
+        lines: Polylines<R>,
+        widths: In<R>,
+    }
+}
+
+/// A point with its neighbours. The end of an open line stands in for its missing one.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+struct Stencil<R: Real> {
+    before: usize,
+    middle: usize,
+    after: usize,
+    point: V3<R>,
+    arriving: V3<R>,
+    leaving: V3<R>,
+    chord: V3<R>,
+}
+
+#[cube]
+impl<R: Real> Stencils<R> {
+    #[inline(always)]
+    fn size(&self, row: usize) -> usize {
+        counted(&self.lines.counts, row, self.lines.capacity)
+    }
+
+    #[inline(always)]
+    fn around(&self, row: usize, middle: usize) -> Stencil<R> {
+        let (size, closed) = (self.size(row), self.lines.closed.runtime());
+        let before = select(middle > 0, middle, select(closed, size, 1usize)) - 1;
+        let after = select(middle + 1 < size, middle + 1, select(closed, 0usize, middle));
+        let first = point::<R>(&self.lines.points, row, before);
+        let centre = point::<R>(&self.lines.points, row, middle);
+        let last = point::<R>(&self.lines.points, row, after);
+        Stencil::<R> {
+            before,
+            middle,
+            after,
+            point: centre,
+            arriving: centre - first,
+            leaving: last - centre,
+            chord: last - first,
+        }
+    }
+
+    /// The stencil that gives a point its curvature: an open line's ends take their neighbour's.
+    #[inline(always)]
+    fn bend(&self, row: usize, item: usize) -> Stencil<R> {
+        let size = self.size(row);
+        let inner = lesser(greater(item, 1usize), greater(size, 2usize) - 2);
+        self.around(row, select(self.lines.closed.runtime(), item, inner))
+    }
+}
+
+#[cube]
+impl<R: Real> Stencil<R> {
+    #[inline(always)]
+    fn is_finite(self) -> bool {
+        self.arriving.is_finite() && self.leaving.is_finite()
+    }
+
+    /// Of the circle through the three points (Menger), seen from above.
+    #[inline(always)]
+    fn curvature(self) -> R {
+        let turn = self.arriving.plan().unit().cross(self.leaving.plan().unit());
+        (turn + turn) * reciprocal_or_zero::<R>(self.chord.plan().length())
+    }
+}
+
+arguments! {
+    struct Frame<R: Real> {
+        stencils: Stencils<R>,
+        frames: FrameViews<R>,
+        #[cube(comptime)]
+        zero_padding: bool,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Frame<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let frames = &args.frames;
+        let pad = padding::<R>(args.zero_padding.runtime());
+        let mut tangent = V3::<R>::splat(pad);
+        let mut normal = V3::<R>::splat(pad);
+        let mut offset = V3::<R>::splat(pad);
+        let mut heading = pad;
+        let mut curvature = pad;
+        if item < args.stencils.size(row) {
+            let stencil = args.stencils.around(row, item);
+            if stencil.is_finite() {
+                tangent = stencil.chord.unit();
+                normal = stencil.chord.plan().unit().left().lifted();
+                offset = stencil.point + normal * args.stencils.widths.at(row, item);
+                if frames.headings.is_present() {
+                    heading = direction_angle::<R>(stencil.chord.x, stencil.chord.y);
+                }
+            }
+            if frames.curvatures.is_present() {
+                let bend = args.stencils.bend(row, item);
+                curvature = select(bend.is_finite(), bend.curvature(), pad);
+            }
+        }
+        set_point::<R>(&frames.tangents, row, item, tangent);
+        set_point::<R>(&frames.normals, row, item, normal);
+        set_point::<R>(&frames.offsets, row, item, offset);
+        frames.headings.set(row, item, heading);
+        frames.curvatures.set(row, item, curvature);
+    }
+}
+
+arguments! {
+    struct Unframe<R: Real> {
+        stencils: Stencils<R>,
+        frames: FrameViews<R>,
+        to_points: Sum<R>,
+        to_widths: Out<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Unframe<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let frames = &args.frames;
+        let mut by_width = zero::<R>();
+        if item < args.stencils.size(row) {
+            let stencil = args.stencils.around(row, item);
+            if stencil.is_finite() {
+                let ground = stencil.chord.plan();
+                let by_offset = point::<R>(&frames.offsets, row, item);
+                let by_normal = point::<R>(&frames.normals, row, item)
+                    + by_offset * args.stencils.widths.at(row, item);
+                let normal = ground.unit().left();
+                let by_angle = frames.headings.at(row, item) + normal.cross(by_normal.plan());
+                let by_chord = stencil.chord.unit_adjoint(point::<R>(&frames.tangents, row, item))
+                    + (normal * (by_angle * reciprocal_or_zero::<R>(ground.length()))).lifted();
+                args.spread(row, stencil, by_chord, by_chord, by_offset);
+                by_width = normal.dot(by_offset.plan());
+            }
+            if frames.curvatures.is_present() {
+                args.unbend(row, args.stencils.bend(row, item), frames.curvatures.at(row, item));
+            }
+        }
+        args.to_widths.set(row, item, by_width);
+    }
+}
+
+#[cube]
+impl<R: Real> Unframe<R> {
+    #[inline(always)]
+    fn unbend(&self, row: usize, stencil: Stencil<R>, gradient: R) {
+        if stencil.is_finite() {
+            let (arriving, leaving, chord) =
+                (stencil.arriving.plan(), stencil.leaving.plan(), stencil.chord.plan());
+            let inverse = reciprocal_or_zero::<R>(chord.length());
+            let by_turn = (gradient + gradient) * inverse;
+            let by_chord = chord.unit() * (-gradient * stencil.curvature() * inverse);
+            let by_arriving = arriving.unit_adjoint(leaving.unit().left() * -by_turn) + by_chord;
+            let by_leaving = leaving.unit_adjoint(arriving.unit().left() * by_turn) + by_chord;
+            self.spread(
+                row,
+                stencil,
+                by_arriving.lifted(),
+                by_leaving.lifted(),
+                V3::<R>::splat(zero::<R>()),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn spread(
+        &self,
+        row: usize,
+        stencil: Stencil<R>,
+        by_arriving: V3<R>,
+        by_leaving: V3<R>,
+        by_point: V3<R>,
+    ) {
+        let dimensions = self.stencils.lines.points.width();
+        add_point::<R>(&self.to_points, row, stencil.before, by_arriving * -one::<R>(), dimensions);
+        add_point::<R>(
+            &self.to_points,
+            row,
+            stencil.middle,
+            by_arriving - by_leaving + by_point,
+            dimensions,
+        );
+        add_point::<R>(&self.to_points, row, stencil.after, by_leaving, dimensions);
+    }
+}

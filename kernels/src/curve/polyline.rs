@@ -1,0 +1,171 @@
+//! A ragged batch of polylines, and the search along one.
+
+use crate::prelude::*;
+
+arguments! {
+    pub struct Polylines<R: Real> {
+        pub points: In<R>,
+        pub counts: In<i32>,
+        pub active: In<i32>,
+        pub capacity: usize,
+        #[cube(comptime)]
+        pub closed: bool,
+    }
+}
+
+impl<R: Real> Polylines<R> {
+    pub fn new(points: &Buffer, counts: &Buffer, active: &Buffer, closed: bool) -> Self {
+        Self {
+            points: points.input().whole_items(),
+            counts: counts.input(),
+            active: active.input(),
+            capacity: points.dim(1),
+            closed,
+        }
+    }
+}
+
+/// One polyline. Its vertices are numbered after any non-finite points were dropped.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Line {
+    pub row: usize,
+    pub size: usize,
+    /// Whether vertices are found through a table of the kept points.
+    pub compacted: bool,
+    pub closed: bool,
+}
+
+#[cube]
+impl Line {
+    /// A lone vertex has one segment, of no length.
+    #[inline(always)]
+    pub fn segments(self) -> usize {
+        self.size - select(self.closed || self.size < 2, 0usize, 1usize)
+    }
+
+    /// The vertex that a segment ends at.
+    #[inline(always)]
+    pub fn next(self, segment: usize) -> usize {
+        select(segment + 1 < self.size, segment + 1, 0usize)
+    }
+
+    /// The segment that ends at a vertex. It does not exist at the start of an open line.
+    #[inline(always)]
+    pub fn previous(self, vertex: usize) -> usize {
+        select(vertex == 0, self.size, vertex) - 1
+    }
+
+    /// A vertex's index among the row's points.
+    #[inline(always)]
+    pub fn source(self, kept: &View<i32>, vertex: usize) -> usize {
+        if self.compacted { kept.at(self.row, vertex) as usize } else { vertex }
+    }
+}
+
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Segment<R: Real> {
+    /// The indices of its ends among the row's points.
+    pub first: usize,
+    pub second: usize,
+    pub start: V3<R>,
+    pub end: V3<R>,
+}
+
+#[cube]
+impl<R: Real> Segment<R> {
+    #[inline(always)]
+    pub fn chord(self) -> V3<R> {
+        self.end - self.start
+    }
+}
+
+#[cube]
+impl<R: Real> Polylines<R> {
+    #[inline(always)]
+    pub fn line(&self, row: usize, kept: &View<i32>) -> Line {
+        Line {
+            row,
+            size: counted(&self.counts, row, self.capacity),
+            compacted: kept.is_present(),
+            closed: self.closed.runtime(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn segment(&self, line: Line, kept: &View<i32>, index: usize) -> Segment<R> {
+        let (first, second) = (line.source(kept, index), line.source(kept, line.next(index)));
+        Segment::<R> {
+            first,
+            second,
+            start: point::<R>(&self.points, line.row, first),
+            end: point::<R>(&self.points, line.row, second),
+        }
+    }
+
+    /// What entry `index` of the arc lengths adds to the one before: the length of the segment
+    /// that ends there, or 0 at the start and beyond the end. The line must not be empty.
+    #[inline(always)]
+    pub fn step(&self, line: Line, kept: &View<i32>, index: usize) -> R {
+        // No branch, so that a GPU can have the loads of several steps in flight.
+        let clamped = lesser(greater(index, 1usize), line.segments());
+        let length = self.segment(line, kept, clamped - 1).chord().length();
+        select(clamped == index, length, zero::<R>())
+    }
+
+    /// Whether a slot is counted and holds a finite point.
+    #[inline(always)]
+    pub fn keeps(&self, row: usize, slot: usize) -> bool {
+        slot < counted(&self.counts, row, self.capacity)
+            && point::<R>(&self.points, row, slot).is_finite()
+    }
+
+    /// The gradient that a vertex gets through the lengths of its two segments. A segment's
+    /// gradient is `base` plus entry `skip + segment` of `tensions`.
+    #[inline(always)]
+    pub fn stretch(
+        &self,
+        line: Line,
+        kept: &View<i32>,
+        vertex: usize,
+        tensions: &View<R>,
+        skip: usize,
+        base: R,
+    ) -> V3<R> {
+        let mut gradient = V3::<R>::splat(zero::<R>());
+        #[unroll]
+        for side in 0..2usize {
+            let index = select(side == 0, line.previous(vertex), vertex);
+            if index < line.segments() {
+                let tension = base + tensions.at(line.row, skip + index);
+                gradient += self.segment(line, kept, index).chord().unit()
+                    * select(side == 0, tension, -tension);
+            }
+        }
+        gradient
+    }
+}
+
+/// The segment that holds arc length `along`. A vertex belongs to the segment that ends there.
+#[cube]
+#[inline(always)]
+pub fn search<R: Real>(arcs: &View<R>, line: Line, along: R) -> usize {
+    let mut first = 0usize;
+    let mut candidates = line.segments();
+    while candidates > 1 {
+        let half = candidates / 2;
+        first += select(arcs.at(line.row, first + half) < along, half, 0usize);
+        candidates -= half;
+    }
+    first
+}
+
+/// How far `along` lies from arc length `start` to `end`, in `0..=1`.
+#[cube]
+#[inline(always)]
+pub fn fraction<R: Real>(along: R, start: R, end: R) -> R {
+    let inside =
+        select(along < end, lesser((along - start) / (end - start), one::<R>()), one::<R>());
+    select(along > start, inside, zero::<R>())
+}

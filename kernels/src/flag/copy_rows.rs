@@ -1,0 +1,95 @@
+//! Copies the rows that a mask picks.
+
+use crate::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct CopyRows {
+    /// Copies the inactive rows instead, and zeroes the others: the gradient of a previous result.
+    pub skipped: bool,
+}
+
+slots!(CopyRowsInputs {
+    /// Floats with a row for each element of `active`.
+    source,
+    active,
+});
+slots!(CopyRowsOutputs { target });
+
+impl Op for CopyRows {
+    const NAME: &'static str = "flag::copy_rows";
+    type Inputs<T: Default> = CopyRowsInputs<T>;
+    type Outputs<T: Default> = CopyRowsOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &CopyRowsInputs<Buffer>,
+        outputs: &CopyRowsOutputs<Buffer>,
+    ) {
+        copy::<R>(
+            exec,
+            &inputs.source,
+            &inputs.active,
+            &outputs.target,
+            self.skipped,
+            self.skipped,
+        );
+    }
+
+    fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        copy::<R>(
+            exec,
+            &pass.from_outputs.target,
+            &pass.inputs.active,
+            &pass.to_inputs.source,
+            self.skipped,
+            true,
+        );
+    }
+}
+
+fn copy<R: Real>(
+    exec: &Exec,
+    source: &Buffer,
+    active: &Buffer,
+    target: &Buffer,
+    skipped: bool,
+    zeroes: bool,
+) {
+    let last = target.shape.len().saturating_sub(1).max(1);
+    let (source, target) = (source.grouped(1, last), target.grouped(1, last));
+    let kernel = CopyPicked::<R> {
+        source: source.input(),
+        active: active.input(),
+        target: target.output(),
+        lanes: target.dim(2),
+        skipped,
+        zeroes,
+    };
+    exec.each(target.dim(0), target.dim(1) * target.dim(2), kernel);
+}
+
+arguments! {
+    struct CopyPicked<R: Real> {
+        source: In<R>,
+        active: In<i32>,
+        target: Out<R>,
+        lanes: usize,
+        #[cube(comptime)]
+        skipped: bool,
+        #[cube(comptime)]
+        zeroes: bool,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for CopyPicked<R> {
+    fn run(args: &Self, row: usize, element: usize) {
+        let (item, lane) = (element / args.lanes, element % args.lanes);
+        if is_active(&args.active, row) != args.skipped {
+            args.target.set_lane(row, item, lane, args.source.lane(row, item, lane));
+        } else if args.zeroes {
+            args.target.set_lane(row, item, lane, zero::<R>());
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Floating-point functions that run both in a kernel and as plain Rust.
+
+use cubecl::prelude::*;
+
+use crate::runtime::{Element, Field};
+
+/// `f32` or `f64`. CubeCL's generic intrinsics panic on the host, whereas on a concrete type the
+/// same call is Rust's own method there, so each is wrapped once here.
+#[cube]
+pub trait Real: Float + Element + LaunchArg<RuntimeArg = Self> + Field<Launch = Self> {
+    fn root(x: Self) -> Self;
+    fn absolute(x: Self) -> Self;
+    fn round_down(x: Self) -> Self;
+    /// Truncates `x`, which is in `0..2^31`.
+    fn to_index(x: Self) -> usize;
+    /// Converts an index below `2^31`.
+    fn from_index(index: usize) -> Self;
+    fn to_single(x: Self) -> f32;
+    fn from_single(x: f32) -> Self;
+    fn pi() -> Self;
+    /// The gap between 1 and the next number.
+    fn spacing_at_one() -> Self;
+    fn not_a_number() -> Self;
+    fn infinite() -> Self;
+}
+
+macro_rules! real {
+    ($float:ident) => {
+        #[cube]
+        #[allow(clippy::unnecessary_cast)]
+        impl Real for $float {
+            #[inline(always)]
+            fn root(x: $float) -> $float {
+                x.sqrt()
+            }
+
+            #[inline(always)]
+            fn absolute(x: $float) -> $float {
+                x.abs()
+            }
+
+            #[inline(always)]
+            fn round_down(x: $float) -> $float {
+                x.floor()
+            }
+
+            #[inline(always)]
+            fn to_index(x: $float) -> usize {
+                x as i32 as usize
+            }
+
+            #[inline(always)]
+            fn from_index(index: usize) -> $float {
+                index as i32 as $float
+            }
+
+            #[inline(always)]
+            fn to_single(x: $float) -> f32 {
+                x as f32
+            }
+
+            #[inline(always)]
+            fn from_single(x: f32) -> $float {
+                x as $float
+            }
+
+            #[inline(always)]
+            fn pi() -> $float {
+                std::$float::consts::PI.runtime()
+            }
+
+            #[inline(always)]
+            fn spacing_at_one() -> $float {
+                comptime!(<$float>::EPSILON).runtime()
+            }
+
+            #[inline(always)]
+            fn not_a_number() -> $float {
+                single_from_bits(0x7fc0_0000i32) as $float
+            }
+
+            #[inline(always)]
+            fn infinite() -> $float {
+                single_from_bits(INFINITY_BITS) as $float
+            }
+        }
+    };
+}
+real!(f32);
+real!(f64);
+
+const INFINITY_BITS: i32 = 0x7f80_0000;
+
+/// Declares a reinterpretation of bits, which CubeCL only has on the device.
+macro_rules! bit_cast {
+    ($name:ident: $from:ty => $to:ty) => {
+        #[inline(always)]
+        pub fn $name(value: $from) -> $to {
+            <$to>::from_ne_bytes(value.to_ne_bytes())
+        }
+
+        pub mod $name {
+            use cubecl::prelude::*;
+
+            pub fn expand(scope: &Scope, value: NativeExpand<$from>) -> NativeExpand<$to> {
+                <$to>::__expand_reinterpret(scope, value)
+            }
+        }
+    };
+}
+bit_cast!(single_bits: f32 => i32);
+bit_cast!(single_from_bits: i32 => f32);
+
+/// Tests bits, since shader compilers may assume that no float is NaN. An f64 beyond the range of
+/// f32 counts as infinite, because WGSL cannot always see the bits of one.
+#[cube]
+#[inline(always)]
+pub fn is_finite<R: Real>(x: R) -> bool {
+    single_bits(R::to_single(x)) & 0x7fff_ffff < INFINITY_BITS
+}
+
+#[cube]
+#[inline(always)]
+pub fn is_nan<R: Real>(x: R) -> bool {
+    single_bits(R::to_single(x)) & 0x7fff_ffff > INFINITY_BITS
+}
+
+#[cube]
+#[inline(always)]
+pub fn zero<R: Real>() -> R {
+    R::new(0.0f32)
+}
+
+#[cube]
+#[inline(always)]
+pub fn one<R: Real>() -> R {
+    R::new(1.0f32)
+}
+
+/// The smaller of two numbers. Unlike CubeCL's `min`, it accepts NaN on the host.
+#[inline(always)]
+pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+pub mod lesser {
+    pub use cubecl::prelude::min::expand;
+}
+
+/// The larger of two numbers. Unlike CubeCL's `max`, it accepts NaN on the host.
+#[inline(always)]
+pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+pub mod greater {
+    pub use cubecl::prelude::max::expand;
+}
+
+/// Clamps `x`; NaN becomes `low`.
+#[cube]
+#[inline(always)]
+pub fn within<R: Real>(x: R, low: R, high: R) -> R {
+    select(x > low, select(x < high, x, high), low)
+}
+
+/// `1 / x`, or 0 at 0, which is the derivative that a zero length gets.
+#[cube]
+#[inline(always)]
+pub fn reciprocal_or_zero<R: Real>(x: R) -> R {
+    select(x == zero::<R>(), zero::<R>(), one::<R>() / x)
+}
+
+/// Interpolates linearly, and gives `b` itself at `t = 1`.
+#[cube]
+#[inline(always)]
+pub fn lerp<R: Real>(a: R, b: R, t: R) -> R {
+    select(t == one::<R>(), b, a + t * (b - a))
+}
+
+/// What fills the slots of a result that hold nothing.
+#[cube]
+#[inline(always)]
+pub fn padding<R: Real>(zeroed: bool) -> R {
+    select(zeroed, zero::<R>(), R::not_a_number())
+}
+
+/// -1, 0 or 1.
+#[cube]
+#[inline(always)]
+pub fn sign<R: Real>(x: R) -> R {
+    select(x > zero::<R>(), one::<R>(), select(x < zero::<R>(), -one::<R>(), zero::<R>()))
+}

@@ -1,0 +1,200 @@
+//! Small vectors. `V3` also serves the ops that take 2-D or 3-D input, with `z` at 0 in the plane.
+
+use cubecl::prelude::*;
+
+use super::{Real, is_finite, lerp, reciprocal_or_zero, zero};
+use crate::runtime::{Quad, Sum, View};
+
+macro_rules! vector {
+    ($name:ident, $expand:ident, $first:ident $(, $axis:ident)+) => {
+        #[derive(CubeType, CubeTypeMut, Clone, Copy)]
+        #[expand(derive(Clone, Copy))]
+        pub struct $name<R: Real> {
+            pub $first: R,
+            $(pub $axis: R),+
+        }
+
+        #[cube]
+        impl<R: Real> $name<R> {
+            #[inline(always)]
+            pub fn splat(value: R) -> $name<R> {
+                $name::<R> { $first: value, $($axis: value),+ }
+            }
+
+            #[inline(always)]
+            fn plus(self, other: $name<R>) -> $name<R> {
+                $name::<R> { $first: self.$first + other.$first, $($axis: self.$axis + other.$axis),+ }
+            }
+
+            #[inline(always)]
+            fn minus(self, other: $name<R>) -> $name<R> {
+                $name::<R> { $first: self.$first - other.$first, $($axis: self.$axis - other.$axis),+ }
+            }
+
+            /// The product axis by axis.
+            #[inline(always)]
+            pub fn times(self, other: $name<R>) -> $name<R> {
+                $name::<R> { $first: self.$first * other.$first, $($axis: self.$axis * other.$axis),+ }
+            }
+
+            #[inline(always)]
+            fn scaled(self, factor: R) -> $name<R> {
+                self.times($name::<R>::splat(factor))
+            }
+
+            #[inline(always)]
+            pub fn dot(self, other: $name<R>) -> R {
+                self.$first * other.$first $(+ self.$axis * other.$axis)+
+            }
+
+            #[inline(always)]
+            pub fn length(self) -> R {
+                R::root(self.dot(self))
+            }
+
+            /// The direction, or zero for a vector of no length.
+            #[inline(always)]
+            pub fn unit(self) -> $name<R> {
+                self.scaled(reciprocal_or_zero::<R>(self.length()))
+            }
+
+            /// Takes a gradient by `self.unit()` back to `self`.
+            #[inline(always)]
+            pub fn unit_adjoint(self, gradient: $name<R>) -> $name<R> {
+                let inverse = reciprocal_or_zero::<R>(self.length());
+                let direction = self.scaled(inverse);
+                gradient.minus(direction.scaled(direction.dot(gradient))).scaled(inverse)
+            }
+
+            #[inline(always)]
+            pub fn lerp(self, other: $name<R>, t: R) -> $name<R> {
+                $name::<R> {
+                    $first: lerp::<R>(self.$first, other.$first, t),
+                    $($axis: lerp::<R>(self.$axis, other.$axis, t)),+
+                }
+            }
+
+            #[inline(always)]
+            pub fn is_finite(self) -> bool {
+                is_finite::<R>(self.$first) $(&& is_finite::<R>(self.$axis))+
+            }
+
+            /// `self` if `keep`, else `other`.
+            #[inline(always)]
+            pub fn or(self, keep: bool, other: $name<R>) -> $name<R> {
+                $name::<R> {
+                    $first: select(keep, self.$first, other.$first),
+                    $($axis: select(keep, self.$axis, other.$axis)),+
+                }
+            }
+        }
+
+        impl<R: Real> std::ops::Add for $name<R> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn add(self, other: Self) -> Self {
+                self.plus(other)
+            }
+        }
+
+        impl<R: Real> std::ops::Sub for $name<R> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn sub(self, other: Self) -> Self {
+                self.minus(other)
+            }
+        }
+
+        impl<R: Real> std::ops::Mul<R> for $name<R> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn mul(self, factor: R) -> Self {
+                self.scaled(factor)
+            }
+        }
+
+        impl<R: Real> std::ops::AddAssign for $name<R> {
+            #[inline(always)]
+            fn add_assign(&mut self, other: Self) {
+                *self = self.plus(other);
+            }
+        }
+
+        // CubeCL turns operators into calls of these names.
+        impl<R: Real> $expand<R> {
+            pub fn __expand_add_method(self, scope: &Scope, other: Self) -> Self {
+                self.__expand_plus_method(scope, other)
+            }
+
+            pub fn __expand_sub_method(self, scope: &Scope, other: Self) -> Self {
+                self.__expand_minus_method(scope, other)
+            }
+
+            pub fn __expand_mul_method(self, scope: &Scope, factor: NativeExpand<R>) -> Self {
+                self.__expand_scaled_method(scope, factor)
+            }
+
+            pub fn __expand_add_assign_method(&mut self, scope: &Scope, other: Self) {
+                let sum = self.__expand_plus_method(scope, other);
+                self.__expand_assign_method(scope, sum);
+            }
+        }
+    };
+}
+vector!(V2, V2Expand, x, y);
+vector!(V3, V3Expand, x, y, z);
+
+#[cube]
+impl<R: Real> V2<R> {
+    #[inline(always)]
+    pub fn cross(self, other: V2<R>) -> R {
+        self.x * other.y - self.y * other.x
+    }
+
+    /// A quarter turn anticlockwise.
+    #[inline(always)]
+    pub fn left(self) -> V2<R> {
+        V2::<R> { x: -self.y, y: self.x }
+    }
+
+    #[inline(always)]
+    pub fn lifted(self) -> V3<R> {
+        V3::<R> { x: self.x, y: self.y, z: zero::<R>() }
+    }
+}
+
+#[cube]
+impl<R: Real> V3<R> {
+    /// The view from above.
+    #[inline(always)]
+    pub fn plan(self) -> V2<R> {
+        V2::<R> { x: self.x, y: self.y }
+    }
+}
+
+#[cube]
+#[inline(always)]
+pub fn point<R: Real>(view: &View<R>, row: usize, item: usize) -> V3<R> {
+    let quad = view.quad(row, item);
+    V3::<R> { x: quad.x, y: quad.y, z: quad.z }
+}
+
+#[cube]
+#[inline(always)]
+pub fn set_point<R: Real>(view: &View<R>, row: usize, item: usize, point: V3<R>) {
+    view.set_quad(row, item, Quad::<R> { x: point.x, y: point.y, z: point.z, w: zero::<R>() });
+}
+
+/// Adds the first `dimensions` axes of `term`.
+#[cube]
+#[inline(always)]
+pub fn add_point<R: Real>(sum: &Sum<R>, row: usize, item: usize, term: V3<R>, dimensions: usize) {
+    sum.add(row, item, 0usize, term.x);
+    sum.add(row, item, 1usize, term.y);
+    if dimensions == 3 {
+        sum.add(row, item, 2usize, term.z);
+    }
+}

@@ -1,0 +1,136 @@
+//! The descriptor of an op, and the one entry point that runs any of them.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::math::Real;
+use crate::runtime::{Buffer, Exec};
+use crate::{bvh, curve, flag, sdf};
+
+/// A struct of named tensors that travels as a list.
+pub trait Slots<T>: Default {
+    const NAMES: &'static [&'static str];
+
+    fn into_list(self) -> Vec<T>;
+
+    /// Takes as many items as there are names.
+    fn from_list(list: &mut impl Iterator<Item = T>) -> Self;
+}
+
+/// Declares a [`Slots`] struct.
+macro_rules! slots {
+    ($(#[$attribute:meta])* $name:ident { $($(#[$field_attribute:meta])* $field:ident),* $(,)? }) => {
+        $(#[$attribute])*
+        #[derive(Default)]
+        pub struct $name<T> {
+            $($(#[$field_attribute])* pub $field: T),*
+        }
+
+        impl<T: Default> $crate::op::Slots<T> for $name<T> {
+            const NAMES: &'static [&'static str] = &[$(stringify!($field)),*];
+
+            fn into_list(self) -> Vec<T> {
+                vec![$(self.$field),*]
+            }
+
+            fn from_list(list: &mut impl Iterator<Item = T>) -> Self {
+                Self { $($field: list.next().expect("a call has a tensor for every slot")),* }
+            }
+        }
+    };
+}
+pub(crate) use slots;
+
+/// An op's options and launches. The caller has checked the shapes and allocated the outputs,
+/// densely. An absent output is not wanted.
+pub trait Op: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    type Inputs<T: Default>: Slots<T>;
+    type Outputs<T: Default>: Slots<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &Self::Inputs<Buffer>,
+        outputs: &Self::Outputs<Buffer>,
+    );
+
+    /// Overwrites each gradient in `pass.to_inputs` that is present.
+    fn backward<R: Real>(&self, _exec: &Exec, _pass: &Backward<Self>) {
+        unreachable!("{} has no float input to differentiate by", Self::NAME);
+    }
+}
+
+/// The tensors of a backward pass, in the order they travel in.
+pub struct Backward<O: Op> {
+    pub inputs: O::Inputs<Buffer>,
+    /// The outputs that the caller saved.
+    pub outputs: O::Outputs<Buffer>,
+    /// The gradients by the outputs. An absent one is zero.
+    pub from_outputs: O::Outputs<Buffer>,
+    pub to_inputs: O::Inputs<Buffer>,
+}
+
+/// All of a call but its tensors, in a form that can be queued or sent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Descriptor {
+    pub name: std::borrow::Cow<'static, str>,
+    options: Vec<u8>,
+    /// Whether to compute in f64.
+    pub double: bool,
+    pub backward: bool,
+    /// Whether gradients must have the same bits on every run.
+    pub deterministic: bool,
+}
+
+impl Descriptor {
+    pub fn new<O: Op>(op: &O, double: bool) -> Self {
+        Self {
+            name: O::NAME.into(),
+            options: postcard::to_allocvec(op).expect("options are plain scalars"),
+            double,
+            backward: false,
+            deterministic: false,
+        }
+    }
+
+    /// Runs the op on its input slots followed by its output slots, or on those of [`Backward`].
+    pub fn execute(&self, mut exec: Exec, buffers: Vec<Buffer>) {
+        exec.deterministic = self.deterministic;
+        macro_rules! one_of {
+            ($($op:ty),* $(,)?) => {
+                match (&*self.name, self.double) {
+                    $(
+                        (<$op>::NAME, false) => self.run::<$op, f32>(&exec, buffers),
+                        (<$op>::NAME, true) => self.run::<$op, f64>(&exec, buffers),
+                    )*
+                    (name, _) => panic!("burn-geometry has no op named `{name}`"),
+                }
+            };
+        }
+        one_of!(
+            curve::ArcLength,
+            curve::Carry,
+            curve::Frames,
+            curve::Sample,
+            bvh::Build,
+            bvh::Link,
+            bvh::Nearest,
+            sdf::Sample,
+            flag::CopyRows,
+            flag::CountMask,
+        );
+    }
+
+    fn run<O: Op, R: Real>(&self, exec: &Exec, buffers: Vec<Buffer>) {
+        let op: O = postcard::from_bytes(&self.options).expect("options are of the named op");
+        let buffers = &mut buffers.into_iter();
+        let (inputs, outputs) = (Slots::from_list(buffers), Slots::from_list(buffers));
+        if self.backward {
+            let (from_outputs, to_inputs) = (Slots::from_list(buffers), Slots::from_list(buffers));
+            op.backward::<R>(exec, &Backward { inputs, outputs, from_outputs, to_inputs });
+        } else {
+            op.forward::<R>(exec, &inputs, &outputs);
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Typed, strided memory on a GPU or on the host.
+
+use std::sync::Arc;
+
+use cubecl::ir::{ElemType, FloatKind, IntKind, UIntKind};
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+use num_traits::AsPrimitive;
+
+/// How a buffer stores an element. Booleans are unsigned integers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Dtype {
+    F64,
+    #[default]
+    F32,
+    F16,
+    BF16,
+    I64,
+    I32,
+    I16,
+    I8,
+    U64,
+    U32,
+    U16,
+    U8,
+}
+
+impl Dtype {
+    pub fn size(self) -> usize {
+        match self {
+            Self::F64 | Self::I64 | Self::U64 => 8,
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::F16 | Self::BF16 | Self::I16 | Self::U16 => 2,
+            Self::I8 | Self::U8 => 1,
+        }
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::BF16)
+    }
+
+    pub(crate) fn elem_type(self) -> ElemType {
+        match self {
+            Self::F64 => ElemType::Float(FloatKind::F64),
+            Self::F32 => ElemType::Float(FloatKind::F32),
+            Self::F16 => ElemType::Float(FloatKind::F16),
+            Self::BF16 => ElemType::Float(FloatKind::BF16),
+            Self::I64 => ElemType::Int(IntKind::I64),
+            Self::I32 => ElemType::Int(IntKind::I32),
+            Self::I16 => ElemType::Int(IntKind::I16),
+            Self::I8 => ElemType::Int(IntKind::I8),
+            Self::U64 => ElemType::UInt(UIntKind::U64),
+            Self::U32 => ElemType::UInt(UIntKind::U32),
+            Self::U16 => ElemType::UInt(UIntKind::U16),
+            Self::U8 => ElemType::UInt(UIntKind::U8),
+        }
+    }
+}
+
+/// A type that kernels compute in, whatever the buffer stores.
+pub trait Element: Numeric + Send + Sync + AsPrimitive<f64> + AsPrimitive<i128> {
+    const DTYPE: Dtype;
+    fn from_float(value: f64) -> Self;
+    /// Saturates, so that a huge count or index does not wrap into a plausible one.
+    fn from_integer(value: i128) -> Self;
+}
+
+macro_rules! elements {
+    ($($ty:ty => $dtype:ident),*) => {$(
+        impl Element for $ty {
+            const DTYPE: Dtype = Dtype::$dtype;
+
+            fn from_float(value: f64) -> Self {
+                value as $ty
+            }
+
+            fn from_integer(value: i128) -> Self {
+                value.clamp(<$ty>::MIN as i128, <$ty>::MAX as i128) as $ty
+            }
+        }
+    )*};
+}
+elements!(f32 => F32, f64 => F64, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
+
+/// Host memory that kernels may share between threads.
+#[derive(Clone, Debug)]
+pub(crate) struct HostMemory {
+    pub start: *mut u8,
+    _owner: Option<Arc<Vec<u64>>>,
+}
+
+// SAFETY: the memory outlives its buffers (`Buffer::on_host`, or `_owner`), and the items of a
+// launch write to distinct elements (`Item`), so no access through the pointer races.
+unsafe impl Send for HostMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostMemory {}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Memory {
+    #[default]
+    None,
+    Device(Handle),
+    Host(HostMemory),
+}
+
+/// A tensor as kernels see it. The default is an absent tensor, which reads as zeros and ignores
+/// writes. So does an empty one, because a GPU cannot bind zero bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Buffer {
+    pub(crate) memory: Memory,
+    pub(crate) dtype: Dtype,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) strides: Vec<usize>,
+}
+
+impl Buffer {
+    /// Wraps GPU memory whose layout passes [`Buffer::can_read`].
+    pub fn on_device(handle: Handle, dtype: Dtype, shape: &[usize], strides: &[usize]) -> Self {
+        Self::new(Memory::Device(handle), dtype, shape, strides.to_vec())
+    }
+
+    /// Borrows dense host memory.
+    ///
+    /// # Safety
+    /// `start` points to aligned elements of `dtype` that fill `shape` and outlive every clone of
+    /// the buffer. Nothing else writes to them meanwhile, nor reads them if this is an output.
+    pub unsafe fn on_host(start: *mut u8, dtype: Dtype, shape: &[usize]) -> Self {
+        let memory = HostMemory { start, _owner: None };
+        Self::dense(Memory::Host(memory), dtype, shape)
+    }
+
+    /// Whether kernels can read this layout in place: all axes but the last must act as one.
+    /// That admits CUDA's padded rows, a broadcast scalar and any matrix.
+    pub fn can_read(shape: &[usize], strides: &[usize]) -> bool {
+        let leading = shape.len().saturating_sub(1);
+        merged_stride(&shape[..leading], &strides[..leading]).is_some()
+    }
+
+    pub(crate) fn zeroed_on_host(dtype: Dtype, shape: &[usize]) -> Self {
+        let bytes = shape.iter().product::<usize>() * dtype.size();
+        let mut words = vec![0u64; bytes.div_ceil(8)];
+        let memory = HostMemory { start: words.as_mut_ptr().cast(), _owner: Some(Arc::new(words)) };
+        Self::dense(Memory::Host(memory), dtype, shape)
+    }
+
+    pub(crate) fn dense(memory: Memory, dtype: Dtype, shape: &[usize]) -> Self {
+        let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
+        Self::new(memory, dtype, shape, strides.collect())
+    }
+
+    fn new(memory: Memory, dtype: Dtype, shape: &[usize], strides: Vec<usize>) -> Self {
+        let memory = if shape.contains(&0) { Memory::None } else { memory };
+        Self { memory, dtype, shape: shape.to_vec(), strides }
+    }
+
+    pub(crate) fn is_present(&self) -> bool {
+        !matches!(self.memory, Memory::None)
+    }
+
+    /// The size of an axis; 1 beyond the rank.
+    pub(crate) fn dim(&self, axis: usize) -> usize {
+        self.shape.get(axis).copied().unwrap_or(1)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        if self.is_present() { self.shape.iter().product() } else { 0 }
+    }
+
+    /// Elements from the first to the last, gaps included.
+    pub(crate) fn span(&self) -> usize {
+        if !self.is_present() {
+            return 0;
+        }
+        let axes = self.shape.iter().zip(&self.strides);
+        1 + axes.map(|(size, stride)| (size - 1) * stride).sum::<usize>()
+    }
+
+    /// The same memory with three axes: those before `first`, those before `second`, the rest.
+    pub(crate) fn grouped(&self, first: usize, second: usize) -> Self {
+        let rank = self.shape.len();
+        let (first, second) = (first.min(rank), second.min(rank));
+        let groups = [0..first, first..second, second..rank];
+        let shape = groups.clone().map(|axes| self.shape[axes].iter().product());
+        let strides = groups.map(|axes| {
+            merged_stride(&self.shape[axes.clone()], &self.strides[axes])
+                .expect("only a dense buffer's last axis is grouped with others")
+        });
+        Self { shape: shape.to_vec(), strides: strides.to_vec(), ..self.clone() }
+    }
+
+    /// The same memory as one row of items, each being the last axis.
+    pub(crate) fn flattened(&self) -> Self {
+        self.grouped(0, self.shape.len().saturating_sub(1))
+    }
+
+    /// A dense buffer under another shape.
+    pub(crate) fn reshaped(&self, shape: &[usize]) -> Self {
+        Self::dense(self.memory.clone(), self.dtype, shape)
+    }
+}
+
+/// The stride of one axis that walks these axes in order. It is 0 for a single element, which
+/// makes every axis of size 1 broadcast.
+fn merged_stride(shape: &[usize], strides: &[usize]) -> Option<usize> {
+    if shape.contains(&0) {
+        return Some(0);
+    }
+    let mut axes = shape.iter().zip(strides).rev().filter(|(size, _)| **size > 1);
+    let Some((size, &stride)) = axes.next() else {
+        return Some(0);
+    };
+    axes.try_fold(size * stride, |extent, (size, &outer)| {
+        (outer == extent).then_some(extent * size)
+    })
+    .map(|_| stride)
+}

@@ -1,0 +1,41 @@
+//! Filling and adding whole buffers.
+
+use cubecl::prelude::*;
+
+use super::{Buffer, Element, Exec, In, Item, Out, arguments};
+
+arguments! {
+    struct AddRows<T: Element> {
+        parts: In<T>,
+        count: usize,
+        total: Out<T>,
+    }
+}
+
+#[cube]
+impl<T: Element> Item for AddRows<T> {
+    fn run(args: &Self, _row: usize, item: usize) {
+        let mut total = T::from_int(0);
+        for part in 0..args.count {
+            total += args.parts.at(part, item);
+        }
+        args.total.set_of(item, total);
+    }
+}
+
+impl Exec {
+    /// Overwrites the dense `total` with the sum of the copies of it that fill `parts`.
+    pub(super) fn add_up<T: Element>(&self, parts: &Buffer, total: &Buffer) {
+        let len = total.len();
+        if len > 0 {
+            let count = parts.len() / len;
+            let parts = parts.reshaped(&[count, len]).input::<T>();
+            self.each(1, len, AddRows { parts, count, total: total.reshaped(&[len]).output() });
+        }
+    }
+
+    /// Zeroes a dense buffer.
+    pub(crate) fn clear(&self, buffer: &Buffer) {
+        self.add_up::<f32>(&Buffer::default(), buffer);
+    }
+}

@@ -1,0 +1,46 @@
+//! The device that an op's launches go to.
+
+use cubecl::prelude::*;
+
+use super::arguments::{Field, Item};
+use super::buffer::{Buffer, Dtype};
+use super::gpu::Gpu;
+use super::host;
+
+/// Allocates scratch memory and runs kernels, on a GPU or on the CPU.
+pub struct Exec {
+    pub(crate) gpu: Option<Gpu>,
+    /// Whether sums must give the same bits on every run.
+    pub(crate) deterministic: bool,
+}
+
+impl Exec {
+    pub fn on_host() -> Self {
+        Self { gpu: None, deterministic: false }
+    }
+
+    pub fn on_device(client: Client) -> Self {
+        Self { gpu: Some(Gpu::new(client)), deterministic: false }
+    }
+
+    /// A dense buffer with arbitrary contents.
+    pub(crate) fn scratch(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
+        match &self.gpu {
+            Some(gpu) => gpu.allocate(dtype, shape),
+            None => Buffer::zeroed_on_host(dtype, shape),
+        }
+    }
+
+    /// Runs `kernel` on `items` items of each of `rows` rows.
+    pub(crate) fn each<K: Item + Field<Launch = K::RuntimeArg>>(
+        &self,
+        rows: usize,
+        items: usize,
+        kernel: K,
+    ) {
+        match &self.gpu {
+            Some(gpu) => gpu.each(self, rows, items, kernel),
+            None => host::each(self, rows, items, kernel),
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! The GPU's schedules: a unit for each item, or a cube for each job.
+
+use cubecl::calculate_cube_count_elemwise;
+use cubecl::prelude::*;
+
+use super::arguments::{Binding, Field, Item, Role, Team};
+use super::buffer::{Buffer, Dtype, Memory};
+use super::exec::Exec;
+use super::limits::{Limits, has_atomic_add};
+use super::sum::{Settle, Summation, limbs};
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn item_kernel<K: Item>(args: &K, items: usize, total: usize) {
+    if ABSOLUTE_POS < total {
+        K::run(args, ABSOLUTE_POS / items, ABSOLUTE_POS % items);
+    }
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn team_kernel<K: Team>(args: &K, jobs: usize) {
+    if CUBE_POS < jobs {
+        K::run(args, CUBE_POS, UNIT_POS as usize);
+    }
+}
+
+pub struct Gpu {
+    client: Client,
+    pub limits: Limits,
+}
+
+impl Gpu {
+    pub fn new(client: Client) -> Self {
+        Self { limits: Limits::of(&client), client }
+    }
+
+    pub fn allocate(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
+        let memory = match shape.iter().product::<usize>() * dtype.size() {
+            0 => Memory::None,
+            bytes => Memory::Device(self.client.empty(bytes)),
+        };
+        Buffer::dense(memory, dtype, shape)
+    }
+
+    pub fn each<K: Item + Field<Launch = K::RuntimeArg>>(
+        &self,
+        exec: &Exec,
+        rows: usize,
+        items: usize,
+        mut kernel: K,
+    ) {
+        let total = rows * items;
+        let dim = CubeDim::new_1d(self.limits.units as u32);
+        let launch = |kernel: K, address| {
+            let count = calculate_cube_count_elemwise(&self.client, total, dim);
+            // SAFETY: every kernel checks the indices that it reads from tensors, and derives the
+            // rest from shapes. The CPU runs the same functions with bounds checks.
+            unsafe {
+                item_kernel::launch_unchecked::<K>(
+                    &self.client,
+                    count,
+                    dim,
+                    address,
+                    kernel.into_launch(),
+                    items,
+                    total,
+                );
+            }
+        };
+
+        let sums = self.redirect_sums(exec, kernel.bindings());
+        if sums.iter().any(|sum| sum.fixed_point) {
+            let mut measuring = kernel.clone();
+            for binding in measuring.bindings().into_iter().filter(|binding| binding.is_written()) {
+                match binding.summation {
+                    Summation::Fixed => binding.summation = Summation::Measure,
+                    _ => binding.rebind(Buffer::default()),
+                }
+            }
+            self.within_limits(measuring, total, launch);
+        }
+        self.within_limits(kernel, total, launch);
+        sums.iter().for_each(|sum| sum.finish(exec));
+    }
+
+    /// Runs `kernel` on `jobs` cubes of `units` units.
+    pub fn teams<K: Team + Field<Launch = K::RuntimeArg>>(
+        &self,
+        jobs: usize,
+        units: usize,
+        kernel: K,
+    ) {
+        let dim = CubeDim::new_1d(units as u32);
+        self.within_limits(kernel, jobs * units, |kernel, address| {
+            let count = calculate_cube_count_elemwise(&self.client, jobs * units, dim);
+            // SAFETY: as in `each`; a team's shared memory is sized by its `TeamShape`.
+            unsafe {
+                team_kernel::launch_unchecked::<K>(
+                    &self.client,
+                    count,
+                    dim,
+                    address,
+                    kernel.into_launch(),
+                    jobs,
+                );
+            }
+        });
+    }
+
+    /// Launches the kernel whole, or once for each part of it that the device can bind.
+    fn within_limits<K: Field>(
+        &self,
+        mut kernel: K,
+        units: usize,
+        launch: impl Fn(K, AddressType),
+    ) {
+        if units == 0 {
+            return;
+        }
+        let bindings = kernel.bindings();
+        let largest = bindings.iter().map(|binding| binding.buffer.span()).fold(units, usize::max);
+        // The margin covers the units that a launch adds to fill its last cubes.
+        let address = AddressType::from_len(largest + largest / 8);
+        assert!(
+            self.client.properties().supports_address(address),
+            "burn-geometry: this device addresses fewer than 2^32 elements, and an op needs {largest}"
+        );
+        let roles: Vec<_> = bindings
+            .iter()
+            .map(|binding| binding.buffer.is_present().then_some(binding.role))
+            .collect();
+        if roles.iter().flatten().count() <= self.limits.buffers {
+            return launch(kernel, address);
+        }
+        for part in split(&roles, self.limits.buffers) {
+            let mut kernel = kernel.clone();
+            for (index, binding) in kernel.bindings().into_iter().enumerate() {
+                if part.omitted.contains(&index) {
+                    binding.rebind(Buffer::default());
+                }
+                binding.accumulates = part.accumulates && binding.role == Role::Output;
+            }
+            launch(kernel, address);
+        }
+    }
+
+    /// Points each sum at zeroed memory that the device can add to.
+    fn redirect_sums(&self, exec: &Exec, bindings: Vec<&mut Binding>) -> Vec<PendingSum> {
+        let sums =
+            bindings.into_iter().filter(|binding| binding.is_sum() && binding.buffer.is_present());
+        sums.filter_map(|binding| {
+            let (target, element) = (binding.buffer.clone(), binding.element);
+            let fixed_point = exec.deterministic || !has_atomic_add(&self.client, element);
+            if !fixed_point && target.dtype == element {
+                exec.clear(&target);
+                return None;
+            }
+            let cells = if fixed_point {
+                binding.summation = Summation::Fixed;
+                self.allocate(Dtype::U32, &[target.len(), 1 + limbs(element)])
+            } else {
+                self.allocate(element, &[target.len()])
+            };
+            exec.clear(&cells);
+            binding.rebind(cells.clone());
+            Some(PendingSum { cells, target, element, fixed_point })
+        })
+        .collect()
+    }
+}
+
+/// A sum that is gathered in another form than its target's.
+struct PendingSum {
+    cells: Buffer,
+    target: Buffer,
+    element: Dtype,
+    fixed_point: bool,
+}
+
+impl PendingSum {
+    fn finish(&self, exec: &Exec) {
+        match self.element {
+            Dtype::F64 => self.finish_as::<f64>(exec),
+            _ => self.finish_as::<f32>(exec),
+        }
+    }
+
+    fn finish_as<R: crate::math::Real>(&self, exec: &Exec) {
+        if !self.fixed_point {
+            return exec.add_up::<R>(&self.cells, &self.target);
+        }
+        let len = self.target.len();
+        let settle = Settle::<R> {
+            cells: self.cells.input(),
+            sums: self.target.reshaped(&[len]).output(),
+            limbs: limbs(self.element),
+        };
+        exec.each(1, len, settle);
+    }
+}
+
+/// One launch of a kernel that has too many buffers for the device.
+struct Part {
+    omitted: Vec<usize>,
+    /// Whether an earlier part wrote the same outputs, from other gradients.
+    accumulates: bool,
+}
+
+/// Shares out the outputs, and if need be the gradients, among launches of `limit` buffers.
+fn split(roles: &[Option<Role>], limit: usize) -> Vec<Part> {
+    let with = |wanted: &[Role]| -> Vec<usize> {
+        (0..roles.len())
+            .filter(|&index| roles[index].is_some_and(|role| wanted.contains(&role)))
+            .collect()
+    };
+    let gradients = with(&[Role::Gradient]);
+    let outputs = with(&[Role::Output, Role::Sum, Role::RowSum]);
+    let fixed = with(&[Role::Input, Role::Workspace]).len();
+    let room = limit.saturating_sub(fixed);
+    assert!(
+        room > usize::from(!gradients.is_empty()),
+        "burn-geometry: a kernel reads {fixed} buffers, and this device binds {limit}"
+    );
+    let together = gradients.len().min(room - 1);
+    let gradient_groups: Vec<&[usize]> = match together {
+        0 => vec![&[]],
+        _ => gradients.chunks(together).collect(),
+    };
+
+    let mut parts = Vec::new();
+    for (index, kept_gradients) in gradient_groups.into_iter().enumerate() {
+        for kept_outputs in outputs.chunks(room - together) {
+            let omitted = gradients.iter().chain(&outputs).copied();
+            parts.push(Part {
+                omitted: omitted
+                    .filter(|slot| !kept_gradients.contains(slot) && !kept_outputs.contains(slot))
+                    .collect(),
+                accumulates: index > 0,
+            });
+        }
+    }
+    parts
+}

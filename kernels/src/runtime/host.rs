@@ -1,0 +1,105 @@
+//! The CPU's schedule: the items of a kernel in a rayon loop.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::arguments::{Field, Item, Role};
+use super::buffer::{Buffer, Dtype, Memory};
+use super::exec::Exec;
+
+/// Fewer items than this are not worth handing to another thread.
+const TASK_ITEMS: usize = 2048;
+
+pub fn each<K: Item + Field>(exec: &Exec, rows: usize, items: usize, mut kernel: K) {
+    let total = rows * items;
+    let mut bindings = kernel.bindings();
+    bindings.retain(|binding| binding.is_sum() && binding.buffer.is_present());
+    if bindings.is_empty() {
+        return in_tasks(&kernel, items, total, TASK_ITEMS);
+    }
+
+    // Each thread adds into its own copy of the sums, unless rows keep them apart.
+    let disjoint = bindings.iter().all(|binding| binding.role == Role::RowSum);
+    let cells: usize = bindings.iter().map(|binding| binding.buffer.len()).sum();
+    let worthwhile = (total / TASK_ITEMS).min(4 * total / cells);
+    let copies = if disjoint { 1 } else { worthwhile.clamp(1, rayon::current_num_threads()) };
+    let sums: Vec<Copies> = bindings
+        .iter()
+        .map(|binding| Copies::new(exec, &binding.buffer, binding.element, copies))
+        .collect();
+
+    let bound_to_copy = |copy| {
+        let mut kernel = kernel.clone();
+        let bindings = kernel.bindings().into_iter();
+        let targets = bindings.filter(|binding| binding.is_sum() && binding.buffer.is_present());
+        targets.zip(&sums).for_each(|(binding, sum)| binding.rebind(sum.copy(copy)));
+        kernel
+    };
+    if disjoint {
+        in_tasks(&bound_to_copy(0), items, total, TASK_ITEMS.next_multiple_of(items.max(1)));
+    } else {
+        (0..copies).into_par_iter().for_each(|copy| {
+            let share = total * copy / copies..total * (copy + 1) / copies;
+            run(&bound_to_copy(copy), items, share);
+        });
+    }
+    sums.iter().for_each(|sum| sum.finish(exec));
+}
+
+fn in_tasks<K: Item>(kernel: &K, items: usize, total: usize, task: usize) {
+    if total <= task {
+        return run(kernel, items, 0..total);
+    }
+    (0..total.div_ceil(task))
+        .into_par_iter()
+        .for_each(|index| run(kernel, items, index * task..total.min((index + 1) * task)));
+}
+
+fn run<K: Item>(kernel: &K, items: usize, positions: Range<usize>) {
+    if positions.is_empty() {
+        return;
+    }
+    for row in positions.start / items..positions.end.div_ceil(items) {
+        let first = positions.start.saturating_sub(row * items);
+        for item in first..items.min(positions.end - row * items) {
+            K::run(kernel, row, item);
+        }
+    }
+}
+
+/// The zeroed memory that the threads add into, and the buffer their total goes to.
+struct Copies {
+    target: Buffer,
+    /// Absent if the target itself serves.
+    parts: Buffer,
+}
+
+impl Copies {
+    fn new(exec: &Exec, target: &Buffer, element: Dtype, copies: usize) -> Self {
+        let parts = if copies == 1 && target.dtype == element {
+            exec.clear(target);
+            Buffer::default()
+        } else {
+            Buffer::zeroed_on_host(element, &[copies, target.len()])
+        };
+        Self { target: target.clone(), parts }
+    }
+
+    fn copy(&self, index: usize) -> Buffer {
+        let Memory::Host(mut memory) = self.parts.memory.clone() else {
+            return self.target.clone();
+        };
+        let len = self.target.len();
+        memory.start = memory.start.wrapping_add(index * len * self.parts.dtype.size());
+        Buffer::dense(Memory::Host(memory), self.parts.dtype, &[len])
+    }
+
+    fn finish(&self, exec: &Exec) {
+        match self.parts.dtype {
+            _ if !self.parts.is_present() => {}
+            Dtype::F64 => exec.add_up::<f64>(&self.parts, &self.target),
+            _ => exec.add_up::<f32>(&self.parts, &self.target),
+        }
+    }
+}

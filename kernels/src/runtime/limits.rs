@@ -1,0 +1,52 @@
+//! What a GPU offers, and the switch that makes it offer less.
+
+use std::sync::LazyLock;
+
+use cubecl::ir::Type;
+use cubecl::ir::features::AtomicUsage;
+use cubecl::prelude::*;
+
+use super::Dtype;
+
+const VARIABLE: &str = "BURN_GEOMETRY_KERNELS";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Profile {
+    Native,
+    /// No more than WebGPU guarantees.
+    Baseline,
+}
+
+static PROFILE: LazyLock<Profile> = LazyLock::new(|| match std::env::var(VARIABLE).as_deref() {
+    Err(_) | Ok("" | "native") => Profile::Native,
+    Ok("baseline") => Profile::Baseline,
+    Ok(other) => panic!("{VARIABLE} must be `native` or `baseline`, got `{other}`"),
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Buffers per launch, besides the one for scalars.
+    pub buffers: usize,
+    pub shared_bytes: usize,
+    pub units: usize,
+}
+
+impl Limits {
+    pub fn of(client: &Client) -> Self {
+        let hardware = &client.properties().hardware;
+        let native = Self {
+            buffers: hardware.max_bindings as usize,
+            shared_bytes: hardware.max_shared_memory_size,
+            units: (hardware.max_units_per_cube as usize).min(256),
+        };
+        match *PROFILE {
+            Profile::Baseline => Self { buffers: 7, shared_bytes: 16 << 10, ..native },
+            _ => native,
+        }
+    }
+}
+
+pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {
+    let usage = client.properties().atomic_type_usage(Type::atomic(dtype.elem_type()));
+    *PROFILE != Profile::Baseline && usage.contains(AtomicUsage::Add)
+}

@@ -1,0 +1,23 @@
+//! Runs one `#[cube]` function on a GPU, through CubeCL, or on the CPU, as plain Rust.
+
+mod arguments;
+mod buffer;
+mod copy;
+mod exec;
+mod gpu;
+mod host;
+mod limits;
+mod scan;
+mod sum;
+mod view;
+mod view_expand;
+
+pub use buffer::{Buffer, Dtype};
+pub use exec::Exec;
+
+pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
+pub(crate) use buffer::Element;
+pub(crate) use scan::TeamShape;
+pub(crate) use scan::team_scan;
+pub(crate) use sum::Sum;
+pub(crate) use view::{In, Out, Quad, View};

@@ -1,0 +1,205 @@
+//! Scattered additions, which every backward pass needs.
+//!
+//! Float atomics add in whatever order the units arrive. Where results must repeat, or the device
+//! has no float atomics, the kernel runs twice instead: once to find each element's largest term,
+//! and once to add the terms as integers scaled by it, since integer addition is associative.
+
+use cubecl::ir::{ExpandValue, Scope};
+use cubecl::prelude::*;
+
+use super::arguments::{Binding, Field, Item, Role, arguments};
+use super::buffer::{Buffer, Dtype};
+use super::view::{In, Out, View};
+use super::view_expand::{Layout, handle_traits};
+use crate::math::Real;
+
+/// How a GPU launch adds a term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Summation {
+    Atomic,
+    /// Records the largest magnitude.
+    Measure,
+    /// Adds in fixed point.
+    Fixed,
+}
+
+/// A dense buffer that starts at zero and that many items add to.
+#[derive(Clone)]
+pub struct Sum<R>(View<R>);
+
+impl Buffer {
+    pub(crate) fn sum<R: Real>(&self) -> Sum<R> {
+        Sum(self.view(Role::Sum))
+    }
+
+    /// A sum whose rows belong to the launch's rows if `disjoint`, which spares the CPU a copy of
+    /// it for each thread.
+    pub(crate) fn row_sum<R: Real>(&self, disjoint: bool) -> Sum<R> {
+        Sum(self.view(if disjoint { Role::RowSum } else { Role::Sum }))
+    }
+}
+
+impl<R: Real> Sum<R> {
+    #[inline(always)]
+    pub fn add(&self, row: usize, item: usize, lane: usize, term: R) {
+        let offset = self.0.offset(row, item, lane);
+        self.0.store(offset, self.0.load(offset) + term);
+    }
+}
+
+impl<R: Real> Field for Sum<R> {
+    type Launch = Binding;
+
+    fn into_launch(self) -> Binding {
+        self.0.binding
+    }
+
+    fn collect<'a>(&'a mut self, bindings: &mut Vec<&'a mut Binding>) {
+        self.0.collect(bindings);
+    }
+}
+
+#[derive(Clone)]
+pub struct SumExpand<R> {
+    cells: Option<ExpandValue>,
+    strides: [NativeExpand<usize>; 3],
+    summation: Summation,
+    element: std::marker::PhantomData<R>,
+}
+handle_traits!(SumExpand<R: Real>);
+
+impl<R: Real> CubeType for Sum<R> {
+    type ExpandType = SumExpand<R>;
+}
+
+impl<R: Real> LaunchArg for Sum<R> {
+    type RuntimeArg = Binding;
+    type CompilationArg = (Layout, Summation);
+
+    fn register(binding: Binding, launcher: &mut KernelLauncher) -> Self::CompilationArg {
+        let (layout, summation) = (Layout::of(&binding), binding.summation);
+        layout.register(binding, launcher);
+        (layout, summation)
+    }
+
+    fn expand(
+        &(layout, summation): &Self::CompilationArg,
+        builder: &mut KernelBuilder,
+    ) -> SumExpand<R> {
+        let strides = layout.expand_strides(builder);
+        let plain = BufferCompilationArg { inplace: None };
+        let cells = layout.present.then(|| match summation {
+            Summation::Atomic => <[Atomic<R>] as LaunchArg>::expand(&plain, builder).expand,
+            _ => <[Atomic<u32>] as LaunchArg>::expand(&plain, builder).expand,
+        });
+        SumExpand { cells, strides, summation, element: std::marker::PhantomData }
+    }
+}
+
+impl<R: Real> SumExpand<R> {
+    pub fn __expand_add_method(
+        &self,
+        scope: &Scope,
+        row: NativeExpand<usize>,
+        item: NativeExpand<usize>,
+        lane: NativeExpand<usize>,
+        term: NativeExpand<R>,
+    ) {
+        let Some(cells) = self.cells else { return };
+        let cell = [row, item, lane]
+            .into_iter()
+            .zip(self.strides)
+            .map(|(index, stride)| index.__expand_mul_method(scope, stride))
+            .reduce(|sum, step| sum.__expand_add_method(scope, step))
+            .expect("there are three axes");
+        let limbs = limbs(R::DTYPE);
+        match self.summation {
+            Summation::Atomic => add_atomic::expand::<R>(scope, &cells.into(), cell, term),
+            Summation::Measure => measure::expand::<R>(scope, &cells.into(), cell, term, limbs),
+            Summation::Fixed => add_fixed::expand::<R>(scope, &cells.into(), cell, term, limbs),
+        }
+    }
+}
+
+/// The 32-bit limbs of a fixed-point sum. A cell is the largest term's bits, then these, lowest
+/// first. The top limb takes carries; the others hold 31 or 63 bits below the largest term.
+pub fn limbs(element: Dtype) -> usize {
+    1 + element.size() / 4
+}
+
+const LIMB: f32 = 4_294_967_296.0;
+const INFINITY_BITS: u32 = 0x7f80_0000;
+
+#[cube]
+fn add_atomic<R: Real>(cells: &[Atomic<R>], cell: usize, term: R) {
+    cells[cell].fetch_add(term);
+}
+
+#[cube]
+fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
+    words[cell * (limbs + 1)].fetch_max(u32::reinterpret(R::to_single(term)) & 0x7fff_ffff);
+}
+
+/// The biased exponent of a cell's unit, kept where it and its reciprocal are both normal.
+#[cube]
+fn unit_exponent(largest: u32) -> u32 {
+    clamp(largest >> 23, 1u32, 253u32)
+}
+
+#[cube]
+fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
+    let first = cell * (limbs + 1);
+    let exponent = unit_exponent(words[first].load());
+    let scale = R::from_single(f32::reinterpret((254 - exponent) << 23));
+    let negative = term < R::new(0.0f32);
+    // Below 1, so that each multiplication by `LIMB` yields one digit.
+    let mut fraction = R::absolute(term) * scale * R::new(0.5f32);
+    #[unroll]
+    for place in 0..limbs - 1 {
+        let shifted = min(fraction, R::new(1.0f32)) * R::new(LIMB);
+        let whole = R::round_down(shifted);
+        fraction = shifted - whole;
+        let mut digit = u32::cast_from(whole);
+        #[unroll]
+        for above in 0..place + 2 {
+            let word = first + limbs - 1 - place + above;
+            if digit != 0 {
+                if negative {
+                    digit = u32::cast_from(words[word].fetch_sub(digit) < digit);
+                } else {
+                    digit = u32::cast_from(words[word].fetch_add(digit) + digit < digit);
+                }
+            }
+        }
+    }
+}
+
+arguments! {
+    /// Turns fixed-point cells into floats.
+    pub struct Settle<R: Real> {
+        pub cells: In<u32>,
+        pub sums: Out<R>,
+        #[cube(comptime)]
+        pub limbs: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Settle<R> {
+    fn run(args: &Self, _row: usize, item: usize) {
+        let largest = args.cells.at(item, 0usize);
+        let negative = args.cells.at(item, args.limbs) >> 31 == 1;
+        let mut carry = negative;
+        let mut total = R::new(0.0f32);
+        #[unroll]
+        for place in 0..args.limbs {
+            let limb = args.cells.at(item, place + 1);
+            let magnitude = select(negative, limb ^ 0xffff_ffffu32, limb) + u32::cast_from(carry);
+            carry = carry && magnitude == 0;
+            total = total * R::new(1.0f32 / LIMB) + R::cast_from(magnitude);
+        }
+        let unit = R::from_single(f32::reinterpret(unit_exponent(largest) << 23));
+        let sum = select(negative, -total, total) * R::new(2.0f32) * unit;
+        args.sums.set_of(item, select(largest >= INFINITY_BITS, R::not_a_number(), sum));
+    }
+}

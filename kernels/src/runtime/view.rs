@@ -1,0 +1,263 @@
+//! How a kernel reads and writes a buffer. This file has the host's side of each primitive, and
+//! `view_expand` the GPU's.
+
+use std::marker::PhantomData;
+
+use cubecl::prelude::*;
+use half::{bf16, f16};
+use num_traits::AsPrimitive;
+
+use super::arguments::{Binding, Field, Role};
+use super::buffer::{Buffer, Dtype, Element};
+use super::view_expand::ViewExpand;
+
+/// A buffer as `[row, item, lane]` elements of type `T`, whatever its strides and stored type.
+/// Axes of size 1 broadcast. An absent buffer reads as zeros and ignores writes, and on a GPU the
+/// code that feeds only such writes is compiled away.
+#[derive(Clone)]
+pub struct View<T> {
+    pub(super) binding: Binding,
+    element: PhantomData<T>,
+}
+
+/// A view that is only read.
+pub type In<T> = View<T>;
+/// A view that is only written.
+pub type Out<T> = View<T>;
+
+/// Up to four lanes of one item. Lanes beyond the last axis are zero.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Quad<T: Element> {
+    pub x: T,
+    pub y: T,
+    pub z: T,
+    pub w: T,
+}
+
+#[cube]
+impl<T: Element> Quad<T> {
+    #[inline(always)]
+    pub fn new(x: T, y: T, z: T, w: T) -> Quad<T> {
+        Quad::<T> { x, y, z, w }
+    }
+}
+
+impl Buffer {
+    pub(super) fn view<T: Element>(&self, role: Role) -> View<T> {
+        View { binding: Binding::new(self, role, T::DTYPE), element: PhantomData }
+    }
+
+    pub(crate) fn input<T: Element>(&self) -> In<T> {
+        self.view(Role::Input)
+    }
+
+    pub(crate) fn gradient<T: Element>(&self) -> In<T> {
+        self.view(Role::Gradient)
+    }
+
+    pub(crate) fn output<T: Element>(&self) -> Out<T> {
+        self.view(Role::Output)
+    }
+
+    pub(crate) fn workspace<T: Element>(&self) -> View<T> {
+        self.view(Role::Workspace)
+    }
+}
+
+impl<T: Element> Default for View<T> {
+    fn default() -> Self {
+        Buffer::default().input()
+    }
+}
+
+impl<T: Element> Field for View<T> {
+    type Launch = Binding;
+
+    fn into_launch(self) -> Binding {
+        self.binding
+    }
+
+    fn collect<'a>(&'a mut self, bindings: &mut Vec<&'a mut Binding>) {
+        bindings.push(&mut self.binding);
+    }
+}
+
+impl<T: Element> View<T> {
+    /// Prepares for [`View::quad`] and [`View::set_quad`], which then move an item with one vector
+    /// instruction where the layout allows. Such a view is not written lane by lane.
+    pub fn whole_items(mut self) -> Self {
+        let buffer = &self.binding.buffer;
+        self.binding.width = if buffer.is_present() { buffer.dim(2) } else { 0 };
+        assert!(self.binding.width <= 4, "an item has at most four lanes");
+        self
+    }
+
+    /// Prepares for [`View::pair`].
+    pub fn in_pairs(mut self) -> Self {
+        self.binding.paired = true;
+        self
+    }
+
+    /// One row of `len` elements in the cube's shared memory, uninitialised.
+    pub fn shared(_len: usize, _lanes: usize) -> Self {
+        unreachable!("only GPU schedules have shared memory")
+    }
+
+    #[inline(always)]
+    pub fn is_present(&self) -> bool {
+        self.binding.buffer.is_present()
+    }
+
+    /// The number of lanes, after [`View::whole_items`].
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.binding.width
+    }
+
+    #[inline(always)]
+    pub fn stride(&self, axis: usize) -> usize {
+        self.binding.strides[axis]
+    }
+
+    #[inline(always)]
+    pub fn load(&self, offset: usize) -> T {
+        if offset < self.binding.native_reads {
+            // SAFETY: the buffer holds `native_reads` elements of type `T`.
+            unsafe { self.binding.start.cast::<T>().add(offset).read() }
+        } else if self.is_present() {
+            self.load_converted(offset)
+        } else {
+            T::zeroed()
+        }
+    }
+
+    #[inline(always)]
+    pub fn store(&self, offset: usize, value: T) {
+        if offset < self.binding.native_writes {
+            // SAFETY: the buffer is writable and holds `native_writes` elements of type `T`, and
+            // no other thread touches this one (`Item`).
+            unsafe { self.binding.start.cast::<T>().add(offset).write(value) }
+        } else if self.is_present() {
+            self.store_converted(offset, value);
+        }
+    }
+
+    /// The elements at `offset` and `offset + step`, where `step` is 0 or the lane stride.
+    #[inline(always)]
+    pub fn pair(&self, offset: usize, step: usize) -> (T, T) {
+        (self.load(offset), self.load(offset + step))
+    }
+
+    #[inline(always)]
+    pub fn quad(&self, row: usize, item: usize) -> Quad<T> {
+        let first = self.offset(row, item, 0);
+        let lane = |lane| match lane < self.binding.width {
+            true => self.load(first + lane * self.stride(2)),
+            false => T::zeroed(),
+        };
+        Quad { x: lane(0), y: lane(1), z: lane(2), w: lane(3) }
+    }
+
+    #[inline(always)]
+    pub fn set_quad(&self, row: usize, item: usize, quad: Quad<T>) {
+        let first = self.offset(row, item, 0);
+        for (lane, value) in [quad.x, quad.y, quad.z, quad.w].into_iter().enumerate() {
+            if lane < self.binding.width {
+                self.store(first + lane * self.stride(2), value);
+            }
+        }
+    }
+
+    fn checked_address<S>(&self, offset: usize) -> *mut S {
+        let span = self.binding.buffer.span();
+        assert!(offset < span, "a kernel reached element {offset} of {span}");
+        self.binding.start.cast::<S>().wrapping_add(offset)
+    }
+
+    #[cold]
+    fn load_converted(&self, offset: usize) -> T {
+        macro_rules! read {
+            ($stored:ty) => {
+                // SAFETY: the address is in bounds, and the match below names the stored type.
+                unsafe { self.checked_address::<$stored>(offset).read() }.into()
+            };
+        }
+        match self.binding.buffer.dtype {
+            Dtype::F64 => T::from_float(read!(f64)),
+            Dtype::F32 => T::from_float(read!(f32)),
+            Dtype::F16 => T::from_float(read!(f16)),
+            Dtype::BF16 => T::from_float(read!(bf16)),
+            Dtype::I64 => T::from_integer(read!(i64)),
+            Dtype::I32 => T::from_integer(read!(i32)),
+            Dtype::I16 => T::from_integer(read!(i16)),
+            Dtype::I8 => T::from_integer(read!(i8)),
+            Dtype::U64 => T::from_integer(read!(u64)),
+            Dtype::U32 => T::from_integer(read!(u32)),
+            Dtype::U16 => T::from_integer(read!(u16)),
+            Dtype::U8 => T::from_integer(read!(u8)),
+        }
+    }
+
+    #[cold]
+    fn store_converted(&self, offset: usize, value: T) {
+        assert!(self.binding.is_written(), "a kernel wrote to an input");
+        macro_rules! write {
+            ($value:expr) => {
+                // SAFETY: the address is in bounds and writable, the value has the stored type,
+                // and no other thread touches this element (`Item`).
+                unsafe { std::ptr::write(self.checked_address(offset), $value) }
+            };
+        }
+        let (float, integer): (f64, i128) = (AsPrimitive::as_(value), AsPrimitive::as_(value));
+        match self.binding.buffer.dtype {
+            Dtype::F64 => write!(float),
+            Dtype::F32 => write!(float as f32),
+            Dtype::F16 => write!(f16::from_f64(float)),
+            Dtype::BF16 => write!(bf16::from_f64(float)),
+            Dtype::I64 | Dtype::U64 => write!(integer as u64),
+            Dtype::I32 | Dtype::U32 => write!(integer as u32),
+            Dtype::I16 | Dtype::U16 => write!(integer as u16),
+            Dtype::I8 | Dtype::U8 => write!(integer as u8),
+        }
+    }
+}
+
+#[cube]
+impl<T: Element> View<T> {
+    #[inline(always)]
+    pub fn offset(&self, row: usize, item: usize, lane: usize) -> usize {
+        row * self.stride(0usize) + item * self.stride(1usize) + lane * self.stride(2usize)
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, row: usize, item: usize, lane: usize) -> T {
+        self.load(self.offset(row, item, lane))
+    }
+
+    #[inline(always)]
+    pub fn set_lane(&self, row: usize, item: usize, lane: usize, value: T) {
+        self.store(self.offset(row, item, lane), value);
+    }
+
+    #[inline(always)]
+    pub fn at(&self, row: usize, item: usize) -> T {
+        self.lane(row, item, 0usize)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, row: usize, item: usize, value: T) {
+        self.set_lane(row, item, 0usize, value);
+    }
+
+    /// The element of a buffer with one per row.
+    #[inline(always)]
+    pub fn of(&self, row: usize) -> T {
+        self.at(row, 0usize)
+    }
+
+    #[inline(always)]
+    pub fn set_of(&self, row: usize, value: T) {
+        self.set(row, 0usize, value);
+    }
+}

@@ -1,0 +1,368 @@
+//! The GPU's side of [`View`]: what CubeCL emits for each primitive.
+
+use std::marker::PhantomData;
+
+use cubecl::ir::{ExpandValue, Scope};
+use cubecl::prelude::*;
+
+use super::arguments::Binding;
+use super::buffer::{Dtype, Element, Memory};
+use super::view::{Quad, QuadExpand, View};
+
+define_scalar!(Stored);
+define_size!(Lanes);
+type Words = [Vector<Stored, Lanes>];
+type Index = NativeExpand<usize>;
+
+/// What is known of a view when its kernel is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub present: bool,
+    dtype: Dtype,
+    /// The elements that one memory instruction moves.
+    lanes: usize,
+    width: usize,
+    accumulates: bool,
+    /// Strides of 0 and 1 are common and save a multiplication.
+    constant_strides: [Option<usize>; 3],
+}
+
+impl Layout {
+    pub fn of(binding: &Binding) -> Self {
+        let present = binding.buffer.is_present();
+        let [_, item, lane] = binding.strides;
+        let dense_items = item == lane * binding.width.max(1) || item == 1 && lane == 0;
+        let constant_strides = match present {
+            true => [None, (dense_items && item <= 4).then_some(item), (lane <= 1).then_some(lane)],
+            false => [Some(0); 3],
+        };
+        Self {
+            present,
+            dtype: binding.buffer.dtype,
+            lanes: vector_lanes(binding),
+            width: binding.width,
+            accumulates: binding.accumulates,
+            constant_strides,
+        }
+    }
+
+    /// Passes the buffer and its run-time strides to a launch.
+    pub fn register(&self, binding: Binding, launcher: &mut KernelLauncher) {
+        for (stride, constant) in binding.strides.into_iter().zip(self.constant_strides) {
+            if constant.is_none() {
+                <usize as LaunchArg>::register(stride, launcher);
+            }
+        }
+        let length = binding.buffer.span().next_multiple_of(self.lanes);
+        if let Memory::Device(handle) = binding.buffer.memory {
+            // SAFETY: the handle holds the span, and `vector_lanes` checked its last vector.
+            let argument = unsafe { BufferArg::from_raw_parts(handle, length) };
+            launcher.register_buffer(argument, self.dtype.size() * self.lanes);
+        }
+    }
+
+    pub fn expand_strides(&self, builder: &mut KernelBuilder) -> [Index; 3] {
+        self.constant_strides.map(|constant| match constant {
+            Some(stride) => stride.into_expand(&builder.scope),
+            None => <usize as LaunchArg>::expand(&(), builder),
+        })
+    }
+
+    fn declare(&self, scope: &Scope) {
+        scope.register_type::<Stored>(self.dtype.elem_type());
+        scope.register_size::<Lanes>(self.lanes);
+    }
+}
+
+/// The widest vector that the view's accesses are aligned to.
+fn vector_lanes(binding: &Binding) -> usize {
+    let Memory::Device(handle) = &binding.buffer.memory else {
+        return 1;
+    };
+    let [row, item, lane] = binding.strides;
+    let (lanes, aligned) = if binding.paired {
+        (4, true)
+    } else {
+        let lanes = binding.width.next_power_of_two();
+        let fills = lanes == binding.width || !binding.is_written();
+        (lanes, fills && row.is_multiple_of(lanes) && item.is_multiple_of(lanes))
+    };
+    let size = binding.buffer.dtype.size();
+    let usable = aligned
+        && lane == 1
+        && binding.buffer.dtype == binding.element
+        && handle.offset_start.unwrap_or(0).is_multiple_of((lanes * size) as u64)
+        && handle.size_in_used() as usize >= binding.buffer.span().next_multiple_of(lanes) * size;
+    if usable { lanes } else { 1 }
+}
+
+#[derive(Clone)]
+pub struct ViewExpand<T> {
+    words: Option<ExpandValue>,
+    strides: [Index; 3],
+    layout: Layout,
+    element: PhantomData<T>,
+}
+
+/// The traits that CubeCL asks of an expanded type whose contents never change.
+macro_rules! handle_traits {
+    ($expand:ident<$generic:ident: $bound:ident>) => {
+        impl<$generic: $bound> IntoExpand for $expand<$generic> {
+            type Expand = Self;
+
+            fn into_expand(self, _: &Scope) -> Self {
+                self
+            }
+        }
+
+        impl<$generic: $bound> ExpandTypeClone for $expand<$generic> {
+            fn clone_unchecked(&self) -> Self {
+                self.clone()
+            }
+        }
+
+        impl<$generic: $bound> IntoMut for $expand<$generic> {
+            fn into_mut(self, _: &Scope) -> Self {
+                self
+            }
+        }
+
+        impl<$generic: $bound> CubeDebug for $expand<$generic> {}
+
+        impl<$generic: $bound> AsRefExpand for $expand<$generic> {
+            fn __expand_ref_method(&self, _: &Scope) -> &Self {
+                self
+            }
+        }
+
+        impl<$generic: $bound> AsMutExpand for $expand<$generic> {
+            fn __expand_ref_mut_method(&mut self, _: &Scope) -> &mut Self {
+                self
+            }
+        }
+    };
+}
+pub(super) use handle_traits;
+handle_traits!(ViewExpand<T: Element>);
+
+impl<T: Element> CubeType for View<T> {
+    type ExpandType = ViewExpand<T>;
+}
+
+impl<T: Element> LaunchArg for View<T> {
+    type RuntimeArg = Binding;
+    type CompilationArg = Layout;
+
+    fn register(binding: Binding, launcher: &mut KernelLauncher) -> Layout {
+        let layout = Layout::of(&binding);
+        layout.register(binding, launcher);
+        layout
+    }
+
+    fn expand(layout: &Layout, builder: &mut KernelBuilder) -> ViewExpand<T> {
+        let strides = layout.expand_strides(builder);
+        let words = layout.present.then(|| {
+            layout.declare(&builder.scope);
+            <Words as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, builder).expand
+        });
+        ViewExpand { words, strides, layout: *layout, element: PhantomData }
+    }
+}
+
+impl<T: Element> View<T> {
+    pub fn __expand_shared(scope: &Scope, len: usize, lanes: usize) -> ViewExpand<T> {
+        let strides = [0, 1, len];
+        let layout = Layout {
+            present: true,
+            dtype: T::DTYPE,
+            lanes: 1,
+            width: lanes,
+            accumulates: false,
+            constant_strides: strides.map(Some),
+        };
+        layout.declare(scope);
+        ViewExpand {
+            words: Some(Shared::<Words>::__expand_new_slice(scope, len * lanes).expand),
+            strides: strides.map(|stride| stride.into_expand(scope)),
+            layout,
+            element: PhantomData,
+        }
+    }
+}
+
+impl<T: Element> ViewExpand<T> {
+    fn words(&self, scope: &Scope) -> Option<NativeExpand<Words>> {
+        self.layout.declare(scope);
+        self.words.map(Into::into)
+    }
+
+    pub fn __expand_is_present_method(&self, scope: &Scope) -> NativeExpand<bool> {
+        self.layout.present.into_expand(scope)
+    }
+
+    pub fn __expand_width_method(&self, scope: &Scope) -> Index {
+        self.layout.width.into_expand(scope)
+    }
+
+    pub fn __expand_stride_method(&self, _: &Scope, axis: usize) -> Index {
+        self.strides[axis]
+    }
+
+    pub fn __expand_load_method(&self, scope: &Scope, offset: Index) -> NativeExpand<T> {
+        let Some(words) = self.words(scope) else {
+            return zero::expand::<T>(scope);
+        };
+        let wide = matches!(self.layout.dtype, Dtype::I64 | Dtype::U64 | Dtype::U32);
+        let saturate = wide && T::DTYPE == Dtype::I32;
+        let signed = self.layout.dtype == Dtype::I64;
+        load::expand::<T>(scope, &words, offset, self.layout.lanes, saturate, signed)
+    }
+
+    pub fn __expand_store_method(&self, scope: &Scope, offset: Index, value: NativeExpand<T>) {
+        if let Some(mut words) = self.words(scope) {
+            assert_eq!(self.layout.lanes, 1, "a view of whole items is written by `set_quad`");
+            store::expand::<T>(scope, &mut words, offset, value, self.layout.accumulates);
+        }
+    }
+
+    pub fn __expand_pair_method(
+        &self,
+        scope: &Scope,
+        offset: Index,
+        step: Index,
+    ) -> (NativeExpand<T>, NativeExpand<T>) {
+        match self.words(scope) {
+            Some(words) if self.layout.lanes == 4 => load_pair::expand::<T>(scope, &words, offset),
+            _ => {
+                let next = offset.__expand_add_method(scope, step);
+                (self.__expand_load_method(scope, offset), self.__expand_load_method(scope, next))
+            }
+        }
+    }
+
+    pub fn __expand_quad_method(&self, scope: &Scope, row: Index, item: Index) -> QuadExpand<T> {
+        let Layout { lanes, width, .. } = self.layout;
+        let [x, y, z, w] = [0, 1, 2, 3].map(|lane: usize| match self.words(scope) {
+            _ if lane >= width => zero::expand::<T>(scope),
+            // The compilers merge the loads of one vector.
+            Some(words) if lanes > 1 => {
+                let first =
+                    self.__expand_offset_method(scope, row, item, 0usize.into_expand(scope));
+                load_lane::expand::<T>(scope, &words, first, lanes, lane)
+            }
+            _ => self.__expand_lane_method(scope, row, item, lane.into_expand(scope)),
+        });
+        QuadExpand { x, y, z, w }
+    }
+
+    pub fn __expand_set_quad_method(
+        &self,
+        scope: &Scope,
+        row: Index,
+        item: Index,
+        quad: QuadExpand<T>,
+    ) {
+        let Layout { lanes, width, accumulates, .. } = self.layout;
+        match self.words(scope) {
+            Some(mut words) if lanes > 1 => {
+                let first =
+                    self.__expand_offset_method(scope, row, item, 0usize.into_expand(scope));
+                store_vector::expand::<T>(scope, &mut words, first, quad, lanes, accumulates);
+            }
+            _ => {
+                for (lane, value) in
+                    [quad.x, quad.y, quad.z, quad.w].into_iter().enumerate().take(width)
+                {
+                    self.__expand_set_lane_method(scope, row, item, lane.into_expand(scope), value);
+                }
+            }
+        }
+    }
+}
+
+#[cube]
+fn zero<T: Element>() -> T {
+    T::from_int(0)
+}
+
+#[cube]
+fn load<T: Element>(
+    words: &[Vector<Stored, Lanes>],
+    offset: usize,
+    #[comptime] lanes: usize,
+    #[comptime] saturate: bool,
+    #[comptime] signed: bool,
+) -> T {
+    if comptime!(lanes > 1) {
+        T::cast_from(words[offset / lanes].extract_dynamic(offset % lanes))
+    } else {
+        let mut word = words[offset];
+        if saturate {
+            word = min(word, Vector::cast_from(i32::MAX));
+            if signed {
+                word = max(word, Vector::cast_from(-i32::MAX));
+            }
+        }
+        T::cast_from(word)
+    }
+}
+
+#[cube]
+fn load_lane<T: Element>(
+    words: &[Vector<Stored, Lanes>],
+    first: usize,
+    #[comptime] lanes: usize,
+    #[comptime] lane: usize,
+) -> T {
+    T::cast_from(words[first / lanes].extract(lane))
+}
+
+/// Scattered reads are bound by the number of load instructions, and three pairs in four lie
+/// within one aligned vector.
+#[cube]
+fn load_pair<T: Element>(words: &[Vector<Stored, Lanes>], offset: usize) -> (T, T) {
+    let word = Vector::<T, Lanes>::cast_from(words[offset / 4]);
+    let mut beyond = T::from_int(0);
+    if offset % 4 == 3 {
+        beyond = T::cast_from(words[offset / 4 + 1].extract(0usize));
+    }
+    let (odd, upper) = (offset & 1 == 1, offset & 2 == 2);
+    let first = select(upper, word.extract(2usize), word.extract(0usize));
+    let second = select(upper, word.extract(3usize), word.extract(1usize));
+    let third = select(upper, beyond, word.extract(2usize));
+    (select(odd, second, first), select(odd, third, second))
+}
+
+#[cube]
+fn store<T: Element>(
+    words: &mut [Vector<Stored, Lanes>],
+    offset: usize,
+    value: T,
+    #[comptime] accumulates: bool,
+) {
+    if accumulates {
+        words[offset] = Vector::cast_from(value + T::cast_from(words[offset]));
+    } else {
+        words[offset] = Vector::cast_from(value);
+    }
+}
+
+#[cube]
+fn store_vector<T: Element>(
+    words: &mut [Vector<Stored, Lanes>],
+    first: usize,
+    quad: Quad<T>,
+    #[comptime] lanes: usize,
+    #[comptime] accumulates: bool,
+) {
+    let mut word = Vector::<T, Lanes>::new(quad.x);
+    word.insert(1usize, quad.y);
+    if comptime!(lanes == 4) {
+        word.insert(2usize, quad.z);
+        word.insert(3usize, quad.w);
+    }
+    if accumulates {
+        word += Vector::<T, Lanes>::cast_from(words[first / lanes]);
+    }
+    words[first / lanes] = Vector::cast_from(word);
+}

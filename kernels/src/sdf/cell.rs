@@ -1,0 +1,193 @@
+//! The cell of a grid that a point falls in, and the multilinear function on it.
+
+use crate::prelude::*;
+
+/// A distance from the grid's box that can still be squared after scaling, and divided by.
+const FARTHEST: f32 = 1e37;
+
+arguments! {
+    /// Where a batch of grids lies in the world, and the points that are asked about.
+    pub struct Placement<R: Real> {
+        pub origin: In<R>,
+        pub spacing: In<R>,
+        pub points: In<R>,
+        pub maps: Maps,
+        pub channels: usize,
+        pub nx: usize,
+        pub ny: usize,
+        pub nz: usize,
+        #[cube(comptime)]
+        pub extend: bool,
+    }
+}
+
+/// A point's place along one axis.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+struct Axis<R: Real> {
+    low: usize,
+    /// 1, or 0 on an axis of one node.
+    step: usize,
+    node: R,
+    t: R,
+    /// How far the point lies beyond the grid, in world units.
+    excess: R,
+    inverse: R,
+    real: bool,
+}
+
+#[cube]
+#[inline(always)]
+fn axis<R: Real>(position: R, origin: R, spacing: R, nodes: usize) -> Axis<R> {
+    let unclamped = (position - origin) / spacing;
+    let node = within::<R>(unclamped, zero::<R>(), R::from_index(nodes - 1));
+    let step = select(nodes > 1, 1usize, 0usize);
+    let low = lesser(R::to_index(node), nodes - 1 - step);
+    let beyond =
+        within::<R>(position - origin - node * spacing, R::new(-FARTHEST), R::new(FARTHEST));
+    Axis::<R> {
+        low,
+        step,
+        node,
+        t: node - R::from_index(low),
+        excess: select(node == unclamped, zero::<R>(), beyond),
+        inverse: one::<R>() / spacing,
+        real: !is_nan::<R>(position)
+            && is_finite::<R>(origin)
+            && is_finite::<R>(spacing)
+            && spacing > zero::<R>(),
+    }
+}
+
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Cell<R: Real> {
+    /// False for a NaN point, or a grid that does not exist or has no proper place.
+    pub real: bool,
+    pub grid: usize,
+    /// The lowest corner, as a line of the grid (y and z together) and an x.
+    pub line: usize,
+    pub x: usize,
+    /// From there to the far side: in x, and in lines for y and z.
+    pub x_step: usize,
+    pub y_step: usize,
+    pub z_step: usize,
+    /// The clamped position in nodes, and within the cell.
+    pub node: V3<R>,
+    pub t: V3<R>,
+    pub excess: V3<R>,
+    pub inverse_spacing: V3<R>,
+}
+
+#[cube]
+impl<R: Real> Placement<R> {
+    #[inline(always)]
+    pub fn cell(&self, row: usize, item: usize) -> Cell<R> {
+        let map = self.maps.of(row);
+        let grid = select(self.maps.has(map), map, 0usize);
+        let position = point::<R>(&self.points, row, item);
+        let (origin, spacing) =
+            (point::<R>(&self.origin, 0usize, grid), point::<R>(&self.spacing, 0usize, grid));
+        let flat = self.points.width() == 2;
+        let x = axis::<R>(position.x, origin.x, spacing.x, self.nx);
+        let y = axis::<R>(position.y, origin.y, spacing.y, self.ny);
+        let z = axis::<R>(
+            position.z,
+            origin.z,
+            select(flat, one::<R>(), spacing.z),
+            select(flat, 1usize, self.nz),
+        );
+        Cell::<R> {
+            real: self.maps.has(map) && x.real && y.real && z.real,
+            grid,
+            line: z.low * self.ny + y.low,
+            x: x.low,
+            x_step: x.step,
+            y_step: y.step,
+            z_step: z.step * self.ny,
+            node: V3::<R> { x: x.node, y: y.node, z: z.node },
+            t: V3::<R> { x: x.t, y: y.t, z: z.t },
+            excess: V3::<R> { x: x.excess, y: y.excess, z: z.excess },
+            inverse_spacing: V3::<R> { x: x.inverse, y: y.inverse, z: z.inverse },
+        }
+    }
+
+    /// The multilinear function of one channel of `values`, which are `[grids * channels, lines, x]`.
+    #[inline(always)]
+    pub fn jet(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
+        let first = values.offset(cell.grid * self.channels + channel, cell.line, cell.x);
+        let near = layer::<R>(values, cell, first);
+        let mut jet = near;
+        if self.points.width() == 3 {
+            let far = layer::<R>(values, cell, first + cell.z_step * values.stride(1usize));
+            let (rise, tilt) = (far.value - near.value, far.slope - near.slope);
+            jet.value = near.value + rise * cell.t.z;
+            jet.slope = V3::<R> {
+                x: near.slope.x + tilt.x * cell.t.z,
+                y: near.slope.y + tilt.y * cell.t.z,
+                z: rise,
+            };
+            jet.twist = V3::<R> {
+                x: tilt.y,
+                y: tilt.x,
+                z: near.twist.z + (far.twist.z - near.twist.z) * cell.t.z,
+            };
+        }
+        jet
+    }
+
+    /// Zeroes the axes on which the gradient output is not the cell's slope.
+    #[inline(always)]
+    pub fn sloped(&self, cell: Cell<R>, vector: V3<R>) -> V3<R> {
+        if self.extend { cell.on_free_axes(vector) } else { vector }
+    }
+}
+
+/// A value and its derivatives by the position within the cell.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Jet<R: Real> {
+    pub value: R,
+    pub slope: V3<R>,
+    /// The mixed second derivatives, each under the axis that it leaves out.
+    pub twist: V3<R>,
+}
+
+#[cube]
+#[inline(always)]
+fn layer<R: Real>(values: &In<R>, cell: Cell<R>, first: usize) -> Jet<R> {
+    let step = cell.x_step * values.stride(2usize);
+    let (a, b) = values.pair(first, step);
+    let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
+    let (front, back) = (a + (b - a) * cell.t.x, c + (d - c) * cell.t.x);
+    let twist = (d - c) - (b - a);
+    Jet::<R> {
+        value: front + (back - front) * cell.t.y,
+        slope: V3::<R> { x: b - a + twist * cell.t.y, y: back - front, z: zero::<R>() },
+        twist: V3::<R> { x: zero::<R>(), y: zero::<R>(), z: twist },
+    }
+}
+
+#[cube]
+impl<R: Real> Cell<R> {
+    /// Zeroes the axes on which the point was clamped.
+    #[inline(always)]
+    pub fn on_free_axes(self, vector: V3<R>) -> V3<R> {
+        V3::<R> {
+            x: select(self.excess.x == zero::<R>(), vector.x, zero::<R>()),
+            y: select(self.excess.y == zero::<R>(), vector.y, zero::<R>()),
+            z: select(self.excess.z == zero::<R>(), vector.z, zero::<R>()),
+        }
+    }
+
+    /// The direction away from the grid's box and the distance to it, or zeros inside.
+    #[inline(always)]
+    pub fn outward(self) -> (V3<R>, R) {
+        let excess = self.excess;
+        let largest =
+            greater(R::absolute(excess.x), greater(R::absolute(excess.y), R::absolute(excess.z)));
+        let direction =
+            (excess * (one::<R>() / greater(largest, R::new(f32::MIN_POSITIVE)))).unit();
+        (direction, direction.dot(excess))
+    }
+}

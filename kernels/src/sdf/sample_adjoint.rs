@@ -1,0 +1,186 @@
+//! The gradients of both outputs of sampling.
+
+use super::cell::{Cell, Placement};
+use super::sample::{Sample, as_lines};
+use crate::prelude::*;
+
+pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
+    let Backward { inputs, from_outputs, to_inputs, .. } = pass;
+    let (rows, queries) = (inputs.points.dim(0), inputs.points.dim(1));
+    let placement = op.placement::<R>(inputs);
+    let incoming = Incoming::<R> {
+        value: from_outputs.value.gradient(),
+        gradient: from_outputs.gradient.grouped(1, 3).gradient().whole_items(),
+    };
+    let disjoint = placement.maps.are_disjoint(rows);
+
+    if to_inputs.values.is_present() {
+        // Neighbouring units take the two ends of an x edge, so that their atomics share a sector.
+        let units = if exec.gpu.is_some() { 2 } else { 1 };
+        let values = as_lines(&to_inputs.values).row_sum(disjoint);
+        exec.each(
+            rows,
+            queries * units,
+            Spread { placement: placement.clone(), incoming: incoming.clone(), values, units },
+        );
+    }
+    if [&to_inputs.points, &to_inputs.origin, &to_inputs.spacing]
+        .iter()
+        .any(|gradient| gradient.is_present())
+    {
+        let kernel = Slide {
+            placement,
+            incoming,
+            values: as_lines(&inputs.values).input().in_pairs(),
+            points: to_inputs.points.output().whole_items(),
+            origin: to_inputs.origin.flattened().sum(),
+            spacing: to_inputs.spacing.flattened().sum(),
+        };
+        exec.each(rows, queries, kernel);
+    }
+}
+
+arguments! {
+    struct Incoming<R: Real> {
+        value: In<R>,
+        gradient: In<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Incoming<R> {
+    #[inline(always)]
+    fn by_gradient(
+        &self,
+        placement: &Placement<R>,
+        row: usize,
+        item: usize,
+        channel: usize,
+    ) -> V3<R> {
+        point::<R>(&self.gradient, row, item * placement.channels + channel)
+    }
+}
+
+/// Takes a gradient by the gradient output back to the slope within the cell.
+#[cube]
+#[inline(always)]
+fn by_slope<R: Real>(placement: &Placement<R>, cell: Cell<R>, by_gradient: V3<R>) -> V3<R> {
+    placement.sloped(cell, by_gradient.times(cell.inverse_spacing))
+}
+
+arguments! {
+    /// The gradient by the grid.
+    struct Spread<R: Real> {
+        placement: Placement<R>,
+        incoming: Incoming<R>,
+        values: Sum<R>,
+        /// The units that share a query.
+        #[cube(comptime)]
+        units: usize,
+    }
+}
+
+/// The weight of the near or far node along an axis, and its derivative.
+#[cube]
+#[inline(always)]
+fn node_weight<R: Real>(t: R, far: usize, step: usize) -> (R, R) {
+    let derivative = select(far == 1, one::<R>(), -one::<R>());
+    (select(far == 1, t, one::<R>() - t), select(step == 0, zero::<R>(), derivative))
+}
+
+#[cube]
+impl<R: Real> Item for Spread<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, unit: usize) {
+        let placement = &args.placement;
+        let item = unit >> comptime!(args.units - 1);
+        let cell = placement.cell(row, item);
+        if cell.real {
+            for channel in 0..placement.channels {
+                let value = args.incoming.value.lane(row, item, channel);
+                let slope = by_slope::<R>(
+                    placement,
+                    cell,
+                    args.incoming.by_gradient(placement, row, item, channel),
+                );
+                #[unroll]
+                for corner in 0..8usize {
+                    let x = select(args.units.runtime() == 2, unit & 1, corner & 1);
+                    let (y, z) = ((corner >> 1) & 1, corner >> 2);
+                    if (args.units.runtime() == 1 || corner & 1 == 0)
+                        && z + 2 <= placement.points.width()
+                    {
+                        let (wx, dx) = node_weight::<R>(cell.t.x, x, cell.x_step);
+                        let (wy, dy) = node_weight::<R>(cell.t.y, y, cell.y_step);
+                        let (wz, dz) = node_weight::<R>(cell.t.z, z, cell.z_step);
+                        let mut term = value * wx * wy * wz;
+                        if args.incoming.gradient.is_present() {
+                            term += (slope.x * dx * wy + slope.y * wx * dy) * wz
+                                + slope.z * wx * wy * dz;
+                        }
+                        let line = cell.line + y * cell.y_step + z * cell.z_step;
+                        args.values.add(
+                            cell.grid * placement.channels + channel,
+                            line,
+                            cell.x + x * cell.x_step,
+                            term,
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+arguments! {
+    /// The gradients by the points and by the grid's place.
+    struct Slide<R: Real> {
+        placement: Placement<R>,
+        incoming: Incoming<R>,
+        values: In<R>,
+        points: Out<R>,
+        origin: Sum<R>,
+        spacing: Sum<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Slide<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let placement = &args.placement;
+        let cell = placement.cell(row, item);
+        let mut by_point = V3::<R>::splat(zero::<R>());
+        if cell.real {
+            let mut by_scale = V3::<R>::splat(zero::<R>());
+            for channel in 0..placement.channels {
+                let jet = placement.jet(&args.values, cell, channel);
+                let value = args.incoming.value.lane(row, item, channel);
+                let gradient = args.incoming.by_gradient(placement, row, item, channel);
+                let slope = by_slope::<R>(placement, cell, gradient);
+                let mut by_t = jet.slope * value;
+                if args.incoming.gradient.is_present() {
+                    by_t += V3::<R> {
+                        x: slope.y * jet.twist.z + slope.z * jet.twist.y,
+                        y: slope.x * jet.twist.z + slope.z * jet.twist.x,
+                        z: slope.x * jet.twist.y + slope.y * jet.twist.x,
+                    };
+                    by_scale += slope.times(jet.slope);
+                }
+                by_point += cell.on_free_axes(by_t.times(cell.inverse_spacing));
+                if placement.extend {
+                    let (direction, distance) = cell.outward();
+                    let across = gradient
+                        - cell.on_free_axes(gradient)
+                        - direction * direction.dot(gradient);
+                    by_point += direction * value + across * reciprocal_or_zero::<R>(distance);
+                }
+            }
+            let dimensions = placement.points.width();
+            let by_spacing = by_point.times(cell.node) + by_scale.times(cell.inverse_spacing);
+            add_point::<R>(&args.origin, 0usize, cell.grid, by_point * -one::<R>(), dimensions);
+            add_point::<R>(&args.spacing, 0usize, cell.grid, by_spacing * -one::<R>(), dimensions);
+        }
+        set_point::<R>(&args.points, row, item, by_point);
+    }
+}
