@@ -1,0 +1,51 @@
+//! Batched, differentiable geometry for [Burn](https://burn.dev), on CUDA, WGPU and the CPU.
+//!
+//! | Module | Ops |
+//! |---|---|
+//! | [`curve`] | arc length, resampling, lookup, carrying channels, frames and offsets |
+//! | [`bvh`] | distance to segments and polygons |
+//! | [`sdf`] | sampling and baking signed distance grids |
+//! | [`flag`] | reducing masks to flags that stay on the device |
+//!
+//! ```
+//! use burn::prelude::*;
+//! use burn_geometry::curve::{self, Curves};
+//!
+//! # let device = Device::flex();
+//! let square = [[[0.0, 0.0], [2.0, 0.0], [2.0, 2.0], [0.0, 2.0]]];
+//! let points = Tensor::<3>::from_floats(square, &device.autodiff()).require_grad();
+//! let resampled = curve::arc_resample(&Curves::closed(points.clone()), 8, &Default::default());
+//! let gradients = resampled.points.square().sum().backward();
+//! assert_eq!(points.grad(&gradients).unwrap().dims(), [1, 4, 2]);
+//! ```
+//!
+//! # Conventions
+//!
+//! - **Batches.** The batch comes first. Ragged rows have `counts`, clamped to the row's size.
+//!   Coordinates are on the last axis as (x, y) or (x, y, z), in f32, or f64 where the device has it.
+//! - **Shared maps.** Many rows of [`Queries`] may use few curves, geometries or grids.
+//! - **Padding** is NaN, or -1 for integers, unless [`Padding::Zero`] is asked for. Whatever lies
+//!   in the padding of an input or an incoming gradient reaches no result.
+//! - **No waiting.** No op reads back, uploads or syncs, so a step can be captured with
+//!   `burn::tensor::capture`. The `update` methods redo only the rows of an `active` [`Mask`].
+//! - **Gradients** reach every float tensor that a float result depends on, and are finite at zero
+//!   lengths and distances. See [`with_deterministic_gradients`] for repeatable bits.
+//! - **Errors.** Wrong shapes, dtypes and devices panic before any launch. A bad value on the
+//!   device gives a documented result in its own row or query.
+// Burn has deprecated its ndarray backend, which we still support.
+#![cfg_attr(feature = "ndarray", allow(deprecated))]
+
+mod backend;
+pub mod bvh;
+mod check;
+pub mod curve;
+mod determinism;
+pub mod flag;
+mod options;
+mod queries;
+pub mod sdf;
+
+pub use determinism::with_deterministic_gradients;
+pub use flag::Mask;
+pub use options::Padding;
+pub use queries::Queries;

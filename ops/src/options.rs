@@ -1,0 +1,55 @@
+//! What the options of all ops share.
+
+use serde::{Deserialize, Serialize};
+
+/// What fills the slots of a result that hold nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Padding {
+    /// NaN, or -1 for integers, so that a forgotten mask is loud.
+    #[default]
+    Nan,
+    /// Zero, which is safe to feed to a layer. Indices are still -1, since 0 is a real one.
+    Zero,
+}
+
+impl Padding {
+    pub(crate) fn is_zero(self) -> bool {
+        self == Self::Zero
+    }
+}
+
+/// Declares an options struct with defaults, builders and serde.
+macro_rules! options {
+    (
+        $(#[$attribute:meta])*
+        $name:ident { $($(#[$doc:meta])* $field:ident, $builder:ident: $ty:ty = $default:expr;)* }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$doc])* pub $field: $ty,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+
+        impl $name {
+            $(
+                #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
+                #[must_use]
+                pub fn $builder(mut self, $field: $ty) -> Self {
+                    self.$field = $field;
+                    self
+                }
+            )*
+        }
+    };
+}
+pub(crate) use options;

@@ -1,0 +1,60 @@
+//! Rows of queries, and the maps they ask about.
+
+use burn::tensor::{Int, Tensor};
+
+use crate::check::{self, require};
+
+/// `B` rows of queries, each about one of an op's curves, geometries or grids.
+///
+/// A bare tensor converts into this. Without an index there must be one map for all rows, or one
+/// for each.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::Queries;
+///
+/// # let device = Device::flex();
+/// // Three cars with five probes each, on tracks 1, 0 and 1.
+/// let probes = Tensor::<3>::zeros([3, 5, 2], &device);
+/// let queries = Queries::new(probes).with_index(Tensor::from_ints([1, 0, 1], &device));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Queries<const D: usize> {
+    pub(crate) values: Tensor<D>,
+    pub(crate) index: Option<Tensor<1, Int>>,
+}
+
+impl<const D: usize> Queries<D> {
+    /// Queries of shape `[B, ..]`.
+    pub fn new(values: Tensor<D>) -> Self {
+        Self { values, index: None }
+    }
+
+    /// Says which map each row uses, by an index of shape `[B]`. A row whose index is out of range
+    /// gets the same result as a NaN query.
+    #[must_use]
+    #[track_caller]
+    pub fn with_index(mut self, index: Tensor<1, Int>) -> Self {
+        check::shape("Queries::with_index", "index", &index.dims(), &self.values.dims()[..1]);
+        self.index = Some(index);
+        self
+    }
+
+    /// Checks that every row has one of `maps` maps to use.
+    #[track_caller]
+    pub(crate) fn check_maps(&self, op: &str, argument: &str, maps: usize) {
+        check_maps(op, argument, self.values.dims()[0], self.index.is_some(), maps);
+    }
+}
+
+#[track_caller]
+pub(crate) fn check_maps(op: &str, argument: &str, rows: usize, indexed: bool, maps: usize) {
+    let holds = indexed || maps == 1 || maps == rows;
+    require!(op, argument, holds, "have an index, or a row for each of {maps} maps", rows);
+}
+
+impl<const D: usize> From<Tensor<D>> for Queries<D> {
+    fn from(values: Tensor<D>) -> Self {
+        Self::new(values)
+    }
+}

@@ -1,0 +1,101 @@
+use burn::tensor::{Shape, Tensor};
+
+use crate::backend::Arg;
+use crate::check::{self, require};
+
+/// `G` grids of `C` channels in `D` = 2 or 3 dimensions. Node `i` of an axis lies at
+/// `origin + i * spacing`.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::sdf::SdfGrid;
+///
+/// # let device = Device::flex();
+/// // One grid of one channel, 64 nodes wide and 32 high, half a metre apart.
+/// let grid = SdfGrid::new(
+///     Tensor::<4>::zeros([1, 1, 32, 64], &device),
+///     Tensor::from_floats([[-16.0, -8.0]], &device),
+///     Tensor::from_floats([[0.5, 0.5]], &device),
+/// );
+/// assert_eq!(grid.dimensions(), 2);
+/// ```
+#[derive(Clone, Debug)]
+pub struct SdfGrid {
+    pub(super) values: Arg,
+    pub(super) origin: Tensor<2>,
+    pub(super) spacing: Tensor<2>,
+}
+
+impl SdfGrid {
+    /// Grids from `values` of shape `[G, C, ny, nx]` or `[G, C, nz, ny, nx]`, in any float dtype.
+    /// `origin` and `spacing` are (x, y) or (x, y, z), of shape `[G, D]`, or `[1, D]` for all.
+    ///
+    /// Every axis needs a node, and one is enough. A grid whose origin is not finite, or whose
+    /// spacing is not finite and positive, samples as NaN.
+    #[track_caller]
+    pub fn new<const RANK: usize>(
+        values: Tensor<RANK>,
+        origin: Tensor<2>,
+        spacing: Tensor<2>,
+    ) -> Self {
+        const OP: &str = "SdfGrid::new";
+        let dims = values.dims();
+        require!(
+            OP,
+            "values",
+            RANK == 4 || RANK == 5,
+            "have shape [G, C, ny, nx] or [G, C, nz, ny, nx]",
+            dims
+        );
+        check_placement(OP, "values", &dims[2..], dims[0], &origin, &spacing);
+        Self { values: values.into(), origin, spacing }
+    }
+
+    /// The values. `RANK` is `D + 2`.
+    #[track_caller]
+    pub fn values<const RANK: usize>(&self) -> Tensor<RANK> {
+        let rank = self.shape().len();
+        require!("SdfGrid::values", "RANK", RANK == rank, "be {rank}", RANK);
+        self.values.clone().tensor()
+    }
+
+    /// The position of each grid's first node, `[G, D]` or `[1, D]`.
+    pub fn origin(&self) -> Tensor<2> {
+        self.origin.clone()
+    }
+
+    /// The distance between nodes along each axis, `[G, D]` or `[1, D]`.
+    pub fn spacing(&self) -> Tensor<2> {
+        self.spacing.clone()
+    }
+
+    /// The shape of the values.
+    pub fn shape(&self) -> Shape {
+        self.values.shape()
+    }
+
+    /// `D`.
+    pub fn dimensions(&self) -> usize {
+        self.shape().len() - 2
+    }
+}
+
+/// Checks the node counts, origin and spacing of `grids` grids.
+#[track_caller]
+pub(super) fn check_placement(
+    op: &str,
+    argument: &str,
+    nodes: &[usize],
+    grids: usize,
+    origin: &Tensor<2>,
+    spacing: &Tensor<2>,
+) {
+    require!(op, argument, !nodes.contains(&0), "have a node on every axis", nodes);
+    for &count in nodes {
+        check::positions(op, argument, count);
+    }
+    for (name, tensor) in [("origin", origin), ("spacing", spacing)] {
+        check::shared_shape(op, name, &tensor.dims(), &[grids, nodes.len()]);
+        check::precise(op, name, tensor.dtype());
+    }
+}

@@ -1,0 +1,9 @@
+//! Signed distance fields, or any other fields, on vertex-centred grids.
+
+mod bake;
+mod grid;
+mod sample;
+
+pub use bake::{GridLayout, Region, bake};
+pub use grid::SdfGrid;
+pub use sample::{Outside, SampleOptions, Sampled, sample, sample_with_gradient};
