@@ -1,0 +1,64 @@
+//! Replays reference results: those in the folder `ORACLES`, or else the small set in
+//! `tests/oracles`, whose README gives the format.
+
+mod case;
+mod curves;
+mod geometry;
+mod sdf;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use case::Case;
+
+type Replay = fn(&Case);
+
+/// Cargo runs tests in their package, whereas a relative `ORACLES` is meant from the workspace.
+fn folder() -> PathBuf {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    match std::env::var_os("ORACLES").map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => folder,
+        Some(folder) => package.parent().expect("the package is in a workspace").join(folder),
+        None => package.join("oracles"),
+    }
+}
+
+fn replay_of(family: &str, op: &str) -> Option<Replay> {
+    match family {
+        "curves" => curves::replay_of(op),
+        "geometry" => geometry::replay_of(op),
+        "sdf" => sdf::replay_of(op),
+        _ => None,
+    }
+}
+
+#[test]
+fn oracles() {
+    let folder = folder();
+    let entries =
+        std::fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let files = entries.map(|entry| entry.unwrap().path());
+    let mut tallies: BTreeMap<String, (usize, usize)> = BTreeMap::new();
+    let mut wrong = Vec::new();
+    for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+        let family = file.file_stem().unwrap().to_str().unwrap();
+        for case in Case::load_all(&file) {
+            let (passed, total) = tallies.entry(format!("{family}/{}", case.op)).or_default();
+            *total += 1;
+            match replay_of(family, &case.op)
+                .map(|replay| catch_unwind(AssertUnwindSafe(|| replay(&case))))
+            {
+                Some(Ok(())) => *passed += 1,
+                Some(Err(_)) => wrong.push(case.name),
+                None => {}
+            }
+        }
+    }
+    println!();
+    for (op, (passed, total)) in &tallies {
+        println!("{op}: {passed}/{total}");
+    }
+    assert!(!tallies.is_empty(), "{} holds no cases", folder.display());
+    assert!(wrong.is_empty(), "{} wrong results: {wrong:?}", wrong.len());
+}

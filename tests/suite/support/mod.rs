@@ -1,0 +1,162 @@
+//! What the tests share.
+
+pub mod finite_differences;
+pub mod reference;
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use burn::prelude::*;
+use burn::tensor::DType;
+use burn::tensor::kind::Basic;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+pub const NAN: f64 = f64::NAN;
+pub const INF: f64 = f64::INFINITY;
+
+/// `flex` unless `BURN_DEVICE` says otherwise.
+pub fn device_name() -> String {
+    std::env::var("BURN_DEVICE").unwrap_or_else(|_| "flex".into())
+}
+
+/// The suite's device, with autodiff on. A missing GPU fails the test.
+pub fn device() -> Device {
+    let device = match std::env::var_os("BURN_DEVICE") {
+        Some(_) => Device::default(),
+        None => Device::flex(),
+    };
+    device.autodiff()
+}
+
+/// Whether the device has `dtype`. If not, says so past the harness's capture of output.
+pub fn has_dtype(dtype: DType, what: &str) -> bool {
+    let supported = device().supports_dtype(dtype);
+    if !supported {
+        writeln!(std::io::stderr(), "SKIPPED: {what}: {} has no {dtype:?}", device_name()).unwrap();
+    }
+    supported
+}
+
+pub fn floats_as<const D: usize>(values: &[f64], shape: [usize; D], dtype: DType) -> Tensor<D> {
+    Tensor::from_data(TensorData::new(values.to_vec(), shape), (&device(), dtype))
+}
+
+pub fn floats<const D: usize>(values: &[f64], shape: [usize; D]) -> Tensor<D> {
+    floats_as(values, shape, DType::F32)
+}
+
+/// One row of planar points.
+pub fn row(points: &[[f64; 2]]) -> Tensor<3> {
+    floats(points.as_flattened(), [1, points.len(), 2])
+}
+
+pub fn ints(values: &[i64]) -> Tensor<1, Int> {
+    Tensor::from_data(TensorData::new(values.to_vec(), [values.len()]), &device())
+}
+
+pub fn bools(values: &[bool]) -> Tensor<1, Bool> {
+    Tensor::from_data(TensorData::new(values.to_vec(), [values.len()]), &device())
+}
+
+pub fn read<const D: usize, K: Basic>(tensor: &Tensor<D, K>) -> Vec<f64> {
+    if tensor.shape().num_elements() == 0 {
+        return Vec::new();
+    }
+    tensor.to_data().iter::<f64>().collect()
+}
+
+pub fn bits<const D: usize, K: Basic>(tensor: &Tensor<D, K>) -> Vec<u64> {
+    read(tensor).into_iter().map(f64::to_bits).collect()
+}
+
+/// The gradient of `loss` by `input`.
+pub fn gradient<const D: usize>(loss: Tensor<1>, input: &Tensor<D>) -> Vec<f64> {
+    read(&input.grad(&loss.backward()).expect("the input has a gradient"))
+}
+
+/// Whether two numbers are within `tolerance`, or the same infinity, or both NaN.
+pub fn agree(actual: f64, expected: f64, tolerance: f64) -> bool {
+    actual == expected
+        || (actual - expected).abs() <= tolerance
+        || actual.is_nan() && expected.is_nan()
+}
+
+#[track_caller]
+pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(actual.len(), expected.len(), "lengths differ");
+    for (index, (&actual, &expected)) in actual.iter().zip(expected).enumerate() {
+        assert!(
+            agree(actual, expected, tolerance),
+            "element {index} is {actual}, not {expected} ± {tolerance}"
+        );
+    }
+}
+
+#[track_caller]
+pub fn assert_values<const D: usize, K: Basic>(
+    tensor: &Tensor<D, K>,
+    expected: &[f64],
+    tolerance: f64,
+) {
+    assert_close(&read(tensor), expected, tolerance);
+}
+
+#[track_caller]
+pub fn assert_panics<T>(message: &str, call: impl FnOnce() -> T) {
+    let Err(panic) = catch_unwind(AssertUnwindSafe(call)) else {
+        panic!("expected a panic with `{message}`");
+    };
+    let text = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied());
+    assert!(text.is_some_and(|text| text.contains(message)), "expected `{message}` in {text:?}");
+}
+
+pub fn largest(values: &[f64]) -> f64 {
+    values
+        .iter()
+        .filter(|value| value.is_finite())
+        .fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// Seeded numbers that are exact in f32.
+pub struct Random(StdRng);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(StdRng::seed_from_u64(seed))
+    }
+
+    pub fn number(&mut self, low: f64, high: f64) -> f64 {
+        f64::from(self.0.random_range(low..high) as f32)
+    }
+
+    pub fn below(&mut self, end: usize) -> usize {
+        self.0.random_range(0..end)
+    }
+
+    pub fn numbers(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
+        (0..len).map(|_| self.number(low, high)).collect()
+    }
+
+    pub fn points(&mut self, len: usize, low: f64, high: f64) -> Vec<[f64; 2]> {
+        (0..len).map(|_| [self.number(low, high), self.number(low, high)]).collect()
+    }
+
+    pub fn tensor<const D: usize>(&mut self, shape: [usize; D], low: f64, high: f64) -> Tensor<D> {
+        floats(&self.numbers(shape.iter().product(), low, high), shape)
+    }
+
+    /// A simple polygon around `centre`, anticlockwise, between `radius / 2` and `radius` from it.
+    pub fn star(&mut self, len: usize, centre: [f64; 2], radius: f64) -> Vec<[f64; 2]> {
+        let vertex = |index| {
+            let angle = (index as f64 + self.number(0.1, 0.9)) / len as f64 * std::f64::consts::TAU;
+            let reach = self.number(0.5, 1.0) * radius;
+            [centre[0] + reach * angle.cos(), centre[1] + reach * angle.sin()]
+                .map(|x| f64::from(x as f32))
+        };
+        (0..len).map(vertex).collect()
+    }
+}
