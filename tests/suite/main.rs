@@ -8,5 +8,6 @@ mod gradients;
 mod misuse;
 mod oracles;
 mod pitfalls;
+mod raceline;
 mod sdf;
 mod support;

@@ -160,3 +160,17 @@ impl Random {
         (0..len).map(vertex).collect()
     }
 }
+
+/// Whether this process runs the named test and no other. If not, runs it in one that does. While
+/// CUDA records a graph, any other thread's allocation fails and spoils the recording.
+pub fn is_alone(test: &str) -> bool {
+    const MARK: &str = "BURN_GEOMETRY_TEST_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = command.args([test, "--exact"]).env(MARK, "1").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
+    false
+}
