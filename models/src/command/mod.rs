@@ -1,0 +1,47 @@
+//! The subcommands. Each parses its arguments, calls the library and gives a report to print.
+
+pub mod raceline;
+pub mod track;
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub fn print(report: &str) -> ExitCode {
+    match std::io::stdout().write_all(report.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            eprintln!("error: cannot print the report: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// A bar on a terminal, and a line for each tenth of the way in a log.
+pub struct Meter {
+    bar: Option<ProgressBar>,
+    tenths: usize,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        Self { bar: None, tenths: 0 }
+    }
+
+    pub fn show(&mut self, done: usize, total: usize, status: String) {
+        if std::io::stderr().is_terminal() {
+            let style = || {
+                ProgressStyle::with_template("{bar:30} {pos}/{len} {eta:>4} {msg}")
+                    .expect("the template is valid")
+            };
+            let bar =
+                self.bar.get_or_insert_with(|| ProgressBar::new(total as u64).with_style(style()));
+            bar.set_position(done as u64);
+            bar.set_message(status);
+        } else if 10 * done / total > self.tenths {
+            self.tenths = 10 * done / total;
+            eprintln!("{done}/{total} {status}");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use burn_geometry_models::Error;
+use burn_geometry_models::device::DeviceChoice;
+use burn_geometry_models::raceline::{self, RacelineOptions};
+use burn_geometry_models::track::Track;
+
+use super::Meter;
+
+#[derive(clap::Parser)]
+pub struct Arguments {
+    /// CSV files of x_m, y_m, w_tr_right_m, w_tr_left_m. With none, a circuit is generated.
+    #[arg(value_name = "TRACK.csv")]
+    tracks: Vec<PathBuf>,
+    /// auto, cuda, wgpu, flex or ndarray.
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// The metres to keep from the walls.
+    #[arg(long, default_value_t = RacelineOptions::default().margin, allow_negative_numbers = true)]
+    margin: f64,
+    /// The optimiser's steps.
+    #[arg(long, default_value_t = RacelineOptions::default().steps)]
+    steps: usize,
+    /// The folder for NAME.csv and NAME.svg.
+    #[arg(long, value_name = "DIR", default_value = "racelines")]
+    out: PathBuf,
+}
+
+pub fn run(arguments: Arguments) -> Result<String, Error> {
+    let tracks: Vec<Track> = match &arguments.tracks[..] {
+        [] => vec![Track::generate(0)],
+        files => files.iter().map(Track::read).collect::<Result<_, _>>()?,
+    };
+    let selected = arguments.device.select()?;
+    eprintln!(
+        "Training {} line{} on {}",
+        tracks.len(),
+        if tracks.len() == 1 { "" } else { "s" },
+        selected.description
+    );
+    let options =
+        RacelineOptions::default().with_margin(arguments.margin).with_steps(arguments.steps);
+    let mut meter = Meter::new();
+    let lines = raceline::run(&tracks, &options, &selected.device, &arguments.out, |progress| {
+        meter.show(progress.step, progress.steps, format!("bending {:.5}", progress.bending));
+    })?;
+
+    let mut report = String::from("  length m  bending 1/m  clearance m  file\n");
+    for (line, file) in &lines {
+        report += &format!(
+            "{:10.1} {:12.5} {:12.3}  {}\n",
+            line.length,
+            line.bending,
+            line.clearance,
+            file.display()
+        );
+        if line.clearance < 0.8 * options.margin - 0.01 {
+            eprintln!(
+                "warning: {} misses the margin; try more --steps, and check its walls in the SVG",
+                file.display()
+            );
+        }
+    }
+    Ok(report)
+}

@@ -1,0 +1,167 @@
+//! Trains the line of least bending around circuits.
+//!
+//! The line is a sideways offset from a smooth reference, at evenly spaced stations. Its bending
+//! comes from `curve::frames`, its clearance from `sdf::sample`, and Adam descends both.
+
+mod basis;
+mod corridor;
+mod files;
+mod road;
+mod training;
+
+use burn::tensor::{Device, Tensor};
+use serde::{Deserialize, Serialize};
+
+pub use files::run;
+
+use crate::Error;
+use crate::track::{Point, Track};
+use corridor::Corridor;
+use road::Road;
+
+/// The options of [`optimise`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RacelineOptions {
+    /// The metres to keep from the walls.
+    pub margin: f64,
+    /// The optimiser's steps.
+    pub steps: usize,
+}
+
+impl Default for RacelineOptions {
+    fn default() -> Self {
+        Self { margin: 0.75, steps: 3000 }
+    }
+}
+
+impl RacelineOptions {
+    /// Sets [`margin`](Self::margin).
+    #[must_use]
+    pub fn with_margin(mut self, margin: f64) -> Self {
+        self.margin = margin;
+        self
+    }
+
+    /// Sets [`steps`](Self::steps).
+    #[must_use]
+    pub fn with_steps(mut self, steps: usize) -> Self {
+        self.steps = steps;
+        self
+    }
+}
+
+/// How far training has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken.
+    pub step: usize,
+    /// The steps in all.
+    pub steps: usize,
+    /// The mean bending of the lines, per metre.
+    pub bending: f64,
+}
+
+/// A trained line, in its track's frame and in metres.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Raceline {
+    /// A loop in the track's direction, with points about a sixth of the road's width apart.
+    pub points: Vec<Point>,
+    /// The signed curvature at each point, positive in a left turn.
+    pub curvatures: Vec<f64>,
+    /// The left and right walls: the track's points, offset along their normals.
+    pub walls: [Vec<Point>; 2],
+    /// The loop's length.
+    pub length: f64,
+    /// The integral of curvature squared over arc length.
+    pub bending: f64,
+    /// The least distance to the walls of the line's own stretch of road; negative outside them.
+    pub clearance: f64,
+}
+
+/// Trains a line for each track, all in one batch, and reports to `progress` now and then.
+///
+/// # Errors
+/// If the margin is negative or leaves no room somewhere on a track, if a track is out of all
+/// proportion to its width, or if the device fails.
+///
+/// ```
+/// use burn::tensor::Device;
+/// use burn_geometry_models::raceline::{RacelineOptions, optimise};
+/// use burn_geometry_models::track::{Track, TrackPoint};
+///
+/// let angles = (0..60).map(|index| f64::from(index * 6).to_radians());
+/// let points = angles.map(|angle| TrackPoint::new([30.0 * angle.cos(), 30.0 * angle.sin()], 6.0, 6.0));
+/// let options = RacelineOptions::default().with_steps(300);
+/// let lines = optimise(&[Track::new("ring", points)?], &options, &Device::flex(), |_| {})?;
+/// // The widest circle bends least.
+/// assert!(lines[0].length > 215.0);
+/// # Ok::<(), burn_geometry_models::Error>(())
+/// ```
+pub fn optimise(
+    tracks: &[Track],
+    options: &RacelineOptions,
+    device: &Device,
+    progress: impl FnMut(Progress),
+) -> Result<Vec<Raceline>, Error> {
+    check(tracks, options)?;
+    if tracks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let road = Road::new(tracks, &device.clone().without_autodiff());
+    let corridor = Corridor::new(&road)?;
+    let line = training::train(&road, &corridor, options, progress)?;
+
+    let measured = training::measure(&road, &line);
+    let (points, curvatures) = (read(line.points())?, read(measured.curvatures)?);
+    let (bendings, lengths) = (read(measured.bendings)?, read(measured.lengths)?);
+    let clearances = corridor.least_clearances(&line)?;
+    let raceline = |(row, frame): (usize, &road::Frame)| {
+        let first = row * road.capacity;
+        let to_metres =
+            |points: &[Point]| points.iter().map(|&point| frame.to_metres(point)).collect();
+        Raceline {
+            points: to_metres(&points.as_chunks().0[first..][..frame.stations]),
+            curvatures: curvatures[first..][..frame.stations]
+                .iter()
+                .map(|curvature| curvature / frame.unit)
+                .collect(),
+            walls: corridor.walls[row].each_ref().map(|wall| to_metres(wall)),
+            length: lengths[row] * frame.unit,
+            bending: bendings[row] / frame.unit,
+            clearance: clearances[row] * frame.unit,
+        }
+    };
+    Ok(road.frames.iter().enumerate().map(raceline).collect())
+}
+
+fn check(tracks: &[Track], options: &RacelineOptions) -> Result<(), Error> {
+    let margin = options.margin;
+    if !(margin.is_finite() && margin >= 0.0) {
+        return Err(Error::input(
+            "margin",
+            None,
+            format!("must be a length of at least 0, got {margin}"),
+        ));
+    }
+    for track in tracks {
+        if let Some(index) = track.points().iter().position(|point| point.width() <= 2.0 * margin) {
+            let width = track.points()[index].width();
+            return Err(track.error_at(index, format!("the road is {width:.3} m wide, which leaves no room for a margin of {margin} m on both sides")));
+        }
+        road::check_proportions(track)?;
+    }
+    Ok(())
+}
+
+fn read<const D: usize, K: burn::tensor::kind::Basic>(
+    tensor: Tensor<D, K>,
+) -> Result<Vec<f64>, Error> {
+    let data = tensor
+        .try_into_data()
+        .map_err(|error| Error::Device(format!("the device failed: {error}")))?;
+    Ok(data.iter::<f64>().collect())
+}

@@ -1,0 +1,195 @@
+//! Track files, as people and spreadsheets save them.
+
+use std::path::Path;
+
+use super::{Track, TrackPoint};
+use crate::Error;
+
+/// Each column's name, then what else it may be called, in lower case and letters only.
+const COLUMNS: [(&str, &[&str]); 4] = [
+    ("x_m", &["xm", "x"]),
+    ("y_m", &["ym", "y"]),
+    ("w_tr_right_m", &["wtrrightm", "wtrright"]),
+    ("w_tr_left_m", &["wtrleftm", "wtrleft"]),
+];
+
+struct Row {
+    line: u64,
+    cells: Vec<String>,
+}
+
+impl Row {
+    fn numbers(&self) -> usize {
+        self.cells.iter().filter(|cell| number(cell).is_some()).count()
+    }
+
+    /// Where each column is, if this row names it.
+    fn named_columns(&self) -> [Vec<usize>; 4] {
+        let letters = |cell: &String| {
+            cell.chars()
+                .filter(|character| character.is_alphanumeric())
+                .collect::<String>()
+                .to_lowercase()
+        };
+        let names: Vec<String> = self.cells.iter().map(letters).collect();
+        COLUMNS.map(|(_, known)| {
+            (0..names.len()).filter(|&place| known.contains(&&*names[place])).collect()
+        })
+    }
+
+    fn is_header(&self) -> bool {
+        self.named_columns().iter().filter(|places| !places.is_empty()).count() >= 2
+    }
+
+    fn is_comment(&self) -> bool {
+        // A spreadsheet's errors also begin with a hash.
+        self.cells[0].starts_with('#')
+            && self.cells[0]
+                .chars()
+                .nth(1)
+                .is_none_or(|second| !second.is_ascii_uppercase() || self.numbers() == 0)
+    }
+}
+
+fn number(cell: &str) -> Option<f64> {
+    cell.replacen(',', ".", 1).replacen('\u{2212}', "-", 1).parse().ok()
+}
+
+/// The rows that are not blank, without their trailing empty cells.
+fn rows(text: &str, delimiter: u8) -> Vec<Row> {
+    // Line by line, so that a stray quote spoils only its own row.
+    let row = |(line, text): (u64, &str)| {
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .buffer_capacity(text.len() + 1)
+            .from_reader(text.as_bytes());
+        let mut cells: Vec<String> = reader
+            .records()
+            .next()?
+            .ok()?
+            .iter()
+            .map(|cell| cell.trim().trim_matches('"').into())
+            .collect();
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
+        Some(Row { line, cells })
+    };
+    (1..).zip(text.lines()).filter_map(row).collect()
+}
+
+/// The rows under the delimiter that makes the most cells numbers.
+fn split(text: &str) -> Vec<Row> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let opening: String = text.split_inclusive('\n').take(200).collect();
+    let numbers =
+        |&delimiter: &u8| rows(&opening, delimiter).iter().map(Row::numbers).sum::<usize>();
+    rows(
+        &text,
+        [b'|', b',', b'\t', b';'].into_iter().max_by_key(numbers).expect("there are delimiters"),
+    )
+}
+
+struct Reader<'a> {
+    file: &'a str,
+    /// The cell that holds each column.
+    places: [usize; 4],
+    /// The cells that a row may have.
+    width: usize,
+    /// The first decimal mark, and its line.
+    mark: Option<(char, u64)>,
+}
+
+impl<'a> Reader<'a> {
+    /// Takes the rows above the data, which are titles, comments and perhaps a header.
+    fn new(file: &'a str, above: &[Row]) -> Result<Self, Error> {
+        let mut reader = Self { file, places: [0, 1, 2, 3], width: 4, mark: None };
+        let expected = COLUMNS.map(|(name, _)| name).join(", ");
+        let unnamed = || above.last().filter(|row| row.cells.len() >= 4 && !row.is_comment());
+        if let Some(header) = above.iter().rfind(|row| row.is_header()).or_else(unnamed) {
+            reader.width = header.cells.len();
+            for (column, places) in header.named_columns().iter().enumerate() {
+                let &[place] = &places[..] else {
+                    let (name, count) = (COLUMNS[column].0, places.len());
+                    return Err(Error::input(
+                        file,
+                        header.line,
+                        format!("the header has {count} columns named {name}; expected {expected}"),
+                    ));
+                };
+                reader.places[column] = place;
+            }
+        }
+        Ok(reader)
+    }
+
+    fn point(&mut self, row: &Row) -> Result<TrackPoint, Error> {
+        if row.cells.len() > self.width {
+            let cause = format!("expected {} values, found {}", self.width, row.cells.len());
+            return Err(Error::input(self.file, row.line, cause));
+        }
+        let mut numbers = [0.0; 4];
+        for (column, value) in numbers.iter_mut().enumerate() {
+            *value =
+                self.cell(row, column).map_err(|cause| Error::input(self.file, row.line, cause))?;
+        }
+        Ok(TrackPoint::new([numbers[0], numbers[1]], numbers[2], numbers[3]))
+    }
+
+    fn cell(&mut self, row: &Row, column: usize) -> Result<f64, String> {
+        let name = COLUMNS[column].0;
+        let cell = row.cells.get(self.places[column]).filter(|cell| !cell.is_empty());
+        let cell = cell.ok_or_else(|| format!("{name} is missing"))?;
+        let shown: String = cell.chars().take(40).collect();
+        let value = number(cell).filter(|value| value.is_finite());
+        let value =
+            value.ok_or_else(|| format!("{name} is {shown:?}, which is not a finite number"))?;
+        if let Some(mark) = cell.chars().find(|character| matches!(character, '.' | ',')) {
+            let (first, line) = *self.mark.get_or_insert((mark, row.line));
+            if mark != first {
+                return Err(format!(
+                    "{name} is {shown:?}, but line {line} marks decimals with `{first}`; use one mark and no thousands separators"
+                ));
+            }
+        }
+        Ok(value)
+    }
+}
+
+impl Track {
+    /// Reads a CSV file with the columns `x_m, y_m, w_tr_right_m, w_tr_left_m`.
+    ///
+    /// A header may give them in any order and case, among others. Titles, `#` comments, blank
+    /// rows, quotes, semicolons, tabs, decimal commas and byte-order marks are all understood.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is malformed. The error names the file, line and cause.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(Error::io(path))?;
+        let rows = split(&encoding_rs::UTF_8.decode(&bytes).0);
+        let file = path.display().to_string();
+
+        // Data begins under a header, or else at the first row that is mostly numbers.
+        let looks_like_data =
+            |row: &Row| !row.is_comment() && 2 * row.numbers() > row.cells.len().min(3);
+        let first_numbers =
+            rows.iter().position(|row| looks_like_data(row) && row.cells.len() >= 4);
+        let header = rows[..first_numbers.unwrap_or(rows.len())].iter().rposition(Row::is_header);
+        let Some(first) =
+            header.map(|header| header + 1).or_else(|| rows.iter().position(looks_like_data))
+        else {
+            let line = rows.iter().find(|row| !row.is_comment()).map(|row| row.line);
+            return Err(Error::input(
+                &file,
+                line,
+                "found no rows of x_m, y_m, w_tr_right_m, w_tr_left_m, separated by commas, semicolons or tabs",
+            ));
+        };
+        let mut reader = Reader::new(&file, &rows[..first])?;
+        let data = rows[first..].iter().filter(|row| !row.is_comment());
+        let points = data
+            .map(|row| Ok((reader.point(row)?, Some(row.line))))
+            .collect::<Result<_, Error>>()?;
+        Self::checked(&path.file_stem().unwrap_or_default().to_string_lossy(), Some(path), points)
+    }
+}

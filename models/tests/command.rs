@@ -1,0 +1,185 @@
+//! The command, as a user runs it.
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const HEADER: &str = "# x_m,y_m,w_tr_right_m,w_tr_left_m\n";
+const ROWS: &str = "0.5,0,5.25,4\n80.5,0,5,4.5\n80.5,60,6,4\n0.5,60,5,3.75\n";
+
+struct Outcome {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
+}
+
+fn run(folder: &Path, arguments: &[&str]) -> Outcome {
+    let output = Command::new(env!("CARGO_BIN_EXE_burn-geometry"))
+        .args(arguments)
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(!stderr.contains("panicked"), "{stderr}");
+    Outcome { succeeded: output.status.success(), stdout, stderr }
+}
+
+fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, contents) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+    folder
+}
+
+fn describe(contents: &[u8]) -> Outcome {
+    run(folder_with(&[("t.csv", contents)]).path(), &["track", "t.csv"])
+}
+
+#[test]
+fn files_as_people_save_them_read_alike() {
+    let clean = format!("{HEADER}{ROWS}");
+    let reordered = "Note,W_TR_LEFT_M,Y_M,X_M,w_tr_right_m\nstart,4,0,0.5,5.25\n,4.5,0,80.5,5\n,4,60,80.5,6\n,3.75,60,0.5,5\n";
+    let texts = [
+        clean.clone(),
+        ROWS.into(),
+        reordered.into(),
+        clean.replace(',', ";").replace('.', ","),
+        clean.replace(',', "\t"),
+        clean.replace(',', " , "),
+        clean.replace('\n', "\r"),
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        ROWS.lines()
+            .map(|row| format!("\"{}\"\n", row.replace(',', "\",\"").replace('.', ",")))
+            .collect(),
+        format!("My circuit,,,\nYear,2024,,\n,,,\n{}", clean.replace('\n', "\n\n")),
+        format!("{clean}# the end\n0.5,0,5.25,4\n"),
+        clean.replace("80.5,0,5,4.5\n", "80.5,0,5,4.5\n80.5,0,5,4.5\n"),
+        format!(
+            "{HEADER}{}",
+            ROWS.lines()
+                .map(|row| format!(
+                    "60000{:0>2}.{}\n",
+                    row.split_once('.').unwrap().0,
+                    row.split_once('.').unwrap().1
+                ))
+                .collect::<String>()
+        ),
+    ];
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        let outcome = describe(&bytes);
+        let expected = "points: 4\nlength: 280.000 m\nright width: 5.000 to 6.000 m\nleft width: 3.750 to 4.500 m\n";
+        assert_eq!(
+            outcome.stdout,
+            expected,
+            "{}\n{}",
+            String::from_utf8_lossy(&bytes),
+            outcome.stderr
+        );
+    }
+}
+
+#[test]
+fn malformed_files_are_refused_with_line_and_cause() {
+    let with_row = |row: &str| format!("{HEADER}{ROWS}{row}\n");
+    for (contents, message) in [
+        (with_row("1,abc,5,5"), "t.csv, line 6: y_m is \"abc\", which is not a finite number"),
+        (with_row("1,NaN,5,5"), "line 6: y_m is \"NaN\""),
+        (with_row("#N/A,2,5,5"), "line 6: x_m is \"#N/A\""),
+        (with_row("1,2,5"), "line 6: w_tr_left_m is missing"),
+        (with_row("1,2,5,5,7"), "line 6: expected 4 values, found 5"),
+        (with_row("1,2,-5,5"), "line 6: the width -5 is negative"),
+        (with_row("0.5,60,-5,5"), "line 6: the width -5 is negative"),
+        (with_row("1e200,2,5,5"), "line 6: 1e200 is not a length"),
+        (
+            with_row("\"1,234\",2,5,5"),
+            "line 6: x_m is \"1,234\", but line 2 marks decimals with `.`",
+        ),
+        (format!("1,oops,5,5\n{ROWS}"), "line 1: y_m is \"oops\""),
+        (format!("a,b,c,d\n{ROWS}"), "line 1: the header has 0 columns named x_m"),
+        (
+            "# x_m,y_m\n0,0\n1,0\n1,1\n".into(),
+            "line 1: the header has 0 columns named w_tr_right_m",
+        ),
+        (
+            "0,0,1,1\n1,0,1,1\n".into(),
+            "t.csv: a circuit needs at least 3 different points, found 2",
+        ),
+        (String::new(), "t.csv: found no rows"),
+    ] {
+        let outcome = describe(contents.as_bytes());
+        assert!(
+            !outcome.succeeded && outcome.stderr.contains(message),
+            "expected `{message}`, got `{}`",
+            outcome.stderr
+        );
+    }
+}
+
+const QUICK: [&str; 5] = ["raceline", "--device", "flex", "--steps", "20"];
+
+#[test]
+fn results_are_written_under_distinct_names_with_text_kept_as_text() {
+    let folder = folder_with(&[("a/<R&D>.csv", ROWS.as_bytes()), ("b/<R&D>.csv", ROWS.as_bytes())]);
+    let outcome = run(
+        folder.path(),
+        &[&QUICK[..], &["a/<R&D>.csv", "b/<R&D>.csv", "--out", "new/out"]].concat(),
+    );
+    assert!(
+        outcome.succeeded
+            && outcome.stderr.contains("flex (CPU)")
+            && outcome.stderr.contains("20/20"),
+        "{}",
+        outcome.stderr
+    );
+    for stem in ["<R&D>", "<R&D>-2"] {
+        let read = |extension| {
+            std::fs::read_to_string(folder.path().join(format!("new/out/{stem}.{extension}")))
+                .unwrap()
+        };
+        assert!(read("svg").contains("&lt;R&amp;D&gt;"));
+        let csv = read("csv");
+        let xs: Vec<f64> = csv
+            .strip_prefix("# x_m,y_m\n")
+            .unwrap()
+            .lines()
+            .map(|row| row.split_once(',').unwrap().0.parse().unwrap())
+            .collect();
+        assert!(xs.iter().all(|x| (-6.0..87.0).contains(x)) && xs.iter().any(|&x| x > 70.0));
+    }
+}
+
+#[test]
+fn a_generated_circuit_stands_in_for_missing_files() {
+    let folder = folder_with(&[]);
+    assert!(run(folder.path(), &QUICK).succeeded);
+    assert!(folder.path().join("racelines/generated.svg").is_file());
+}
+
+#[test]
+fn impossible_jobs_are_refused_and_lose_nothing() {
+    let folder = folder_with(&[("t.csv", ROWS.as_bytes())]);
+    let refused = |arguments: &[&str], message: &str| {
+        let outcome = run(folder.path(), &[&["raceline", "t.csv"], arguments].concat());
+        assert!(
+            !outcome.succeeded && outcome.stderr.contains(message),
+            "expected `{message}`, got `{}`",
+            outcome.stderr
+        );
+    };
+    refused(&["--out", "."], "would be overwritten");
+    refused(&["--margin", "4.5"], "t.csv, line 4: the road is 8.750 m wide");
+    refused(&["--margin", "-1"], "margin: must be a length of at least 0");
+    refused(&["missing.csv"], "missing.csv: ");
+    refused(&["--device", "tpu"], "the devices are auto, cuda");
+    if !cfg!(feature = "cuda") {
+        refused(&["--device", "cuda"], "--features cuda");
+    }
+    assert_eq!(std::fs::read_to_string(folder.path().join("t.csv")).unwrap(), ROWS);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
