@@ -1,5 +1,6 @@
 //! Bounding-volume hierarchies over the segments of planar geometries.
 
+mod binning;
 mod build;
 mod link;
 mod nearest;

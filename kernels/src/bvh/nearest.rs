@@ -1,5 +1,6 @@
 //! The nearest segment to each of some points, or to each node of a grid.
 
+use super::binning::coherent_order;
 use super::nearest_adjoint;
 use super::segment::{foot, swept_foot};
 use super::tree::{Bounds, Forest, HUGE, Tree};
@@ -115,10 +116,13 @@ impl Op for Nearest {
         outputs: &NearestOutputs<Buffer>,
     ) {
         let (queries, rows, items) = self.queries::<R>(inputs);
+        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.geometries);
+        let maps = Maps::new(&inputs.index, self.geometries);
         let kernel = Search {
-            forest: Forest::new(&inputs.nodes, &inputs.ends, self.geometries),
+            order: coherent_order(exec, &forest, &inputs.points, &maps).input(),
+            forest,
             queries,
-            maps: Maps::new(&inputs.index, self.geometries),
+            maps,
             active: inputs.active.input(),
             distance: self.as_lines(&outputs.distance).output(),
             nearest: outputs.nearest.output().whole_items(),
@@ -220,6 +224,7 @@ pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Be
 
 arguments! {
     struct Search<R: Real> {
+        order: In<i32>,
         forest: Forest<R>,
         queries: Queries<R>,
         maps: Maps,
@@ -238,7 +243,8 @@ arguments! {
 #[cube]
 impl<R: Real> Item for Search<R> {
     #[inline(always)]
-    fn run(args: &Self, row: usize, item: usize) {
+    fn run(args: &Self, row: usize, unit: usize) {
+        let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
         let mut first = NO_INDEX.runtime();
         let mut second = 0i32;
         if is_active(&args.active, row) {

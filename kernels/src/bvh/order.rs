@@ -9,7 +9,7 @@ use crate::prelude::*;
 
 /// The levels of the curve in each half of a key. Together they resolve all that f32 bounds do.
 const HALF_KEY_LEVELS: u32 = 12;
-const CELLS: f32 = (1u32 << (2 * HALF_KEY_LEVELS)) as f32;
+const KEY_LEVELS: u32 = 2 * HALF_KEY_LEVELS;
 /// The runs that one launch merges.
 const WAYS: usize = 8;
 
@@ -52,14 +52,9 @@ impl<R: Real> Item for Encode<R> {
         let geometry = args.site.geometries.holding(slot);
         if is_active(&args.site.active, geometry) {
             let extent = forest.bounds(forest.tree(geometry), 1usize);
-            let side = greater(extent.high.x - extent.low.x, extent.high.y - extent.low.y);
             let (a, b) = forest.segment(slot);
-            let cell = ((a + b) * R::new(0.5f32) - extent.low)
-                * (R::new(CELLS) * reciprocal_or_zero::<R>(side));
-            let last = R::new(CELLS - 1.0f32);
-            let x = R::to_index(within::<R>(cell.x, zero::<R>(), last)) as u32;
-            let y = R::to_index(within::<R>(cell.y, zero::<R>(), last)) as u32;
-            let (coarse, fine) = hilbert_key(x, y);
+            let (x, y) = extent.cell((a + b) * R::new(0.5f32), KEY_LEVELS.runtime());
+            let (coarse, fine) = hilbert_key(x, y, KEY_LEVELS.runtime());
             let coarse = select(forest.slot(slot).first < 0, i32::MAX, coarse as i32);
             args.keys.set_quad(
                 0usize,
@@ -70,28 +65,27 @@ impl<R: Real> Item for Encode<R> {
     }
 }
 
-/// The distance along the curve to a cell, in two halves.
+/// The distance to a cell along a curve of `levels` levels, in two halves. A short key is all in
+/// the second.
 #[cube]
-fn hilbert_key(column: u32, line: u32) -> (u32, u32) {
+#[inline(always)]
+pub fn hilbert_key(column: u32, line: u32, levels: u32) -> (u32, u32) {
     let mut x = column;
     let mut y = line;
     let mut coarse = 0u32;
     let mut digits = 0u32;
-    for level in 0..2 * HALF_KEY_LEVELS {
+    for level in 0..levels {
         if level == HALF_KEY_LEVELS {
             coarse = digits;
             digits = 0;
         }
-        let shift = 2 * HALF_KEY_LEVELS - 1 - level;
+        let shift = levels - 1 - level;
         let (right, upper) = ((x >> shift) & 1, (y >> shift) & 1);
         digits = digits * 4 + ((3 * right) ^ upper);
         // The lower quadrants hold the curve transposed, the right one about the other diagonal.
-        if upper == 0 {
-            let flip = right * 0xffff_ffffu32;
-            let transposed = x ^ flip;
-            x = y ^ flip;
-            y = transposed;
-        }
+        let swap = select(upper == 0, x ^ y ^ (right * 0xffff_ffffu32), 0u32);
+        x ^= swap;
+        y ^= swap;
     }
     (coarse, digits)
 }

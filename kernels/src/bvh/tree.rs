@@ -236,6 +236,18 @@ impl<R: Real> Bounds<R> {
         }
     }
 
+    /// The cell that holds a point, or is nearest to it, when the box is grown into a square of
+    /// `2^levels` cells a side.
+    #[inline(always)]
+    pub fn cell(self, point: V2<R>, levels: u32) -> (u32, u32) {
+        let cells = R::from_index(1usize << (levels as usize));
+        let side = greater(self.high.x - self.low.x, self.high.y - self.low.y);
+        let cell = (point - self.low) * (cells * reciprocal_or_zero::<R>(side));
+        let x = R::to_index(within::<R>(cell.x, zero::<R>(), cells - one::<R>()));
+        let y = R::to_index(within::<R>(cell.y, zero::<R>(), cells - one::<R>()));
+        (x as u32, y as u32)
+    }
+
     /// How far apart two boxes are on each axis; negative where they overlap.
     #[inline(always)]
     pub fn gaps(self, other: Bounds<R>) -> V2<R> {

@@ -9,6 +9,7 @@ mod host;
 mod limits;
 mod scan;
 mod sum;
+mod tally;
 mod view;
 mod view_expand;
 
@@ -20,4 +21,5 @@ pub(crate) use buffer::Element;
 pub(crate) use scan::TeamShape;
 pub(crate) use scan::team_scan;
 pub(crate) use sum::Sum;
+pub(crate) use tally::Tally;
 pub(crate) use view::{In, Out, Quad, View};

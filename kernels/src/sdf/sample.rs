@@ -26,6 +26,9 @@ slots!(SampleOutputs {
     value,
     /// `[B, Q, C, D]`
     gradient,
+    /// `[B, Q, D]`, for the backward pass: the derivative of a lone channel by the point, which
+    /// spares a second scattered read of the grid. NaN marks a point that is not real.
+    derivative,
 });
 
 impl Sample {
@@ -67,6 +70,7 @@ impl Op for Sample {
             values: as_lines(&inputs.values).input().in_pairs(),
             value: outputs.value.output(),
             gradient: outputs.gradient.grouped(1, 3).output().whole_items(),
+            derivative: outputs.derivative.output().whole_items(),
         };
         exec.each(inputs.points.dim(0), inputs.points.dim(1), kernel);
     }
@@ -82,6 +86,7 @@ arguments! {
         values: In<R>,
         value: Out<R>,
         gradient: Out<R>,
+        derivative: Out<R>,
     }
 }
 
@@ -94,15 +99,23 @@ impl<R: Real> Item for Evaluate<R> {
         for channel in 0..placement.channels {
             let jet = placement.jet(&args.values, cell, channel);
             let mut value = jet.value;
-            let mut gradient = placement.sloped(cell, jet.slope.times(cell.inverse_spacing));
+            let slope = jet.slope.times(cell.inverse_spacing);
+            let mut outward = V3::<R>::splat(zero::<R>());
             if placement.extend {
                 let (direction, distance) = cell.outward();
                 value += distance;
-                gradient += direction;
+                outward = direction;
             }
-            args.value.set_lane(row, item, channel, select(cell.real, value, R::not_a_number()));
-            let gradient = gradient.or(cell.real, V3::<R>::splat(R::not_a_number()));
+            let unreal = V3::<R>::splat(R::not_a_number());
+            args.value.set_lane(row, item, channel, select(cell.real, value, unreal.x));
+            let gradient = (placement.sloped(cell, slope) + outward).or(cell.real, unreal);
             set_point::<R>(&args.gradient, row, item * placement.channels + channel, gradient);
+            set_point::<R>(
+                &args.derivative,
+                row,
+                item,
+                (cell.on_free_axes(slope) + outward).or(cell.real, unreal),
+            );
         }
     }
 }

@@ -24,10 +24,16 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
             Spread { placement: placement.clone(), incoming: incoming.clone(), values, units },
         );
     }
-    if [&to_inputs.points, &to_inputs.origin, &to_inputs.spacing]
-        .iter()
-        .any(|gradient| gradient.is_present())
-    {
+    let moves_grid = to_inputs.origin.is_present() || to_inputs.spacing.is_present();
+    if pass.outputs.derivative.is_present() && !moves_grid {
+        let kernel = Scale::<R> {
+            derivative: pass.outputs.derivative.input(),
+            value: incoming.value,
+            points: to_inputs.points.output(),
+            dimensions: inputs.points.dim(2),
+        };
+        exec.each(rows, queries * kernel.dimensions, kernel);
+    } else if moves_grid || to_inputs.points.is_present() {
         let kernel = Slide {
             placement,
             incoming,
@@ -182,5 +188,29 @@ impl<R: Real> Item for Slide<R> {
             add_point::<R>(&args.spacing, 0usize, cell.grid, by_spacing * -one::<R>(), dimensions);
         }
         set_point::<R>(&args.points, row, item, by_point);
+    }
+}
+
+arguments! {
+    /// The gradient by the points, from a saved derivative.
+    struct Scale<R: Real> {
+        derivative: In<R>,
+        value: In<R>,
+        points: Out<R>,
+        #[cube(comptime)]
+        dimensions: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Scale<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, element: usize) {
+        let item = if args.dimensions.runtime() == 3 { element / 3 } else { element / 2 };
+        let axis = element - item * args.dimensions;
+        let derivative = args.derivative.lane(row, item, axis);
+        let gradient =
+            select(is_nan::<R>(derivative), zero::<R>(), derivative * args.value.at(row, item));
+        args.points.set_lane(row, item, axis, gradient);
     }
 }

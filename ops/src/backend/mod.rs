@@ -31,3 +31,11 @@ trait Geometry: Backend {
     /// Takes the call's inputs, then a previous result or nothing for each output.
     fn execute(#[extension_type] tensors: Tensors<Self>, call: Call) -> Tensors<Self>;
 }
+
+/// Whether a gradient by the tensor may be asked for.
+pub(crate) fn is_tracked<const D: usize>(_tensor: &burn::tensor::Tensor<D>) -> bool {
+    #[cfg(feature = "autodiff")]
+    return _tensor.is_tracked();
+    #[cfg(not(feature = "autodiff"))]
+    false
+}

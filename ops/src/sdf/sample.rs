@@ -3,7 +3,7 @@ use burn_geometry_kernels::sdf::{Sample, SampleInputs, SampleOutputs};
 use serde::{Deserialize, Serialize};
 
 use super::SdfGrid;
-use crate::backend::{Arg, Launch};
+use crate::backend::{Arg, Launch, is_tracked};
 use crate::options::options;
 use crate::{Queries, check};
 
@@ -98,6 +98,7 @@ fn run(
     let (shape, [rows, count, dimensions]) = (grid.shape(), queries.values.dims());
     check::coordinates(op, "points", &queries.values, &[grid.dimensions()]);
     queries.check_maps(op, "points", shape[0]);
+    let saves = !gradient && shape[1] == 1 && is_tracked(&queries.values);
     launch.run(
         Sample { extend: options.outside == Outside::Extend },
         SampleInputs {
@@ -110,6 +111,7 @@ fn run(
         SampleOutputs {
             value: launch.floats([rows, count, shape[1]]),
             gradient: launch.floats([rows, count, shape[1], dimensions]).only_if(gradient),
+            derivative: launch.floats([rows, count, dimensions]).saved().only_if(saves),
         },
     )
 }

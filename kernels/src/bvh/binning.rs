@@ -1,0 +1,101 @@
+//! Orders queries so that neighbouring units ask about neighbouring places.
+//!
+//! A plane of scattered queries waits at each step for its slowest lane and loads a different
+//! node for each. Nearby queries take nearly the same walk, which is several times faster than
+//! this counting sort costs. Results are written back in the caller's order.
+
+use super::order::hilbert_key;
+use super::tree::Forest;
+use crate::prelude::*;
+
+/// Below these sizes the sort's launches cost more than they save.
+const FEWEST_QUERIES: usize = 1 << 16;
+const FEWEST_IN_A_ROW: usize = 1 << 10;
+const FEWEST_VERTICES: usize = 64;
+const QUERIES_PER_BIN: usize = 16;
+const MOST_LEVELS: u32 = 10;
+
+/// `[B, Q]`: the query for each unit of a row to take, or absent if the order would not pay.
+pub fn coherent_order<R: Real>(
+    exec: &Exec,
+    forest: &Forest<R>,
+    points: &Buffer,
+    maps: &Maps,
+) -> Buffer {
+    let (rows, queries) = (points.dim(0), points.dim(1));
+    let large = forest.geometries > 0 && forest.vertices >= FEWEST_VERTICES * forest.geometries;
+    if !large || queries < FEWEST_IN_A_ROW || rows * queries < FEWEST_QUERIES {
+        return Buffer::default();
+    }
+    let levels = ((queries / QUERIES_PER_BIN).ilog2() / 2).min(MOST_LEVELS);
+    let bins = 1 << (2 * levels);
+    let ends = exec.scratch(Dtype::I32, &[rows, bins]);
+    let tickets = exec.scratch(Dtype::I32, &[rows, queries, 2]);
+    let order = exec.scratch(Dtype::I32, &[rows, queries]);
+    exec.clear(&ends);
+    let enter = Enter {
+        forest: forest.clone(),
+        points: points.input().whole_items(),
+        maps: maps.clone(),
+        levels,
+        sizes: ends.tally(),
+        tickets: tickets.output().whole_items(),
+    };
+    exec.each(rows, queries, enter);
+    exec.scan::<i32>(&ends, &Buffer::default(), false);
+    exec.each(
+        rows,
+        queries,
+        Queue { tickets: tickets.input().whole_items(), ends: ends.input(), order: order.output() },
+    );
+    order
+}
+
+arguments! {
+    /// Gives each query its bin and a place in it.
+    struct Enter<R: Real> {
+        forest: Forest<R>,
+        points: In<R>,
+        maps: Maps,
+        levels: u32,
+        sizes: Tally<i32>,
+        tickets: Out<i32>,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Enter<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let geometry = args.maps.of(row);
+        let extent = args
+            .forest
+            .bounds(args.forest.tree(select(args.maps.has(geometry), geometry, 0usize)), 1usize);
+        let (x, y) = extent.cell(point::<R>(&args.points, row, item).plan(), args.levels);
+        let (_, key) = hilbert_key(x, y, args.levels);
+        let bin = key as usize;
+        let ticket = args.sizes.take_ticket((row << (2 * args.levels as usize)) + bin);
+        args.tickets.set_quad(row, item, Quad::<i32>::new(bin as i32, ticket, 0i32, 0i32));
+    }
+}
+
+arguments! {
+    struct Queue {
+        tickets: In<i32>,
+        ends: In<i32>,
+        order: Out<i32>,
+    }
+}
+
+#[cube]
+impl Item for Queue {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let ticket = args.tickets.quad(row, item);
+        args.order.set(
+            row,
+            (args.ends.at(row, ticket.x as usize) - 1 - ticket.y) as usize,
+            item as i32,
+        );
+    }
+}
