@@ -1,1 +1,82 @@
-fn main() {}
+//! Our side of `benches/run`: times one workload on inputs from a file, and writes its results.
+
+mod bvh;
+mod curve;
+mod data;
+mod sdf;
+mod timing;
+
+use std::path::PathBuf;
+
+use burn_geometry_models::device::DeviceChoice;
+use clap::Parser;
+
+use data::{Inputs, Output};
+
+/// A way to do a workload, which can be run again and again.
+type Run = Box<dyn Fn() -> Vec<Output>>;
+
+struct Workload {
+    ours: Run,
+    /// The same result from Burn's own ops, where they can express it.
+    stock: Option<Run>,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// The device to run on.
+    #[arg(long)]
+    device: DeviceChoice,
+    /// Times only our own op.
+    #[arg(long)]
+    ours_only: bool,
+    /// The family of workloads that the inputs are for.
+    workload: String,
+    /// A safetensors file to read.
+    inputs: PathBuf,
+    /// A safetensors file to write.
+    outputs: PathBuf,
+}
+
+fn workload(name: &str, inputs: &Inputs) -> Workload {
+    match name {
+        "resample" => curve::resample(inputs),
+        "resample-train" => curve::resample_train(inputs),
+        "sdf" => sdf::sample(inputs),
+        "sdf-train" => sdf::sample_train(inputs),
+        "nearest" => bvh::nearest(inputs),
+        _ => panic!("there is no workload named {name}"),
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments = Arguments::parse();
+    let selected = arguments.device.select()?;
+    let device = selected.device;
+    let inputs = Inputs::read(&arguments.inputs, &device)?;
+    let Workload { ours, stock } = workload(&arguments.workload, &inputs);
+
+    let first = std::time::Instant::now();
+    let results = ours();
+    device.sync()?;
+    let first_us = first.elapsed().as_secs_f64() * 1e6;
+    let bytes = inputs.bytes()
+        + data::write(
+            &arguments.outputs,
+            results,
+            stock.as_ref().filter(|_| !arguments.ours_only),
+        )?;
+
+    let mut report = serde_json::json!({
+        "device": selected.description,
+        "first_us": first_us,
+        "eager_us": timing::eager(&device, &ours),
+        "replay_us": timing::replayed(&device, &ours),
+    });
+    if !arguments.ours_only {
+        report["stock_us"] = stock.map(|stock| timing::eager(&device, &stock)).into();
+        report["copy_us"] = timing::copy(&device, bytes).into();
+    }
+    println!("{report}");
+    Ok(())
+}

@@ -1,0 +1,137 @@
+"""Times each workload beside its peers, checks that they agree, and prints a table."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors.numpy import load_file, save_file
+
+from . import bvh, curve, sdf, timing
+from .workload import Arrays, Peer, Workload, disagreement
+
+WORKLOADS = {each.name: each for family in (curve, sdf, bvh) for each in family.WORKLOADS}
+CPU_DEVICES = ("flex", "ndarray")
+PROGRAM = "burn-geometry-bench"
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class PeerResult:
+    name: str
+    eager_us: float
+    replay_us: float | None
+    results: Arrays
+
+
+def our_program(devices: list[str]) -> str:
+    """Builds our side, or finds it on the PATH of a machine without Cargo."""
+    if shutil.which("cargo") is None:
+        return shutil.which(PROGRAM) or sys.exit(f"neither cargo nor {PROGRAM} is on the PATH")
+    command = ["cargo", "build", "--release", "--workspace", "--bin", PROGRAM]
+    command += ["--features", "cuda"] if "cuda" in devices else []
+    command += ["--message-format", "json-render-diagnostics"]
+    build = subprocess.run(command, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE)
+    messages = [json.loads(line) for line in build.stdout.splitlines()]
+    return next(str(message["executable"]) for message in messages if message.get("executable"))
+
+
+def run_peer(peer: Peer, inputs: Arrays) -> PeerResult:
+    run = peer.prepare(inputs)
+    results = {name: timing.to_numpy(result, peer.runtime) for name, result in run().items()}
+    eager_us = timing.eager(run, peer.runtime)
+    return PeerResult(peer.name, eager_us, timing.replayed(run, peer.runtime), results)
+
+
+def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult]) -> Row:
+    """The row of one workload on one device. Replay counts for us only if every peer has it."""
+    stock = {name[6:]: array for name, array in results.items() if name.startswith("stock/")}
+    others = {peer.name: peer.results for peer in peers} | ({"stock Burn": stock} if stock else {})
+    problems = {name: disagreement(workload, results, theirs) for name, theirs in others.items()}
+    times = {peer.name: min(peer.eager_us, peer.replay_us or peer.eager_us) for peer in peers}
+    replays = ours["replay_us"] and all(peer.replay_us for peer in peers)
+    fastest = min(times, key=lambda name: times[name], default=None)
+    return {
+        "workload": workload.name,
+        "ours_us": min(ours["eager_us"], ours["replay_us"]) if replays else ours["eager_us"],
+        "peer": fastest,
+        "peer_us": times[fastest] if fastest else None,
+        "peers_us": times,
+        "disagreements": {name: problem for name, problem in problems.items() if problem},
+    } | ours
+
+
+def measure(workload: Workload, devices: list[str], program: str, options: Any) -> list[Row]:
+    """Runs the workload on devices of one kind, which share its inputs and peers."""
+    on_cpu = devices[0] in CPU_DEVICES
+    inputs = workload.inputs(options.scale * (workload.cpu_scale if on_cpu else 1))
+    peers = [] if options.ours_only else workload.cpu_peers if on_cpu else workload.gpu_peers
+    peer_results = [run_peer(peer, inputs) for peer in peers]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"{folder}/inputs", f"{folder}/outputs"]
+        save_file(inputs, files[0])
+        for device in devices:
+            command = [program, "--device", device, workload.family or workload.name, *files]
+            command += ["--ours-only"] if options.ours_only else []
+            ours = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+            rows.append(compare(workload, ours, load_file(files[1]), peer_results))
+            print(describe(rows[-1]))
+    return rows
+
+
+def describe(row: Row) -> str:
+    def time(microseconds: float | None) -> str:
+        return f"{microseconds:,.0f}" if microseconds else "-"
+
+    def ratio(numerator: float | None, denominator: float | None) -> str:
+        return f"{numerator / denominator:.2f}x" if numerator and denominator else "-"
+
+    cells = [row["workload"], row["device"], time(row["ours_us"]), time(row["eager_us"])]
+    cells += [row["peer"] or "-", time(row["peer_us"]), ratio(row["peer_us"], row["ours_us"])]
+    cells += [time(row.get("stock_us")), ratio(row["ours_us"], row.get("copy_us"))]
+    return f"| {' | '.join(cells)} |"
+
+
+def write_atomically(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(text)
+    partial.replace(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    devices = ["cuda", "wgpu", *CPU_DEVICES]
+    parser.add_argument("--device", required=True, nargs="+", choices=devices)
+    parser.add_argument("--json", type=Path, help="where to write the rows")
+    parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
+    parser.add_argument("--ours-only", action="store_true", help="skips peers and stock Burn")
+    options = parser.parse_args()
+    program = our_program(options.device)
+
+    print("| Workload | Device | Ours µs | Eager µs | Peer | Peer µs | Speed-up", end=" ")
+    print("| Stock Burn µs | Ours / copy |\n|---|---|--:|--:|---|--:|--:|--:|--:|")
+    rows: list[Row] = []
+    for on_cpu in (False, True):
+        devices = [device for device in options.device if (device in CPU_DEVICES) == on_cpu]
+        for name in options.only if devices else []:
+            rows += measure(WORKLOADS[name], devices, program, options)
+            if options.json:
+                write_atomically(options.json, json.dumps(rows, indent=1) + "\n")
+    problems = [
+        f"{row['workload']} on {row['device']} disagrees with {peer}: {problem}"
+        for row in rows
+        for peer, problem in row["disagreements"].items()
+    ]
+    sys.exit("\n".join(problems) or None)
+
+
+if __name__ == "__main__":
+    main()

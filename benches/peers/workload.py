@@ -1,0 +1,57 @@
+"""What the driver needs to know of a workload."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+Run = Callable[[], Mapping[str, Any]]
+"""Does the work once, and gives named results that may still be on their device."""
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    prepare: Callable[[Arrays], Run]
+    runtime: str = "cpu"
+    """`cpu`, `torch` or `cupy`: how to wait for it and whether it can be captured."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    inputs: Callable[[float], Arrays]
+    """Makes seeded inputs for a multiple of the work that a GPU is given."""
+    gpu_peers: list[Peer]
+    cpu_peers: list[Peer]
+    tolerances: dict[str, float]
+    """For each compared result, as a share of its largest magnitude."""
+    outliers: dict[str, float] = field(default_factory=dict)
+    """The share of a result that may differ, because it jumps where rounding decides."""
+    cpu_scale: float = 1 / 16
+    family: str = ""
+    """The name of our side's code, if it is not the workload's."""
+
+
+def disagreement(workload: Workload, ours: Arrays, theirs: Arrays) -> str | None:
+    """Says how two sets of results differ, if they do."""
+    shared = [name for name in workload.tolerances if name in theirs]
+    if not shared:
+        return "no result in common"
+    for name in shared:
+        expected = theirs[name].ravel()
+        tolerance = workload.tolerances[name] * np.abs(expected[np.isfinite(expected)]).max()
+        wrong = 1 - np.isclose(ours[name].ravel(), expected, rtol=0, atol=tolerance).mean()
+        if wrong > workload.outliers.get(name, 0):
+            return f"{wrong:.2e} of `{name}` differs by more than {tolerance:.2e}"
+    return None
+
+
+def on_gpu(arrays: Arrays, *names: str) -> list[Any]:
+    import torch
+
+    return [torch.from_numpy(arrays[name]).cuda() for name in names]

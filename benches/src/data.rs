@@ -1,0 +1,93 @@
+//! The tensors that go between the benchmark's two sides.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::Path;
+
+use burn::prelude::*;
+use burn::tensor::DType;
+use burn::tensor::kind::Basic;
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+use crate::Run;
+
+const DTYPES: [(Dtype, DType); 5] = [
+    (Dtype::F32, DType::F32),
+    (Dtype::F64, DType::F64),
+    (Dtype::I32, DType::I32),
+    (Dtype::I64, DType::I64),
+    (Dtype::U8, DType::U8),
+];
+
+pub struct Inputs {
+    arrays: HashMap<String, TensorData>,
+    pub device: Device,
+}
+
+impl Inputs {
+    pub fn read(path: &Path, device: &Device) -> Result<Self, Box<dyn Error>> {
+        let bytes = std::fs::read(path)?;
+        let mut arrays = HashMap::new();
+        for (name, view) in SafeTensors::deserialize(&bytes)?.tensors() {
+            let (_, dtype) = DTYPES
+                .into_iter()
+                .find(|(stored, _)| *stored == view.dtype())
+                .ok_or("unknown dtype")?;
+            arrays.insert(
+                name,
+                TensorData::from_bytes_vec(view.data().to_vec(), view.shape().to_vec(), dtype),
+            );
+        }
+        Ok(Self { arrays, device: device.clone() })
+    }
+
+    /// The tensor, dense like the peers'. Uploaded in its own shape, CUDA would pad its rows.
+    pub fn tensor<const D: usize, K: Basic>(&self, name: &str) -> Tensor<D, K> {
+        let (bytes, shape, dtype) = self.arrays[name].clone().into_parts();
+        let flat = TensorData::from_bytes(bytes, [shape.num_elements()], dtype);
+        Tensor::<1, K>::from_data(flat, (&self.device, dtype)).reshape(shape)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.arrays.values().map(|array| array.as_bytes().len()).sum()
+    }
+}
+
+/// A named result of any rank and kind, still on its device.
+pub struct Output {
+    name: &'static str,
+    read: Box<dyn FnOnce() -> TensorData>,
+}
+
+pub fn output<const D: usize, K: Basic + 'static>(
+    name: &'static str,
+    tensor: Tensor<D, K>,
+) -> Output {
+    Output { name, read: Box::new(|| tensor.into_data()) }
+}
+
+/// Writes our results and, under `stock/`, those of stock Burn. Gives the size of ours.
+pub fn write(path: &Path, ours: Vec<Output>, stock: Option<&Run>) -> Result<usize, Box<dyn Error>> {
+    let read = |prefix: &'static str| {
+        move |output: Output| (format!("{prefix}{}", output.name), (output.read)())
+    };
+    let mut arrays: Vec<_> = ours.into_iter().map(read("")).collect();
+    let bytes = arrays.iter().map(|(_, array)| array.as_bytes().len()).sum();
+    arrays.extend(stock.into_iter().flat_map(|run| run()).map(read("stock/")));
+    let mut views = Vec::new();
+    for (name, array) in &arrays {
+        let (dtype, _) =
+            DTYPES.into_iter().find(|(_, dtype)| *dtype == array.dtype()).ok_or("unknown dtype")?;
+        views.push((name, TensorView::new(dtype, array.shape().to_vec(), array.as_bytes())?));
+    }
+    safetensors::serialize_to_file(views, None, path)?;
+    Ok(bytes)
+}
+
+/// The training workloads' loss. It is taken in long rows, since CUDA pads short ones and Burn's
+/// `sum`, without autotuning, keeps only four cubes busy.
+pub fn weighted_sum<const D: usize>(values: Tensor<D>, weights: &Tensor<D>) -> Tensor<1> {
+    let row = 1 << values.shape().num_elements().trailing_zeros().min(12);
+    (values.reshape([-1, row]) * weights.clone().reshape([-1, row])).sum_dim(1).sum()
+}
