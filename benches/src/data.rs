@@ -85,9 +85,12 @@ pub fn write(path: &Path, ours: Vec<Output>, stock: Option<&Run>) -> Result<usiz
     Ok(bytes)
 }
 
-/// The training workloads' loss. It is taken in long rows, since CUDA pads short ones and Burn's
-/// `sum`, without autotuning, keeps only four cubes busy.
+/// The training workloads' loss. It is summed down long rows, in stages, since CUDA pads short
+/// rows and Burn's `sum`, without autotuning, keeps only four cubes busy.
 pub fn weighted_sum<const D: usize>(values: Tensor<D>, weights: &Tensor<D>) -> Tensor<1> {
-    let row = 1 << values.shape().num_elements().trailing_zeros().min(12);
-    (values.reshape([-1, row]) * weights.clone().reshape([-1, row])).sum_dim(1).sum()
+    let rows = |len: usize| [1 << len.trailing_zeros().min(6), -1];
+    let shape = rows(values.shape().num_elements());
+    let partial = (values.reshape(shape) * weights.clone().reshape(shape)).sum_dim(0);
+    let shape = rows(partial.dims()[1]);
+    partial.reshape(shape).sum_dim(0).sum()
 }

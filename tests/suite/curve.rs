@@ -18,7 +18,7 @@ fn curves(points: Tensor<3>, closed: bool) -> Curves {
 }
 
 /// Sizes on both sides of each change of schedule on a GPU.
-const SIZES: [usize; 7] = [2, 95, 96, 288, 2303, 2304, 5000];
+const SIZES: [usize; 7] = [2, 95, 96, 320, 2303, 2304, 5000];
 
 #[test]
 fn resampling_matches_a_reference_on_ragged_rows_with_holes() {

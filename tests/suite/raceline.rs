@@ -26,7 +26,11 @@ fn a_ragged_batch_finds_known_lines() {
     let lines =
         optimise(&[ring, eight], &options, &device(), |progress| bendings.push(progress.bending))
             .unwrap();
-    assert_close(&bendings[bendings.len() - 1..], &[(lines[0].bending + lines[1].bending) / 2.0], 1e-3);
+    assert_close(
+        &bendings[bendings.len() - 1..],
+        &[(lines[0].bending + lines[1].bending) / 2.0],
+        1e-3,
+    );
 
     // A circle bends by 2 pi / r, so the widest is best.
     let radii: Vec<f64> =

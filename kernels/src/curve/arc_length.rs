@@ -297,20 +297,18 @@ impl<R: Real> Item for Stretch<R> {
             let line = lines.line(row, kept);
             if item < line.size && is_finite::<R>(args.measured.length(row)) {
                 let source = line.source(kept, item);
-                let stretch = lines.stretch(
-                    line,
-                    kept,
-                    item,
-                    &args.tensions,
-                    args.buckets,
-                    args.lengths.of(row),
-                );
-                set_point::<R>(
-                    &args.points,
-                    row,
-                    source,
-                    point::<R>(&args.points, row, source) + stretch,
-                );
+                let mut gradient = point::<R>(&args.points, row, source);
+                #[unroll]
+                for side in 0..2usize {
+                    let index = select(side == 0, line.previous(item), item);
+                    if index < line.segments() {
+                        let tension =
+                            args.lengths.of(row) + args.tensions.at(row, args.buckets + index);
+                        gradient += lines.segment(line, kept, index).chord().unit()
+                            * select(side == 0, tension, -tension);
+                    }
+                }
+                set_point::<R>(&args.points, row, source, gradient);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The GPU's schedule for rows that fit in a cube: arc lengths stay in shared memory, so that a
 //! pass reads and writes each tensor once.
 
-use super::plan::{Planner, Rule};
+use super::plan::{Plan, Planner, Rule};
 use super::polyline::{Line, Polylines, fraction};
 use super::sample::{Sample, SampleInputs, Samples, Summary};
 use super::sample_adjoint::Incoming;
@@ -56,7 +56,8 @@ pub fn forward<R: Real>(
 /// segment can gather its own, with no search and no atomics.
 pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
     let dimensions = pass.inputs.points.dim(2);
-    let rows = team::<R>(op, exec, &pass.inputs, 2 + dimensions).filter(|_| op.rule != Rule::Given);
+    let rows =
+        team::<R>(op, exec, &pass.inputs, 2 + 2 * dimensions).filter(|_| op.rule != Rule::Given);
     let (Some(gpu), Some(rows)) = (&exec.gpu, rows) else {
         return false;
     };
@@ -191,20 +192,22 @@ impl<R: Real> Team for SampleRow<R> {
             if unit == 0 {
                 args.summary.write(loaded.line, plan);
             }
-            for slot in
-                range_stepped(unit, planner.slots, comptime!(args.rows.shape.units).runtime())
-            {
-                let station = planner.station(loaded.line, plan, job, slot);
-                args.samples.write(
-                    lines,
-                    &loaded.kept,
-                    &loaded.arcs,
-                    loaded.line,
-                    station,
-                    job,
-                    slot,
-                );
+            if planner.drops.runtime() && loaded.line.compacted {
+                args.write(&loaded, loaded.line.with_compacted(true), plan, unit);
+            } else {
+                args.write(&loaded, loaded.line.with_compacted(false), plan, unit);
             }
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> SampleRow<R> {
+    fn write(&self, loaded: &Loaded<R>, line: Line, plan: Plan<R>, unit: usize) {
+        let (lines, planner) = (&self.rows.lines, &self.rows.planner);
+        for slot in range_stepped(unit, planner.slots, comptime!(self.rows.shape.units).runtime()) {
+            let station = planner.station(line, plan, line.row, slot);
+            self.samples.write(lines, &loaded.kept, &loaded.arcs, line, station, line.row, slot);
         }
     }
 }
@@ -220,23 +223,43 @@ arguments! {
     }
 }
 
+/// What the backward pass keeps of each segment in shared memory.
+#[derive(CubeType)]
+struct Gathered<R: Real> {
+    /// The gradient of its first vertex, but for what goes through lengths.
+    direct: View<R>,
+    tangents: View<R>,
+    tensions: View<R>,
+}
+
 #[cube]
 impl<R: Real> Team for GatherRow<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let lines = &args.rows.lines;
-        let units = comptime!(args.rows.shape.units).runtime();
-        let mut counted_size = 0usize;
+        let shape = comptime!(args.rows.shape);
+        let capacity = comptime!(shape.capacity());
+        let gathered = Gathered::<R> {
+            direct: View::<R>::shared(capacity, args.dimensions),
+            tangents: View::<R>::shared(capacity, args.dimensions),
+            tensions: View::<R>::shared(capacity, 1usize),
+        };
+        // The slots before this one all get a gradient.
+        let mut covered = 0usize;
         let mut compacted = false;
         if is_active(&lines.active, job) {
             let loaded = args.rows.load(job, unit);
             if is_finite::<R>(loaded.length) && loaded.line.size > 0 {
-                args.gather(&loaded, unit);
-                counted_size = counted(&lines.counts, job, lines.capacity);
-                compacted = loaded.line.compacted;
+                if args.rows.planner.drops.runtime() && loaded.line.compacted {
+                    args.gather(&loaded, &gathered, loaded.line.with_compacted(true), unit);
+                    compacted = true;
+                } else {
+                    args.gather(&loaded, &gathered, loaded.line.with_compacted(false), unit);
+                    covered = loaded.line.size;
+                }
             }
         }
-        for slot in range_stepped(unit, lines.capacity, units) {
-            if slot >= counted_size || (compacted && !lines.keeps(job, slot)) {
+        for slot in range_stepped(covered + unit, lines.capacity, shape.units.runtime()) {
+            if !(compacted && lines.keeps(job, slot)) {
                 set_point::<R>(&args.points, job, slot, V3::<R>::splat(zero::<R>()));
             }
         }
@@ -246,60 +269,15 @@ impl<R: Real> Team for GatherRow<R> {
 #[cube]
 impl<R: Real> GatherRow<R> {
     /// Writes the gradient of every vertex of the line.
-    fn gather(&self, loaded: &Loaded<R>, unit: usize) {
-        let (lines, planner) = (&self.rows.lines, &self.rows.planner);
-        let (line, kept) = (loaded.line, &loaded.kept);
+    fn gather(&self, loaded: &Loaded<R>, gathered: &Gathered<R>, line: Line, unit: usize) {
         let shape = comptime!(self.rows.shape);
-        let capacity = comptime!(shape.capacity());
         let units = shape.units.runtime();
-        let plan = planner.plan(line, loaded.length);
-        let direct = View::<R>::shared(capacity, self.dimensions);
-        let tensions = View::<R>::shared(capacity, 1usize);
-        let nothing = V3::<R>::splat(zero::<R>());
-        for vertex in range_stepped(unit, capacity.runtime(), units) {
-            set_point::<R>(&direct, 0usize, vertex, nothing);
-            tensions.set(0usize, vertex, zero::<R>());
-        }
+        let (direct, tangents, tensions) =
+            (&gathered.direct, &gathered.tangents, &gathered.tensions);
+        let common = self.gather_segments(loaded, gathered, line, unit);
 
-        // The gradient by every length alike.
-        let mut common = zero::<R>();
-        for chunk in range_stepped(0usize, line.segments(), units) {
-            let index = chunk + unit;
-            let mut to_end = nothing;
-            sync_cube();
-            if index < line.segments() {
-                let chord = lines.segment(line, kept, index).chord();
-                let inverse = reciprocal_or_zero::<R>(chord.length());
-                let (from, to) = (loaded.arcs.at(0usize, index), loaded.arcs.at(0usize, index + 1));
-                let mut to_start = point::<R>(&direct, 0usize, index);
-                let mut slide = zero::<R>();
-                for slot in
-                    select(index == 0, 0usize, plan.samples_up_to(from))..plan.samples_up_to(to)
-                {
-                    let station = planner.station(line, plan, line.row, slot);
-                    let pull = self.incoming.pull(
-                        line.row,
-                        slot,
-                        chord,
-                        inverse,
-                        fraction::<R>(station.along, from, to),
-                    );
-                    to_start += pull.start;
-                    to_end += pull.end;
-                    slide += pull.slide;
-                    common += (station.by_length - one::<R>()) * pull.slide;
-                }
-                set_point::<R>(&direct, 0usize, index, to_start);
-                tensions.set(0usize, index, slide);
-            }
-            sync_cube();
-            if index < line.segments() {
-                let next = line.next(index);
-                set_point::<R>(&direct, 0usize, next, point::<R>(&direct, 0usize, next) + to_end);
-            }
-        }
-
-        team_scan::<R>(&tensions, &loaded.ends, unit, shape);
+        // What lies beyond the line's end is arbitrary, and reaches no earlier sum.
+        team_scan::<R>(tensions, &loaded.ends, unit, shape);
         loaded.arcs.set(0usize, unit, common);
         team_scan::<R>(
             &loaded.arcs,
@@ -309,9 +287,83 @@ impl<R: Real> GatherRow<R> {
         );
         let base = loaded.arcs.at(0usize, units - 1) + self.lengths.of(line.row);
         for vertex in range_stepped(unit, line.size, units) {
-            let gradient = point::<R>(&direct, 0usize, vertex)
-                + lines.stretch(line, kept, vertex, &tensions, 0usize, base);
-            set_point::<R>(&self.points, line.row, line.source(kept, vertex), gradient);
+            let previous = line.previous(vertex);
+            let gradient = point::<R>(direct, 0usize, vertex)
+                + point::<R>(tangents, 0usize, previous) * (base + tensions.at(0usize, previous))
+                - point::<R>(tangents, 0usize, vertex) * (base + tensions.at(0usize, vertex));
+            set_point::<R>(&self.points, line.row, line.source(&loaded.kept, vertex), gradient);
         }
+    }
+
+    /// Fills `gathered`, and gives this unit's share of the gradient by every length alike. The
+    /// last vertex of an open line gets a segment of zeros.
+    fn gather_segments(
+        &self,
+        loaded: &Loaded<R>,
+        gathered: &Gathered<R>,
+        line: Line,
+        unit: usize,
+    ) -> R {
+        let (lines, planner) = (&self.rows.lines, &self.rows.planner);
+        let plan = planner.plan(line, loaded.length);
+        let nothing = V3::<R>::splat(zero::<R>());
+        let mut common = zero::<R>();
+        let units = comptime!(self.rows.shape.units).runtime();
+        // Backwards, so that the vertex that a segment ends at is ready before the segment is.
+        let chunks = line.size.div_ceil(units);
+        let mut to_first = nothing;
+        for chunk in 0..chunks {
+            let index = (chunks - 1 - chunk) * units + unit;
+            let mut to_end = nothing;
+            if index < line.size {
+                let chord = lines
+                    .segment(line, &loaded.kept, index)
+                    .chord()
+                    .or(index < line.segments(), nothing);
+                let inverse = reciprocal_or_zero::<R>(chord.length());
+                let tangent = chord * inverse;
+                let (from, to) = (loaded.arcs.at(0usize, index), loaded.arcs.at(0usize, index + 1));
+                let mut to_start = nothing;
+                let mut slide = zero::<R>();
+                for slot in
+                    select(index == 0, 0usize, plan.samples_up_to(from))..plan.samples_up_to(to)
+                {
+                    let station = planner.station(line, plan, line.row, slot);
+                    let pull = self.incoming.pull(
+                        line.row,
+                        slot,
+                        tangent,
+                        inverse,
+                        fraction::<R>(station.along, from, to),
+                    );
+                    to_start += pull.start;
+                    to_end += pull.end;
+                    slide += pull.slide;
+                    common += (station.by_length - one::<R>()) * pull.slide;
+                }
+                set_point::<R>(&gathered.direct, 0usize, index, to_start);
+                set_point::<R>(&gathered.tangents, 0usize, index, tangent);
+                gathered.tensions.set(0usize, index, slide);
+            }
+            sync_cube();
+            if index + 1 < line.size {
+                set_point::<R>(
+                    &gathered.direct,
+                    0usize,
+                    index + 1,
+                    point::<R>(&gathered.direct, 0usize, index + 1) + to_end,
+                );
+            }
+            to_first = to_end.or(index + 1 == line.size, to_first);
+        }
+        if unit == (line.size - 1) % units {
+            set_point::<R>(
+                &gathered.direct,
+                0usize,
+                0usize,
+                point::<R>(&gathered.direct, 0usize, 0usize) + to_first,
+            );
+        }
+        common
     }
 }

@@ -38,6 +38,12 @@ pub struct Line {
 
 #[cube]
 impl Line {
+    /// The same line. A constant for `compacted` lets a compiler drop the other case.
+    #[inline(always)]
+    pub fn with_compacted(self, compacted: bool) -> Line {
+        Line { row: self.row, size: self.size, compacted, closed: self.closed }
+    }
+
     /// A lone vertex has one segment, of no length.
     #[inline(always)]
     pub fn segments(self) -> usize {
@@ -120,31 +126,6 @@ impl<R: Real> Polylines<R> {
         slot < counted(&self.counts, row, self.capacity)
             && point::<R>(&self.points, row, slot).is_finite()
     }
-
-    /// The gradient that a vertex gets through the lengths of its two segments. A segment's
-    /// gradient is `base` plus entry `skip + segment` of `tensions`.
-    #[inline(always)]
-    pub fn stretch(
-        &self,
-        line: Line,
-        kept: &View<i32>,
-        vertex: usize,
-        tensions: &View<R>,
-        skip: usize,
-        base: R,
-    ) -> V3<R> {
-        let mut gradient = V3::<R>::splat(zero::<R>());
-        #[unroll]
-        for side in 0..2usize {
-            let index = select(side == 0, line.previous(vertex), vertex);
-            if index < line.segments() {
-                let tension = base + tensions.at(line.row, skip + index);
-                gradient += self.segment(line, kept, index).chord().unit()
-                    * select(side == 0, tension, -tension);
-            }
-        }
-        gradient
-    }
 }
 
 /// The segment that holds arc length `along`. A vertex belongs to the segment that ends there.
@@ -152,11 +133,25 @@ impl<R: Real> Polylines<R> {
 #[inline(always)]
 pub fn search<R: Real>(arcs: &View<R>, line: Line, along: R) -> usize {
     let mut first = 0usize;
-    let mut candidates = line.segments();
-    while candidates > 1 {
-        let half = candidates / 2;
-        first += select(arcs.at(line.row, first + half) < along, half, 0usize);
-        candidates -= half;
+    let room = arcs.shared_len();
+    if comptime!(room > 0) {
+        // Arc lengths stay level beyond the line's end, so constant steps may search all the room.
+        let levels = comptime!(room.ilog2() as usize);
+        #[unroll]
+        for level in 0..levels + 1 {
+            let step =
+                comptime!(if level == 0 { room - (1 << levels) } else { 1 << (levels - level) });
+            if arcs.at(0usize, first + step) < along {
+                first += step;
+            }
+        }
+    } else {
+        let mut candidates = line.segments();
+        while candidates > 1 {
+            let half = candidates / 2;
+            first += select(arcs.at(line.row, first + half) < along, half, 0usize);
+            candidates -= half;
+        }
     }
     first
 }

@@ -131,7 +131,11 @@ arguments! {
 #[cube]
 #[inline(always)]
 pub fn tangent_segment<R: Real>(arcs: &View<R>, line: Line, along: R, found: usize) -> usize {
-    if along > zero::<R>() { found } else { search::<R>(arcs, line, R::new(f32::MIN_POSITIVE)) }
+    if along > zero::<R>() {
+        found
+    } else {
+        lesser(search::<R>(arcs, line, R::new(f32::MIN_POSITIVE)), line.segments() - 1)
+    }
 }
 
 #[cube]

@@ -38,13 +38,16 @@ impl<R: Real> Incoming<R> {
 
 #[cube]
 impl<R: Real> Incoming<R> {
-    /// `inverse` is the reciprocal of the chord's length, or 0.
+    /// `inverse` is the reciprocal of the segment's length, or 0.
     #[inline(always)]
-    pub fn pull(&self, row: usize, slot: usize, chord: V3<R>, inverse: R, frac: R) -> Pull<R> {
+    pub fn pull(&self, row: usize, slot: usize, tangent: V3<R>, inverse: R, frac: R) -> Pull<R> {
         let gradient = point::<R>(&self.points, row, slot);
-        let slide = (self.frac.at(row, slot) + gradient.dot(chord)) * inverse;
+        let mut slide = gradient.dot(tangent);
+        if self.frac.is_present() {
+            slide += self.frac.at(row, slot) * inverse;
+        }
         // The part of the gradient along the segment is undone by the segment's own length.
-        let end = (gradient - chord * (slide * inverse)) * frac;
+        let end = (gradient - tangent * slide) * frac;
         Pull::<R> { start: gradient - end, end, slide }
     }
 }
@@ -107,13 +110,8 @@ impl<R: Real> Item for Scatter<R> {
                     fraction::<R>(station.along, arcs.at(curve, index), arcs.at(curve, index + 1));
                 let segment = lines.segment(line, kept, index);
                 let chord = segment.chord();
-                let pull = args.incoming.pull(
-                    row,
-                    item,
-                    chord,
-                    reciprocal_or_zero::<R>(chord.length()),
-                    frac,
-                );
+                let inverse = reciprocal_or_zero::<R>(chord.length());
+                let pull = args.incoming.pull(row, item, chord * inverse, inverse, frac);
                 add_point::<R>(&args.points, curve, segment.first, pull.start, dimensions);
                 add_point::<R>(&args.points, curve, segment.second, pull.end, dimensions);
                 let bucket = (row * args.planner.slots + item) & (args.buckets - 1);

@@ -25,7 +25,7 @@ constant_fields!(TeamShape);
 impl TeamShape {
     /// The smallest shape that holds `len` values, if the device has `bytes` to spare for each.
     pub fn holding(gpu: &Gpu, len: usize, bytes: usize) -> Option<Self> {
-        let shapes = [(32, 3), (32, 9), (64, 9), (128, 9), (256, 9)];
+        let shapes = [(32, 3), (64, 5), (128, 5), (256, 5), (256, 9)];
         let shapes = shapes.map(|(units, per_unit)| Self { units, per_unit });
         let shape = shapes.into_iter().find(|shape| shape.capacity() >= len)?;
         let fits = shape.units <= gpu.limits.units

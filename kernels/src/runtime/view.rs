@@ -104,6 +104,12 @@ impl<T: Element> View<T> {
         unreachable!("only GPU schedules have shared memory")
     }
 
+    /// The length of a view in shared memory, known when the kernel is compiled; else 0.
+    #[inline(always)]
+    pub fn shared_len(&self) -> usize {
+        0
+    }
+
     #[inline(always)]
     pub fn is_present(&self) -> bool {
         self.binding.buffer.is_present()

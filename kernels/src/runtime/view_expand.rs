@@ -101,6 +101,7 @@ pub struct ViewExpand<T> {
     words: Option<ExpandValue>,
     strides: [Index; 3],
     layout: Layout,
+    shared_len: usize,
     element: PhantomData<T>,
 }
 
@@ -165,7 +166,7 @@ impl<T: Element> LaunchArg for View<T> {
             layout.declare(&builder.scope);
             <Words as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, builder).expand
         });
-        ViewExpand { words, strides, layout: *layout, element: PhantomData }
+        ViewExpand { words, strides, layout: *layout, shared_len: 0, element: PhantomData }
     }
 }
 
@@ -185,6 +186,7 @@ impl<T: Element> View<T> {
             words: Some(Shared::<Words>::__expand_new_slice(scope, len * lanes).expand),
             strides: strides.map(|stride| stride.into_expand(scope)),
             layout,
+            shared_len: len,
             element: PhantomData,
         }
     }
@@ -198,6 +200,10 @@ impl<T: Element> ViewExpand<T> {
 
     pub fn __expand_is_present_method(&self, scope: &Scope) -> NativeExpand<bool> {
         self.layout.present.into_expand(scope)
+    }
+
+    pub fn __expand_shared_len_method(&self, _: &Scope) -> usize {
+        self.shared_len
     }
 
     pub fn __expand_width_method(&self, scope: &Scope) -> Index {
