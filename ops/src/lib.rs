@@ -49,3 +49,7 @@ pub use determinism::with_deterministic_gradients;
 pub use flag::Mask;
 pub use options::Padding;
 pub use queries::Queries;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct ReadmeExamples;

@@ -184,8 +184,11 @@ impl<R: Real> Item for Steps<R> {
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.lines.active, row) {
             let line = args.lines.line(row, &args.kept);
-            let step =
-                if line.size > 0 { args.lines.step(line, &args.kept, item) } else { zero::<R>() };
+            let step = if line.size > 0 {
+                R::root(args.lines.squared_step(line, &args.kept, item))
+            } else {
+                zero::<R>()
+            };
             args.steps.set(row, item, step);
         }
     }

@@ -136,10 +136,15 @@ impl<R: Real> Rows<R> {
         let shape = comptime!(self.shape);
         let mut length = zero::<R>();
         if line.size > 0 {
+            // All loads come first, because a root hides a branch that they cannot move across.
+            let mut squares = Array::<R>::new(shape.per_unit);
             #[unroll]
             for chunk in 0..shape.per_unit {
-                let index = chunk * shape.units + unit;
-                arcs.set(0usize, index, self.lines.step(line, kept, index));
+                squares[chunk] = self.lines.squared_step(line, kept, chunk * shape.units + unit);
+            }
+            #[unroll]
+            for chunk in 0..shape.per_unit {
+                arcs.set(0usize, chunk * shape.units + unit, R::root(squares[chunk]));
             }
             team_scan::<R>(arcs, ends, unit, shape);
             length = arcs.at(0usize, line.segments());

@@ -110,14 +110,14 @@ impl<R: Real> Polylines<R> {
         }
     }
 
-    /// What entry `index` of the arc lengths adds to the one before: the length of the segment
-    /// that ends there, or 0 at the start and beyond the end. The line must not be empty.
+    /// The square of what entry `index` of the arc lengths adds to the one before: the segment that
+    /// ends there, or 0 at the start and beyond the end. The line must not be empty.
     #[inline(always)]
-    pub fn step(&self, line: Line, kept: &View<i32>, index: usize) -> R {
+    pub fn squared_step(&self, line: Line, kept: &View<i32>, index: usize) -> R {
         // No branch, so that a GPU can have the loads of several steps in flight.
         let clamped = lesser(greater(index, 1usize), line.segments());
-        let length = self.segment(line, kept, clamped - 1).chord().length();
-        select(clamped == index, length, zero::<R>())
+        let chord = self.segment(line, kept, clamped - 1).chord();
+        select(clamped == index, chord.dot(chord), zero::<R>())
     }
 
     /// Whether a slot is counted and holds a finite point.
