@@ -2,9 +2,9 @@
 //!
 //! | Module | Ops |
 //! |---|---|
-//! | [`curve`] | arc length, resampling, lookup, carrying channels, frames and offsets |
-//! | [`bvh`] | distance to segments and polygons |
-//! | [`sdf`] | sampling and baking signed distance grids |
+//! | [`curve`] | arc length, resampling, lookup, carrying channels, frames, Frenet coordinates |
+//! | [`bvh`] | distances from points and between geometries, rays, lidar, self-intersection |
+//! | [`sdf`] | sampling and baking signed distance grids, distance transforms |
 //! | [`flag`] | reducing masks to flags that stay on the device |
 //!
 //! ```

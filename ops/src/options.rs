@@ -44,8 +44,8 @@ macro_rules! options {
             $(
                 #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
                 #[must_use]
-                pub fn $builder(mut self, $field: $ty) -> Self {
-                    self.$field = $field;
+                pub fn $builder(mut self, $field: impl Into<$ty>) -> Self {
+                    self.$field = $field.into();
                     self
                 }
             )*

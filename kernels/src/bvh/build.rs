@@ -145,22 +145,49 @@ impl<R: Real> Item for Pack<R> {
 
 #[cube]
 impl<R: Real> Pack<R> {
+    #[inline(always)]
+    fn vertex(&self, index: usize) -> V2<R> {
+        point::<R>(&self.vertices, 0usize, index).plan()
+    }
+
+    /// The flags and the second vertex of the segment that starts at a vertex.
+    #[inline(always)]
+    fn link(&self, first: usize) -> (i32, usize) {
+        let link = self.links.of(first);
+        let flags = link & (STEP - 1);
+        (flags, (first as i32 + (link - flags) / STEP) as usize)
+    }
+
+    /// The next segment with a length after the one from `first` to `second`, if there is one.
+    fn successor(&self, first: usize, second: usize) -> i32 {
+        let mut found = NO_INDEX.runtime();
+        let mut start = second;
+        while start != first {
+            let (flags, end) = self.link(start);
+            let moves = flags & EXISTS != 0 && !self.vertex(start).equals(self.vertex(end));
+            found = select(moves, start as i32, found);
+            start = select(moves || flags & EXISTS == 0, first, end);
+        }
+        found
+    }
+
     fn fill_slot(&self, geometry: usize, tree: Tree, slot: usize) -> Bounds<R> {
         let forest = &self.site.forest;
         let first =
             if self.order.is_present() { self.order.quad(0usize, slot).z as usize } else { slot };
-        let link = self.links.of(first);
-        let flags = link & (STEP - 1);
-        let second = (first as i32 + (link - flags) / STEP) as usize;
+        let (flags, second) = self.link(first);
         let exists = flags & EXISTS != 0;
+        let (a, b) = (self.vertex(first), self.vertex(second));
+        let successor =
+            if exists && !a.equals(b) { self.successor(first, second) } else { NO_INDEX.runtime() };
         forest.set_slot(
             slot,
-            Slot { first: select(exists, first as i32, -1i32), second: second as i32, flags },
-        );
-
-        let (a, b) = (
-            point::<R>(&self.vertices, 0usize, first).plan(),
-            point::<R>(&self.vertices, 0usize, second).plan(),
+            Slot {
+                first: select(exists, first as i32, -1i32),
+                second: second as i32,
+                flags,
+                successor,
+            },
         );
         forest.ends.set_quad(0usize, slot, Quad::<R> { x: a.x, y: a.y, z: b.x, w: b.y });
         let half = R::new(0.5f32);

@@ -9,7 +9,7 @@ use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
 pub struct Nearest {
-    pub geometries: usize,
+    pub forest: super::ForestShape,
     /// Whether distances within rings are negative.
     pub signed: bool,
     pub zero_padding: bool,
@@ -60,7 +60,7 @@ impl Nearest {
         inputs: &NearestInputs<Buffer>,
     ) -> (Queries<R>, usize, usize) {
         let (rows, [lines, columns]) = match self.grid {
-            Some(shape) => (self.geometries, shape),
+            Some(shape) => (self.forest.geometries, shape),
             None => (inputs.points.dim(0), [inputs.points.dim(1), 1]),
         };
         let queries = Queries {
@@ -116,8 +116,8 @@ impl Op for Nearest {
         outputs: &NearestOutputs<Buffer>,
     ) {
         let (queries, rows, items) = self.queries::<R>(inputs);
-        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.geometries);
-        let maps = Maps::new(&inputs.index, self.geometries);
+        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.forest);
+        let maps = Maps::new(&inputs.index, self.forest.geometries);
         let kernel = Search {
             order: coherent_order(exec, &forest, &inputs.points, &maps).input(),
             forest,
@@ -205,8 +205,8 @@ pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Be
     let mut best = Best::<R>::none();
     let mut walk = Walk::new();
     while advance::<R, Proximity<R>>(&mut walk, forest, tree, &probe, best.score) {
-        let first = walk.first_slot(tree);
-        for slot in first..tree.leaf_end(first) {
+        let (first, end) = walk.slots(tree);
+        for slot in first..end {
             let (a, b) = forest.segment(slot);
             let score = if forest.swept {
                 let (at_a, at_b) = forest.radii(slot);

@@ -7,7 +7,7 @@ use crate::prelude::*;
 pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
     let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
     let (queries, rows, items) = op.queries::<R>(inputs);
-    let disjoint = Maps::new(&inputs.index, op.geometries).are_disjoint(rows);
+    let disjoint = Maps::new(&inputs.index, op.forest.geometries).are_disjoint(rows);
     let kernel = Repel {
         queries,
         vertices: inputs.vertices.flattened().input().whole_items(),
@@ -59,44 +59,27 @@ impl<R: Real> Item for Repel<R> {
             let by_distance = args.distance.lane(row, line, column)
                 * select(hit.y % 2 == 1, -one::<R>(), one::<R>());
 
-            let closest = foot::<R>(a, b, query);
-            let mut t = closest.t;
+            let mut closest = foot::<R>(a, b, query);
             let mut away = closest.away(b - a);
             if args.widths.is_present() {
                 let (at_a, at_b) =
                     (first - row * args.row_vertices, second - row * args.row_vertices);
                 let half = R::new(0.5f32);
-                let centre = swept_foot::<R>(
-                    a,
-                    b,
-                    (args.widths.at(row, at_b) - args.widths.at(row, at_a)) * half,
-                    query,
+                let growth = (args.widths.at(row, at_b) - args.widths.at(row, at_a)) * half;
+                closest = swept_foot::<R>(a, b, growth, query);
+                away = closest.offset.unit() * -one::<R>();
+                args.to_widths.add(
+                    row,
+                    at_a,
+                    0usize,
+                    by_distance * (closest.t - one::<R>()) * half,
                 );
-                t = centre.t;
-                away = centre.offset.unit() * -one::<R>();
-                args.to_widths.add(row, at_a, 0usize, by_distance * (t - one::<R>()) * half);
-                args.to_widths.add(row, at_b, 0usize, -by_distance * t * half);
+                args.to_widths.add(row, at_b, 0usize, -by_distance * closest.t * half);
             }
-
-            // The distance is least over `t`, so only the nearest point feels `t` move.
             let by_nearest = point::<R>(&args.nearest, row, item).plan();
-            let (slide_a, slide_b) = closest.slide_adjoint(b - a, by_nearest.dot(b - a));
-            let by_foot = by_nearest - away * by_distance;
-            add_point::<R>(
-                &args.to_vertices,
-                0usize,
-                first,
-                (by_foot * (one::<R>() - t) + slide_a).lifted(),
-                2usize,
-            );
-            add_point::<R>(
-                &args.to_vertices,
-                0usize,
-                second,
-                (by_foot * t + slide_b).lifted(),
-                2usize,
-            );
-            by_query = away * by_distance - slide_a - slide_b;
+            let pull = closest.adjoint(b - a, away * by_distance, by_nearest, zero::<R>());
+            pull.add_to(&args.to_vertices, 0usize, first, second);
+            by_query = pull.query;
             add_point::<R>(&args.to_origin, 0usize, row, by_query.lifted(), 2usize);
             add_point::<R>(
                 &args.to_spacing,

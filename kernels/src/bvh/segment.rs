@@ -4,7 +4,7 @@ use super::tree::Bounds;
 use crate::prelude::*;
 
 /// The point of a segment that is nearest to a query.
-#[derive(CubeType, Clone, Copy)]
+#[derive(CubeType, CubeTypeMut, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Foot<R: Real> {
     /// From 0 at the segment's start to 1 at its end.
@@ -69,13 +69,112 @@ impl<R: Real> Foot<R> {
             .unit()
     }
 
-    /// Takes a gradient by `t` back to the segment's start and end. The query gets minus their sum.
+    /// Takes gradients back to the segment and the query: by the foot itself, by its `t`, and by a
+    /// distance, given as `push`, which is that distance's gradient by the query.
     #[inline(always)]
-    pub fn slide_adjoint(self, chord: V2<R>, by_t: R) -> (V2<R>, V2<R>) {
-        let scale = select(self.is_interior(), by_t / chord.dot(chord), zero::<R>());
-        (
-            (self.offset - chord * (one::<R>() - self.t)) * scale,
-            (self.offset + chord * self.t) * -scale,
-        )
+    pub fn adjoint(self, chord: V2<R>, push: V2<R>, by_foot: V2<R>, by_t: R) -> FootPull<R> {
+        // A distance is least over `t`, so it does not feel `t` move.
+        let slide =
+            select(self.is_interior(), (by_t + by_foot.dot(chord)) / chord.dot(chord), zero::<R>());
+        let (held, rest) = (by_foot - push, one::<R>() - self.t);
+        FootPull::<R> {
+            start: held * rest + (self.offset - chord * rest) * slide,
+            end: held * self.t - (self.offset + chord * self.t) * slide,
+            query: push + chord * slide,
+        }
+    }
+}
+
+/// The gradients by a segment's ends and by a query.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct FootPull<R: Real> {
+    pub start: V2<R>,
+    pub end: V2<R>,
+    pub query: V2<R>,
+}
+
+#[cube]
+impl<R: Real> FootPull<R> {
+    #[inline(always)]
+    pub fn add_to(self, vertices: &Sum<R>, row: usize, first: usize, second: usize) {
+        add_point::<R>(vertices, row, first, self.start.lifted(), 2usize);
+        add_point::<R>(vertices, row, second, self.end.lifted(), 2usize);
+    }
+}
+
+/// The cross product, or 0 if rounding could change its sign. So it never says left where another
+/// compiler's fused arithmetic would say right.
+#[cube]
+#[inline(always)]
+pub fn side<R: Real>(direction: V2<R>, offset: V2<R>) -> R {
+    let (left, right) = (direction.x * offset.y, direction.y * offset.x);
+    let doubt = R::absolute(left + right) * R::spacing_at_one();
+    select(R::absolute(left - right) <= doubt, zero::<R>(), left - right)
+}
+
+#[cube]
+#[inline(always)]
+fn straddles<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
+    let (first, second) = (side::<R>(b - a, c - a), side::<R>(b - a, d - a));
+    lesser(first, second) <= zero::<R>() && greater(first, second) >= zero::<R>()
+}
+
+/// Whether segments `ab` and `cd` cross, touch or overlap.
+#[cube]
+#[inline(always)]
+pub fn segments_meet<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
+    let gaps = Bounds::<R>::between(a, b).gaps(Bounds::<R>::between(c, d));
+    greater(gaps.x, gaps.y) <= zero::<R>()
+        && straddles::<R>(a, b, c, d)
+        && straddles::<R>(c, d, a, b)
+}
+
+/// Segments that do not meet are nearest at a tip of one of them.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Approach<R: Real> {
+    /// Which of the four ends the tip is.
+    pub which: usize,
+    pub tip: V2<R>,
+    /// The other segment.
+    pub start: V2<R>,
+    pub end: V2<R>,
+    pub squared: R,
+}
+
+#[cube]
+#[inline(always)]
+pub fn approach<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> Approach<R> {
+    let mut which = 0usize;
+    let mut squared = zero::<R>();
+    #[unroll]
+    for end in 0..4usize {
+        let candidate = tipped::<R>(a, b, c, d, end, zero::<R>());
+        let offset = foot::<R>(candidate.start, candidate.end, candidate.tip).offset;
+        let nearer = end == 0 || offset.dot(offset) < squared;
+        which = select(nearer, end, which);
+        squared = select(nearer, offset.dot(offset), squared);
+    }
+    tipped::<R>(a, b, c, d, which, squared)
+}
+
+#[cube]
+#[inline(always)]
+fn tipped<R: Real>(
+    a: V2<R>,
+    b: V2<R>,
+    c: V2<R>,
+    d: V2<R>,
+    which: usize,
+    squared: R,
+) -> Approach<R> {
+    let (first, even) = (which < 2, which & 1 == 0);
+    Approach::<R> {
+        which,
+        tip: a.or(even, b).or(first, c.or(even, d)),
+        start: c.or(first, a),
+        end: d.or(first, b),
+        squared,
     }
 }

@@ -27,33 +27,43 @@ pub fn leaf_places(geometries: usize, vertices: usize) -> usize {
     vertices / LEAF + geometries
 }
 
+/// What a query needs to know of a set besides its buffers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ForestShape {
+    pub geometries: usize,
+    /// Geometries of at most this many vertices are searched by brute force.
+    pub brute_force: usize,
+}
+
 arguments! {
     pub struct Forest<R: Real> {
         pub nodes: View<i32>,
         pub ends: View<R>,
         pub geometries: usize,
         pub vertices: usize,
+        brute_force: usize,
         #[cube(comptime)]
         pub swept: bool,
     }
 }
 
 impl<R: Real> Forest<R> {
-    pub fn new(nodes: &Buffer, ends: &Buffer, geometries: usize) -> Self {
-        Self::viewed(nodes.flattened().input(), ends.input(), ends, geometries)
+    pub fn new(nodes: &Buffer, ends: &Buffer, shape: ForestShape) -> Self {
+        Self {
+            nodes: nodes.flattened().input().whole_items(),
+            ends: ends.input().whole_items(),
+            geometries: shape.geometries,
+            vertices: ends.dim(1),
+            brute_force: shape.brute_force.min(ends.dim(1)),
+            swept: ends.dim(0) == 2,
+        }
     }
 
     pub fn writable(nodes: &Buffer, ends: &Buffer, geometries: usize) -> Self {
-        Self::viewed(nodes.flattened().workspace(), ends.workspace(), ends, geometries)
-    }
-
-    fn viewed(nodes: View<i32>, ends: View<R>, shape: &Buffer, geometries: usize) -> Self {
         Self {
-            nodes: nodes.whole_items(),
-            ends: ends.whole_items(),
-            geometries,
-            vertices: shape.dim(1),
-            swept: shape.dim(0) == 2,
+            nodes: nodes.flattened().workspace().whole_items(),
+            ends: ends.workspace().whole_items(),
+            ..Self::new(nodes, ends, ForestShape { geometries, brute_force: 0 })
         }
     }
 }
@@ -89,6 +99,8 @@ pub struct Slot {
     pub second: i32,
     /// Those of a link.
     pub flags: i32,
+    /// The first vertex of the next segment that has a length, or -1.
+    pub successor: i32,
 }
 
 #[cube]
@@ -161,6 +173,12 @@ impl<R: Real> Forest<R> {
         self.nodes.set_quad(0usize, tree.boxes + node, bits);
     }
 
+    /// Whether the geometry is large enough for its boxes to be worth testing.
+    #[inline(always)]
+    pub fn prunes(&self, tree: Tree) -> bool {
+        tree.size > self.brute_force
+    }
+
     /// Whether every vertex of the geometry is finite.
     #[inline(always)]
     pub fn is_sound(&self, tree: Tree) -> bool {
@@ -170,11 +188,11 @@ impl<R: Real> Forest<R> {
     #[inline(always)]
     pub fn slot(&self, index: usize) -> Slot {
         let record = self.nodes.quad(0usize, self.geometries + index);
-        Slot { first: record.x, second: record.y, flags: record.z }
+        Slot { first: record.x, second: record.y, flags: record.z, successor: record.w }
     }
 
     pub fn set_slot(&self, index: usize, slot: Slot) {
-        let record = Quad::<i32>::new(slot.first, slot.second, slot.flags, 0i32);
+        let record = Quad::<i32>::new(slot.first, slot.second, slot.flags, slot.successor);
         self.nodes.set_quad(0usize, self.geometries + index, record);
     }
 
@@ -194,7 +212,7 @@ impl<R: Real> Forest<R> {
 
 /// An f32 that is at least `x`.
 #[cube]
-fn rounded_up<R: Real>(x: R) -> f32 {
+pub fn rounded_up<R: Real>(x: R) -> f32 {
     let nearest = R::to_single(x);
     let above = nearest + (nearest.abs() * f32::EPSILON + f32::MIN_POSITIVE);
     select(R::from_single(nearest) < x, above, nearest)

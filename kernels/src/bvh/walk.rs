@@ -27,10 +27,13 @@ impl Walk {
         Walk { node: 0u32, trail: 1u32 }
     }
 
-    /// The first slot of the current leaf.
+    /// The slots to try now: a leaf's, or from the root all of them.
     #[inline(always)]
-    pub fn first_slot(&self, tree: Tree) -> usize {
-        tree.first_slot(self.node as usize)
+    pub fn slots(&self, tree: Tree) -> (usize, usize) {
+        let whole = self.node == 1;
+        let first =
+            select(whole, tree.start, tree.first_slot(greater(self.node as usize, tree.leaves)));
+        (first, select(whole, tree.start + tree.size, tree.leaf_end(first)))
     }
 }
 
@@ -44,13 +47,14 @@ pub fn advance<R: Real, P: Probe<R>>(
     probe: &P,
     limit: R,
 ) -> bool {
+    let inner_nodes = select(forest.prunes(tree), tree.leaves, 0usize);
     let mut open = false;
     while !open && walk.trail != 0 {
         let climb = walk.trail.trailing_zeros();
         walk.node = (walk.node >> climb) ^ 1;
         walk.trail = (walk.trail >> climb) ^ 1;
         open = P::bound(probe, forest.bounds(tree, walk.node as usize)) <= limit;
-        while open && (walk.node as usize) < tree.leaves {
+        while open && (walk.node as usize) < inner_nodes {
             let left = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize));
             let right = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize + 1));
             open = lesser(left, right) <= limit;
@@ -88,8 +92,8 @@ pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
     let mut walk = Walk::new();
     let mut inside = false;
     while advance::<R, Eastward<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
-        let first = walk.first_slot(tree);
-        for slot in first..tree.leaf_end(first) {
+        let (first, end) = walk.slots(tree);
+        for slot in first..end {
             let (a, b) = forest.segment(slot);
             // A vertex level with the point counts as below it, for both its segments.
             if (a.y > point.y) != (b.y > point.y) {

@@ -7,6 +7,8 @@ use crate::prelude::*;
 pub struct ArcLength {
     pub closed: bool,
     pub zero_padding: bool,
+    /// Whether the arc lengths go on to the end of the last segment and then stay level.
+    pub unpadded: bool,
 }
 
 slots!(ArcLengthInputs {
@@ -15,7 +17,7 @@ slots!(ArcLengthInputs {
     counts,
 });
 slots!(ArcLengthOutputs {
-    /// `[B, N]`
+    /// `[B, N]`, or `[B, N + 1]` if `unpadded`.
     cumulative,
     /// `[B]`
     lengths,
@@ -41,12 +43,13 @@ impl Op for ArcLength {
             self.closed,
             false,
         );
-        let slots = measured.lines.capacity.max(1);
+        let slots = outputs.cumulative.dim(1).max(1);
         let kernel = Publish {
             measured,
             cumulative: outputs.cumulative.output(),
             lengths: outputs.lengths.output(),
             zero_padding: self.zero_padding,
+            unpadded: self.unpadded,
         };
         exec.each(rows, slots, kernel);
     }
@@ -62,8 +65,9 @@ impl Op for ArcLength {
             cumulative: pass.from_outputs.cumulative.gradient(),
             tensions: tensions.terms.row_sum(true),
             buckets: tensions.buckets,
+            unpadded: self.unpadded,
         };
-        exec.each(rows, capacity, kernel);
+        exec.each(rows, capacity + usize::from(self.unpadded), kernel);
         exec.clear(&pass.to_inputs.points);
         tensions.release(
             exec,
@@ -201,6 +205,8 @@ arguments! {
         lengths: Out<R>,
         #[cube(comptime)]
         zero_padding: bool,
+        #[cube(comptime)]
+        unpadded: bool,
     }
 }
 
@@ -211,7 +217,7 @@ impl<R: Real> Item for Publish<R> {
         let line = args.measured.lines.line(row, &args.measured.kept);
         let length = args.measured.length(row);
         let pad = padding::<R>(args.zero_padding.runtime());
-        let real = item < line.size && is_finite::<R>(length);
+        let real = (item < line.size || args.unpadded.runtime()) && is_finite::<R>(length);
         args.cumulative.set(row, item, select(real, args.measured.arcs.at(row, item), pad));
         if item == 0 {
             args.lengths.set_of(row, select(is_finite::<R>(length), length, pad));
@@ -265,6 +271,8 @@ arguments! {
         cumulative: In<R>,
         tensions: Sum<R>,
         buckets: usize,
+        #[cube(comptime)]
+        unpadded: bool,
     }
 }
 
@@ -272,11 +280,14 @@ arguments! {
 impl<R: Real> Item for Tense<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
-        if item > 0 && item < args.measured.lines.line(row, &args.measured.kept).size {
+        let size = args.measured.lines.line(row, &args.measured.kept).size;
+        if item > 0 && (item < size || args.unpadded.runtime()) {
             // A vertex's arc length holds every segment but its own and the later ones.
             let gradient = args.cumulative.at(row, item);
             args.tensions.add(row, item & (args.buckets - 1), 0usize, gradient);
-            args.tensions.add(row, args.buckets + item, 0usize, -gradient);
+            if item < size {
+                args.tensions.add(row, args.buckets + item, 0usize, -gradient);
+            }
         }
     }
 }

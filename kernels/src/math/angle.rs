@@ -3,7 +3,7 @@
 
 use cubecl::prelude::*;
 
-use super::{Real, greater, lesser, one, zero};
+use super::{Real, V2, greater, lesser, one, within, zero};
 
 /// Wraps an angle into `[-pi, pi)`.
 #[cube]
@@ -35,4 +35,29 @@ pub fn direction_angle<R: Real>(x: R, y: R) -> R {
     let quadrant = select(rise > run, R::pi() * R::new(0.5f32) - acute, acute);
     let half = select(x < zero::<R>(), R::pi() - quadrant, quadrant);
     select(y < zero::<R>(), -half, half)
+}
+
+/// The unit vector at an angle.
+#[cube]
+#[inline]
+pub fn direction_of<R: Real>(angle: R) -> V2<R> {
+    // Less the nearest quarter turn, the angle is below 0.8, where these terms fill the type.
+    let quarter = R::pi() * R::new(0.5f32);
+    let wrapped = wrap_angle::<R>(angle);
+    let quarters =
+        R::round_down(within::<R>(wrapped / quarter + R::new(2.5f32), zero::<R>(), R::new(4.0f32)));
+    let rest = wrapped - (quarters - R::new(2.0f32)) * quarter;
+    let terms = comptime!(if R::DTYPE.size() == 8 { 8usize } else { 4usize });
+    let mut cosine = one::<R>();
+    let mut sine = one::<R>();
+    #[unroll]
+    for term in 0..terms {
+        let order = 2 * (terms - term);
+        cosine =
+            one::<R>() - rest * rest * (one::<R>() / R::from_index(order * (order - 1))) * cosine;
+        sine = one::<R>() - rest * rest * (one::<R>() / R::from_index(order * (order + 1))) * sine;
+    }
+    let turns = R::to_index(quarters);
+    let near = V2::<R> { x: cosine, y: sine * rest };
+    near.left().or(turns & 1 == 1, near) * select(turns & 2 == 2, one::<R>(), -one::<R>())
 }

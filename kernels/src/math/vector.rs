@@ -79,6 +79,11 @@ macro_rules! vector {
                 is_finite::<R>(self.$first) $(&& is_finite::<R>(self.$axis))+
             }
 
+            #[inline(always)]
+            pub fn equals(self, other: $name<R>) -> bool {
+                self.$first == other.$first $(&& self.$axis == other.$axis)+
+            }
+
             /// `self` if `keep`, else `other`.
             #[inline(always)]
             pub fn or(self, keep: bool, other: $name<R>) -> $name<R> {

@@ -39,8 +39,21 @@ impl Exec {
         kernel: K,
     ) {
         match &self.gpu {
-            Some(gpu) => gpu.each(self, rows, items, kernel),
+            Some(gpu) => gpu.each(self, rows, items, gpu.limits.units, kernel),
             None => host::each(self, rows, items, kernel),
+        }
+    }
+
+    /// Runs a kernel without sums on items that each take long, so that few of them must already
+    /// be spread over the whole device.
+    pub(crate) fn each_costly<K: Item + Field<Launch = K::RuntimeArg>>(
+        &self,
+        items: usize,
+        kernel: K,
+    ) {
+        match &self.gpu {
+            Some(gpu) => gpu.each(self, 1, items, gpu.limits.units.min(64), kernel),
+            None => host::in_tasks(&kernel, items, items, 32),
         }
     }
 }

@@ -46,10 +46,11 @@ impl Gpu {
         exec: &Exec,
         rows: usize,
         items: usize,
+        units: usize,
         mut kernel: K,
     ) {
         let total = rows * items;
-        let dim = CubeDim::new_1d(self.limits.units as u32);
+        let dim = CubeDim::new_1d(units as u32);
         let launch = |kernel: K, address| {
             let count = calculate_cube_count_elemwise(&self.client, total, dim);
             // SAFETY: every kernel checks the indices that it reads from tensors, and derives the

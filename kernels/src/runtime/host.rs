@@ -47,7 +47,7 @@ pub fn each<K: Item + Field>(exec: &Exec, rows: usize, items: usize, mut kernel:
     sums.iter().for_each(|sum| sum.finish(exec));
 }
 
-fn in_tasks<K: Item>(kernel: &K, items: usize, total: usize, task: usize) {
+pub fn in_tasks<K: Item>(kernel: &K, items: usize, total: usize, task: usize) {
     if total <= task {
         return run(kernel, items, 0..total);
     }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use cubecl::ir::Type;
-use cubecl::ir::features::AtomicUsage;
+use cubecl::ir::features::{AtomicUsage, Plane};
 use cubecl::prelude::*;
 
 use super::Dtype;
@@ -15,12 +15,15 @@ enum Profile {
     Native,
     /// No more than WebGPU guarantees.
     Baseline,
+    /// Plane ops even where CubeCL does not advertise them, as on software drivers.
+    Planes,
 }
 
 static PROFILE: LazyLock<Profile> = LazyLock::new(|| match std::env::var(VARIABLE).as_deref() {
     Err(_) | Ok("" | "native") => Profile::Native,
     Ok("baseline") => Profile::Baseline,
-    Ok(other) => panic!("{VARIABLE} must be `native` or `baseline`, got `{other}`"),
+    Ok("planes") => Profile::Planes,
+    Ok(other) => panic!("{VARIABLE} must be `native`, `baseline` or `planes`, got `{other}`"),
 });
 
 #[derive(Clone, Copy, Debug)]
@@ -29,18 +32,23 @@ pub struct Limits {
     pub buffers: usize,
     pub shared_bytes: usize,
     pub units: usize,
+    /// The smallest plane, if there are plane ops.
+    pub plane: Option<usize>,
 }
 
 impl Limits {
     pub fn of(client: &Client) -> Self {
         let hardware = &client.properties().hardware;
+        let has_planes =
+            client.properties().features.plane.contains(Plane::Ops) || *PROFILE == Profile::Planes;
         let native = Self {
+            plane: has_planes.then_some(hardware.plane_size_min as usize),
             buffers: hardware.max_bindings as usize,
             shared_bytes: hardware.max_shared_memory_size,
             units: (hardware.max_units_per_cube as usize).min(256),
         };
         match *PROFILE {
-            Profile::Baseline => Self { buffers: 7, shared_bytes: 16 << 10, ..native },
+            Profile::Baseline => Self { buffers: 7, shared_bytes: 16 << 10, plane: None, ..native },
             _ => native,
         }
     }

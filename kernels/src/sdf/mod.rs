@@ -3,5 +3,7 @@
 mod cell;
 mod sample;
 mod sample_adjoint;
+mod transform;
 
 pub use sample::{Sample, SampleInputs, SampleOutputs};
+pub use transform::{Transform, TransformInputs, TransformOutputs};

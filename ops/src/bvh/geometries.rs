@@ -92,6 +92,8 @@ pub(super) enum Layout {
 
 #[derive(Clone, Debug)]
 pub(super) struct Ragged {
+    #[cfg(feature = "geo-types")]
+    pub parts: std::sync::Arc<[Vec<Part>]>,
     /// The vertices of each geometry.
     pub sizes: Vec<usize>,
     pub offsets: Tensor<1, Int>,
@@ -148,6 +150,8 @@ impl Geometries {
             .enumerate()
             .flat_map(|(owner, &size)| std::iter::repeat_n(owner as i32, size));
         let ragged = Ragged {
+            #[cfg(feature = "geo-types")]
+            parts: geometries.iter().map(|parts| parts.as_ref().to_vec()).collect(),
             offsets: upload(offsets(sizes.iter().copied())),
             owners: upload(owners.collect()),
             links: link(&launch, parts.len(), Kind::Line, inputs, total(&parts)),

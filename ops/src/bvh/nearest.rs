@@ -4,7 +4,7 @@ use burn_geometry_kernels::bvh::{self as kernel, NearestInputs, NearestOutputs};
 use super::SegmentBvh;
 use crate::backend::Want;
 use crate::options::options;
-use crate::{Padding, Queries, check};
+use crate::{Padding, Queries};
 
 options! {
     /// The options of [`nearest`].
@@ -62,14 +62,11 @@ pub fn nearest(
     options: &NearestOptions,
 ) -> Nearest {
     let launch = bvh.launch("bvh::nearest");
-    let queries = points.into();
-    check::coordinates(launch.name, "points", &queries.values, &[2]);
-    check::same_dtype(launch.name, "points", queries.values.dtype(), launch.float);
-    queries.check_maps(launch.name, "points", bvh.len());
+    let queries = bvh.checked(launch.name, "points", points.into(), 2);
     let [rows, count, _] = queries.values.dims();
     let results = launch.run(
         kernel::Nearest {
-            geometries: bvh.len(),
+            forest: bvh.forest(),
             signed: options.signed,
             zero_padding: options.padding.is_zero(),
             grid: None,

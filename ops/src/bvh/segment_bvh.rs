@@ -1,11 +1,16 @@
 use burn::tensor::{DType, Int, Tensor};
-use burn_geometry_kernels::bvh::{Build, BuildInputs, BuildOutputs, NearestInputs, node_records};
+use burn_geometry_kernels::bvh::{
+    Build, BuildInputs, BuildOutputs, ForestShape, NearestInputs, node_records,
+};
 
 use super::Geometries;
-use crate::Mask;
 use crate::backend::{Arg, Launch, Want};
 use crate::check::{self, require};
 use crate::flag::{active_rows, replace_rows};
+use crate::{Mask, Queries};
+
+/// Where brute force stops being faster; see `docs/performance.md`.
+const BRUTE_FORCE: usize = 16;
 
 /// A hierarchy of boxes over the segments of each geometry in a set, built on the device.
 ///
@@ -26,9 +31,10 @@ use crate::flag::{active_rows, replace_rows};
 pub struct SegmentBvh {
     /// After an update, only its vertices and sizes describe every row.
     pub(super) geometries: Geometries,
-    pub(super) nodes: Arg,
-    pub(super) ends: Arg,
+    nodes: Arg,
+    ends: Arg,
     widths: Arg,
+    brute_force: usize,
 }
 
 impl SegmentBvh {
@@ -61,7 +67,7 @@ impl SegmentBvh {
     #[track_caller]
     pub fn update<K: Mask>(self, geometries: &Geometries, active: Tensor<1, K>) -> Self {
         const OP: &str = "SegmentBvh::update";
-        let Self { geometries: old, nodes, ends, .. } = self;
+        let Self { geometries: old, nodes, ends, brute_force, .. } = self;
         check::shape(OP, "geometries", &geometries.vertices.shape(), &old.vertices.shape());
         check::same_dtype(OP, "geometries", geometries.dtype, old.dtype);
         let [expected, sizes] =
@@ -79,7 +85,15 @@ impl SegmentBvh {
         let mut bvh = Self::build(OP, geometries, None, by_geometry, BuildOutputs { nodes, ends });
         bvh.geometries.vertices =
             replace_rows(&bvh.launch(OP), old.vertices, geometries.vertices.clone(), by_row);
-        bvh
+        bvh.with_brute_force_up_to(brute_force)
+    }
+
+    /// Makes queries try every segment of a geometry with room for at most `vertices` vertices, and
+    /// skip its boxes. This changes their speed and never their results. The default is 16.
+    #[must_use]
+    pub fn with_brute_force_up_to(mut self, vertices: usize) -> Self {
+        self.brute_force = vertices;
+        self
     }
 
     /// `G`, the number of geometries.
@@ -121,11 +135,41 @@ impl SegmentBvh {
                 ends: launch.floats([planes, vertices, 4]).constant().over(previous.ends),
             },
         );
-        Self { geometries: geometries.clone(), nodes: built.nodes, ends: built.ends, widths }
+        Self {
+            geometries: geometries.clone(),
+            nodes: built.nodes,
+            ends: built.ends,
+            widths,
+            brute_force: BRUTE_FORCE,
+        }
     }
 
     pub(crate) fn launch(&self, op: &'static str) -> Launch {
         Launch { name: op, device: self.geometries.device.clone(), float: self.geometries.dtype }
+    }
+
+    pub(crate) fn forest(&self) -> ForestShape {
+        ForestShape { geometries: self.len(), brute_force: self.brute_force }
+    }
+
+    /// The nodes, the segments' ends and the vertices.
+    pub(super) fn buffers(&self) -> [Arg; 3] {
+        [self.nodes.clone(), self.ends.clone(), self.geometries.vertices.clone()]
+    }
+
+    /// Checks queries whose last axis has `lanes` coordinates.
+    #[track_caller]
+    pub(crate) fn checked(
+        &self,
+        op: &str,
+        argument: &str,
+        queries: Queries<3>,
+        lanes: usize,
+    ) -> Queries<3> {
+        check::coordinates(op, argument, &queries.values, &[lanes]);
+        check::same_dtype(op, argument, queries.values.dtype(), self.geometries.dtype);
+        queries.check_maps(op, argument, self.len());
+        queries
     }
 
     /// The hierarchy's share of a nearest-segment call.

@@ -41,13 +41,24 @@ pub struct ArcLength {
 /// ```
 #[track_caller]
 pub fn arc_length(curves: &Curves, options: &ArcLengthOptions) -> ArcLength {
-    let launch = Launch::like("curve::arc_length", &curves.points);
+    measure("curve::arc_length", curves, options.padding, false)
+}
+
+/// If `unpadded`, each row has one more entry, and stays level from the end of its last segment.
+#[track_caller]
+pub(super) fn measure(
+    op: &'static str,
+    curves: &Curves,
+    padding: Padding,
+    unpadded: bool,
+) -> ArcLength {
+    let launch = Launch::like(op, &curves.points);
     let [rows, capacity, _] = curves.points.dims();
     let results = launch.run(
-        kernel::ArcLength { closed: curves.closed, zero_padding: options.padding.is_zero() },
+        kernel::ArcLength { closed: curves.closed, zero_padding: padding.is_zero(), unpadded },
         kernel::ArcLengthInputs { points: curves.points().into(), counts: curves.counts().into() },
         kernel::ArcLengthOutputs {
-            cumulative: launch.floats([rows, capacity]),
+            cumulative: launch.floats([rows, capacity + usize::from(unpadded)]),
             lengths: launch.floats([rows]),
         },
     );

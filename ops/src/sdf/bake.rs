@@ -64,7 +64,7 @@ impl Region {
         let (grids, [ny, nx]) = (self.len(), layout.nodes);
         let signed = matches!(self.0, Source::Polygons(_));
         let results = launch.run(
-            Nearest { geometries: grids, signed, zero_padding: false, grid: Some(layout.nodes) },
+            Nearest { forest: bvh.forest(), signed, zero_padding: false, grid: Some(layout.nodes) },
             NearestInputs {
                 origin: (&layout.origin).into(),
                 spacing: (&layout.spacing).into(),

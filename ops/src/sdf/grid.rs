@@ -38,16 +38,7 @@ impl SdfGrid {
         origin: Tensor<2>,
         spacing: Tensor<2>,
     ) -> Self {
-        const OP: &str = "SdfGrid::new";
-        let dims = values.dims();
-        require!(
-            OP,
-            "values",
-            RANK == 4 || RANK == 5,
-            "have shape [G, C, ny, nx] or [G, C, nz, ny, nx]",
-            dims
-        );
-        check_placement(OP, "values", &dims[2..], dims[0], &origin, &spacing);
+        check_grids("SdfGrid::new", "values", &values.dims(), &origin, &spacing);
         Self { values: values.into(), origin, spacing }
     }
 
@@ -98,4 +89,23 @@ pub(super) fn check_placement(
         check::shared_shape(op, name, &tensor.dims(), &[grids, nodes.len()]);
         check::precise(op, name, tensor.dtype());
     }
+}
+
+/// Checks the shape of whole grids, and their origin and spacing.
+#[track_caller]
+pub(super) fn check_grids(
+    op: &str,
+    argument: &str,
+    dims: &[usize],
+    origin: &Tensor<2>,
+    spacing: &Tensor<2>,
+) {
+    require!(
+        op,
+        argument,
+        matches!(dims.len(), 4 | 5),
+        "have shape [G, C, ny, nx] or [G, C, nz, ny, nx]",
+        dims
+    );
+    check_placement(op, argument, &dims[2..], dims[0], origin, spacing);
 }

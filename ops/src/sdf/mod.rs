@@ -3,7 +3,9 @@
 mod bake;
 mod grid;
 mod sample;
+mod transform;
 
 pub use bake::{GridLayout, Region, bake};
 pub use grid::SdfGrid;
 pub use sample::{Outside, SampleOptions, Sampled, sample, sample_with_gradient};
+pub use transform::{TransformOptions, distance_transform};

@@ -1,0 +1,287 @@
+//! Conversion from and to `geo-types`.
+
+use burn::tensor::{DType, Device, Tensor, TensorData};
+use geo_types::{
+    Coord, Geometry, GeometryCollection, LineString, MultiLineString, MultiPoint, MultiPolygon,
+    Point, Polygon,
+};
+
+use super::geometries::Layout;
+use super::{Geometries, Kind, Part};
+use crate::check::{self, require};
+
+/// Moves `geo-types` geometries to a device and back, keeping the digits of map-scale coordinates.
+///
+/// Tensors hold world coordinates less an origin, which is subtracted in f64. Load everything that
+/// is to meet in a query through the same frame. Through `geo-types`, the `wkt` and `geojson` crates
+/// read and write those formats.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::bvh::{self, GeoFrame, SegmentBvh};
+/// use geo_types::{Geometry, coord, line_string};
+///
+/// # let device = Device::flex();
+/// let wall: [Geometry; 1] = [line_string![(x: 4e6, y: 0.0), (x: 4e6, y: 8.0)].into()];
+/// let frame = GeoFrame::around(&wall, &device);
+/// let points = frame.load_points(&[coord! { x: 4e6 + 0.1, y: 4.0 }]).unsqueeze::<3>();
+/// let found = bvh::nearest(&SegmentBvh::new(&frame.load(&wall)), points, &Default::default());
+/// assert!((found.distances.into_scalar::<f64>() - 0.1).abs() < 1e-6);
+/// ```
+#[derive(Clone, Debug)]
+pub struct GeoFrame {
+    origin: Coord,
+    dtype: DType,
+    device: Device,
+}
+
+impl GeoFrame {
+    /// A frame with the given origin, for f32 or f64 tensors.
+    #[track_caller]
+    pub fn new(origin: Coord, dtype: DType, device: &Device) -> Self {
+        check::precise("GeoFrame::new", "dtype", dtype);
+        require!(
+            "GeoFrame::new",
+            "dtype",
+            device.supports_dtype(dtype),
+            "be one that the device has",
+            dtype
+        );
+        Self { origin, dtype, device: device.clone() }
+    }
+
+    /// World coordinates in f64 if the device has it, and else [`centred`](Self::centred) in f32.
+    pub fn around(geometries: &[Geometry], device: &Device) -> Self {
+        match device.supports_dtype(DType::F64) {
+            true => Self::new(Coord::zero(), DType::F64, device),
+            false => Self::centred(geometries, device),
+        }
+    }
+
+    /// f32 about the middle of the geometries, which resolves a centimetre within 100 km of it.
+    pub fn centred(geometries: &[Geometry], device: &Device) -> Self {
+        let flat = Flat::of(geometries);
+        let middle = |axis: fn(&Coord) -> f64| {
+            let finite = || flat.vertices.iter().map(axis).filter(|value| value.is_finite());
+            finite()
+                .reduce(f64::min)
+                .zip(finite().reduce(f64::max))
+                .map_or(0.0, |(low, high)| low.midpoint(high))
+        };
+        Self::new(
+            Coord { x: middle(|vertex| vertex.x), y: middle(|vertex| vertex.y) },
+            DType::F32,
+            device,
+        )
+    }
+
+    /// The world position of the tensors' (0, 0).
+    pub fn origin(&self) -> Coord {
+        self.origin
+    }
+
+    /// The tensors' dtype.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// A [ragged](Geometries::ragged) set. A polygon's rings lose their repeated closing vertex.
+    /// The polygons of one geometry must not overlap.
+    #[track_caller]
+    pub fn load(&self, geometries: &[Geometry]) -> Geometries {
+        let flat = Flat::of(geometries);
+        Geometries::ragged(self.load_points(&flat.vertices), &flat.parts)
+    }
+
+    /// World positions as a tensor of shape `[Q, 2]`.
+    pub fn load_points(&self, points: &[Coord]) -> Tensor<2> {
+        let local = points.iter().flat_map(|&point| <[f64; 2]>::from(point - self.origin));
+        Tensor::from_data(
+            TensorData::new(local.collect(), [points.len(), 2]),
+            (&self.device, self.dtype),
+        )
+    }
+
+    /// The world positions in a tensor whose last axis is (x, y). This waits for the device.
+    #[track_caller]
+    pub fn read_points<const D: usize>(&self, points: Tensor<D>) -> Vec<Coord> {
+        check::coordinates("GeoFrame::read_points", "points", &points, &[2]);
+        let local: Vec<f64> = if points.shape().num_elements() == 0 {
+            Vec::new()
+        } else {
+            points.into_data().iter().collect()
+        };
+        local
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&point: &[f64; 2]| Coord::from(point) + self.origin)
+            .collect()
+    }
+
+    /// The geometries of a set, each as the simplest type that holds its parts. Rings become
+    /// polygons and holes by how they nest. This waits for the device.
+    pub fn read(&self, geometries: &Geometries) -> Vec<Geometry> {
+        let shape = geometries.vertices.shape();
+        let vertices = match (shape.len(), geometries.vertices.clone()) {
+            (2, vertices) => self.read_points::<2>(vertices.tensor()),
+            (3, vertices) => self.read_points::<3>(vertices.tensor()),
+            (_, vertices) => self.read_points::<4>(vertices.tensor()),
+        };
+        match &geometries.layout {
+            Layout::Ragged(ragged) => {
+                let mut rest = &vertices[..];
+                let mut take = |part: &Part| {
+                    (part.kind, rest.split_off(..part.vertices).expect("the parts fit"))
+                };
+                ragged.parts.iter().map(|parts| assemble(parts.iter().map(&mut take))).collect()
+            }
+            Layout::Padded { kind, counts } => {
+                let (room, parts) =
+                    (shape[shape.len() - 2], if shape.len() == 4 { shape[1] } else { 1 });
+                let counts: Option<Vec<i64>> = match shape.len() {
+                    _ if vertices.is_empty() => None,
+                    3 => counts
+                        .clone()
+                        .optional::<1, burn::tensor::Int>()
+                        .map(|counts| counts.into_data().iter().collect()),
+                    _ => counts
+                        .clone()
+                        .optional::<2, burn::tensor::Int>()
+                        .map(|counts| counts.into_data().iter().collect()),
+                };
+                let count = |part: usize| {
+                    counts
+                        .as_ref()
+                        .map_or(room, |counts| counts[part].clamp(0, room as i64) as usize)
+                };
+                let part = |part: usize| (*kind, &vertices[part * room..][..count(part)]);
+                (0..shape[0])
+                    .map(|geometry| assemble((geometry * parts..(geometry + 1) * parts).map(part)))
+                    .collect()
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Flat {
+    vertices: Vec<Coord>,
+    parts: Vec<Vec<Part>>,
+}
+
+impl Flat {
+    fn of(geometries: &[Geometry]) -> Self {
+        let mut flat = Self::default();
+        for geometry in geometries {
+            flat.parts.push(Vec::new());
+            flat.add(geometry);
+        }
+        flat
+    }
+
+    fn add(&mut self, geometry: &Geometry) {
+        match geometry {
+            Geometry::Point(point) => self.add_part(Kind::Points, &[point.0]),
+            Geometry::MultiPoint(points) => {
+                self.add_part(Kind::Points, &points.iter().map(|point| point.0).collect::<Vec<_>>())
+            }
+            Geometry::Line(line) => self.add_part(Kind::Line, &[line.start, line.end]),
+            Geometry::LineString(line) => self.add_line(line),
+            Geometry::MultiLineString(lines) => lines.iter().for_each(|line| self.add_line(line)),
+            Geometry::Polygon(polygon) => self.add_polygon(polygon),
+            Geometry::MultiPolygon(polygons) => {
+                polygons.iter().for_each(|polygon| self.add_polygon(polygon))
+            }
+            Geometry::Rect(rectangle) => self.add_polygon(&rectangle.to_polygon()),
+            Geometry::Triangle(triangle) => self.add_polygon(&triangle.to_polygon()),
+            Geometry::GeometryCollection(members) => {
+                members.iter().for_each(|member| self.add(member))
+            }
+        }
+    }
+
+    fn add_line(&mut self, line: &LineString) {
+        match &line.0[..] {
+            [open @ .., _] if open.len() > 2 && line.is_closed() => self.add_part(Kind::Loop, open),
+            vertices => self.add_part(Kind::Line, vertices),
+        }
+    }
+
+    fn add_polygon(&mut self, polygon: &Polygon) {
+        for ring in std::iter::once(polygon.exterior()).chain(polygon.interiors()) {
+            self.add_part(Kind::Ring, &ring.0[..ring.0.len() - usize::from(ring.0.len() > 1)]);
+        }
+    }
+
+    fn add_part(&mut self, kind: Kind, vertices: &[Coord]) {
+        self.vertices.extend(vertices);
+        self.parts.last_mut().expect("a geometry was begun").push(Part::new(kind, vertices.len()));
+    }
+}
+
+fn assemble<'a>(parts: impl Iterator<Item = (Kind, &'a [Coord])>) -> Geometry {
+    let (mut points, mut lines, mut rings) = (Vec::new(), Vec::new(), Vec::new());
+    for (kind, vertices) in parts.filter(|(_, vertices)| !vertices.is_empty()) {
+        let closed = || vertices.iter().chain(&vertices[..1]).copied().collect::<LineString>();
+        match kind {
+            Kind::Points => points.extend(vertices.iter().copied().map(Point)),
+            Kind::Segments => {
+                lines.extend(vertices.chunks_exact(2).map(|ends| LineString(ends.to_vec())))
+            }
+            Kind::Line => lines.push(LineString(vertices.to_vec())),
+            Kind::Loop => lines.push(closed()),
+            Kind::Ring => rings.push(closed()),
+        }
+    }
+    let members = [
+        simplest(points, MultiPoint),
+        simplest(lines, MultiLineString),
+        simplest(nest(&rings), MultiPolygon),
+    ];
+    let members: Vec<Geometry> = members.into_iter().flatten().collect();
+    let collect = |members| Geometry::GeometryCollection(GeometryCollection(members));
+    simplest(members, collect).unwrap_or_else(|| collect(Vec::new()))
+}
+
+fn simplest<One: Into<Geometry>, Many: Into<Geometry>>(
+    mut members: Vec<One>,
+    many: impl Fn(Vec<One>) -> Many,
+) -> Option<Geometry> {
+    if members.len() > 1 { Some(many(members).into()) } else { members.pop().map(Into::into) }
+}
+
+/// A ring within an odd number of others is a hole of the innermost of them.
+fn nest(rings: &[LineString]) -> Vec<Polygon> {
+    let around = |inner: usize| {
+        (0..rings.len())
+            .filter(|&outer| outer != inner && surrounds(&rings[outer], &rings[inner]))
+            .collect()
+    };
+    let around: Vec<Vec<usize>> = (0..rings.len()).map(around).collect();
+    let polygon = |shell: usize| {
+        let holes = (0..rings.len()).filter(|&hole| {
+            around[hole].len() == around[shell].len() + 1 && around[hole].contains(&shell)
+        });
+        Polygon::new(rings[shell].clone(), holes.map(|hole| rings[hole].clone()).collect())
+    };
+    (0..rings.len()).filter(|&ring| around[ring].len().is_multiple_of(2)).map(polygon).collect()
+}
+
+/// Rings may touch at points, so the middles of a few edges vote.
+fn surrounds(outer: &LineString, inner: &LineString) -> bool {
+    let contains = |point: &Coord| {
+        let spanning =
+            outer.lines().filter(|edge| (edge.start.y > point.y) != (edge.end.y > point.y));
+        spanning
+            .filter(|edge| {
+                point.x < edge.start.x + (point.y - edge.start.y) * edge.dx() / edge.dy()
+            })
+            .count()
+            % 2
+            == 1
+    };
+    let middles: Vec<Coord> =
+        inner.lines().take(5).map(|edge| (edge.start + edge.end) / 2.0).collect();
+    2 * middles.iter().filter(|middle| contains(middle)).count() > middles.len()
+}
