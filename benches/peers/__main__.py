@@ -13,10 +13,12 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from . import bvh, curve, sdf, timing
+from . import bvh, curve, edt, pairs, rays, sdf, timing
 from .workload import Arrays, Peer, Workload, disagreement
 
-WORKLOADS = {each.name: each for family in (curve, sdf, bvh) for each in family.WORKLOADS}
+WORKLOADS = {
+    each.name: each for family in (curve, sdf, bvh, rays, pairs, edt) for each in family.WORKLOADS
+}
 CPU_DEVICES = ("flex", "ndarray")
 PROGRAM = "burn-geometry-bench"
 Row = dict[str, Any]
@@ -51,8 +53,11 @@ def run_peer(peer: Peer, inputs: Arrays) -> PeerResult:
 
 def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult]) -> Row:
     """The row of one workload on one device. Replay counts for us only if every peer has it."""
-    stock = {name[6:]: array for name, array in results.items() if name.startswith("stock/")}
-    others = {peer.name: peer.results for peer in peers} | ({"stock Burn": stock} if stock else {})
+    others = {peer.name: peer.results for peer in peers}
+    for key, array in results.items():
+        name, _, result = key.rpartition("/")
+        if name:
+            others.setdefault(name, {})[result] = array
     problems = {name: disagreement(workload, results, theirs) for name, theirs in others.items()}
     times = {peer.name: min(peer.eager_us, peer.replay_us or peer.eager_us) for peer in peers}
     replays = ours["replay_us"] and all(peer.replay_us for peer in peers)
@@ -70,7 +75,11 @@ def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResu
 def measure(workload: Workload, devices: list[str], program: str, options: Any) -> list[Row]:
     """Runs the workload on devices of one kind, which share its inputs and peers."""
     on_cpu = devices[0] in CPU_DEVICES
-    inputs = workload.inputs(options.scale * (workload.cpu_scale if on_cpu else 1))
+    try:
+        inputs = workload.inputs(options.scale * (workload.cpu_scale if on_cpu else 1))
+    except FileNotFoundError as missing:
+        print(f"| {workload.name} | SKIPPED: {missing} |")
+        return []
     peers = [] if options.ours_only else workload.cpu_peers if on_cpu else workload.gpu_peers
     peer_results = [run_peer(peer, inputs) for peer in peers]
     rows = []
@@ -96,7 +105,8 @@ def describe(row: Row) -> str:
     cells = [row["workload"], row["device"], time(row["ours_us"]), time(row["eager_us"])]
     cells += [row["peer"] or "-", time(row["peer_us"]), ratio(row["peer_us"], row["ours_us"])]
     cells += [time(row.get("stock_us")), ratio(row["ours_us"], row.get("copy_us"))]
-    return f"| {' | '.join(cells)} |"
+    also = "".join(f" {name}: {time(us)} µs" for name, us in row.get("also_us", {}).items())
+    return f"| {' | '.join(cells)} |{also}"
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -1,5 +1,5 @@
 use burn::prelude::*;
-use burn_geometry::bvh::{self, Geometries, Kind, SegmentBvh};
+use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, RayOptions, SegmentBvh};
 
 use crate::Workload;
 use crate::data::{Inputs, output};
@@ -46,5 +46,75 @@ pub fn nearest(inputs: &Inputs) -> Workload {
         });
         vec![output("distance", Tensor::cat(distances.collect(), 0))]
     };
-    Workload { ours: Box::new(ours), stock: Some(Box::new(stock)) }
+    Workload::new(Box::new(ours), Some(Box::new(stock)))
+}
+
+pub fn rays(inputs: &Inputs) -> Workload {
+    let load = || {
+        (
+            inputs.tensor::<4, Float>("walls"),
+            inputs.tensor::<3, Float>("poses"),
+            inputs.tensor::<1, Float>("angles"),
+        )
+    };
+    let (walls, poses, angles) = load();
+    let ours = move || {
+        let bvh = SegmentBvh::new(&Geometries::multipart(walls.clone(), Kind::Loop));
+        let hits = bvh::lidar(
+            &bvh,
+            poses.clone(),
+            angles.clone(),
+            &RayOptions::default().with_normals(false),
+        );
+        vec![output("distance", hits.distances), output("segment", hits.segments)]
+    };
+    let (walls, poses, angles) = load();
+    let stock = move || {
+        let [[ax, ay], [ex, ey]] = segments(&walls);
+        let beams = angles.dims()[0];
+        let distances = poses.clone().split(CHUNK / beams, 1).into_iter().map(|poses| {
+            let headings =
+                (poses.clone().narrow(2, 2, 1) + angles.clone().unsqueeze()).reshape([-1, 1]);
+            let (dx, dy) = (headings.clone().cos(), headings.sin());
+            let [x, y] = columns(poses).map(|column| column.repeat_dim(1, beams).reshape([-1, 1]));
+            let (x, y) = (ax.clone() - x, ay.clone() - y);
+            let area = dx.clone() * ey.clone() - dy.clone() * ex.clone();
+            let along = (x.clone() * ey.clone() - y.clone() * ex.clone()) / area.clone();
+            let misses = ((x * dy - y * dx) / area - 0.5)
+                .abs()
+                .greater_elem(0.5)
+                .bool_or(along.clone().lower_elem(0));
+            along.mask_fill(misses, f32::MAX).min_dim(1)
+        });
+        vec![output("distance", Tensor::cat(distances.collect(), 0))]
+    };
+    // On the CPU, Burn's brute force takes minutes.
+    Workload::new(Box::new(ours), inputs.device.identity().map(|_| Box::new(stock) as _))
+}
+
+/// Queries on many small loops, with a given limit for brute force.
+pub fn small_rows(inputs: &Inputs) -> Workload {
+    let (poses, angles) = (inputs.tensor::<3, Float>("poses"), inputs.tensor::<1, Float>("angles"));
+    let points = inputs.tensor::<3, Float>("points");
+    let bvh = SegmentBvh::new(&Geometries::new(inputs.tensor("loops"), Kind::Loop));
+    let bvh = bvh.with_brute_force_up_to(inputs.numbers("limit")[0] as usize);
+    let casts = inputs.numbers("casts")[0] != 0.0;
+    let ours = move || match casts {
+        true => vec![output(
+            "distance",
+            bvh::lidar(
+                &bvh,
+                poses.clone(),
+                angles.clone(),
+                &RayOptions::default().with_normals(false),
+            )
+            .distances,
+        )],
+        false => vec![output(
+            "distance",
+            bvh::nearest(&bvh, points.clone(), &NearestOptions::default().with_points(false))
+                .distances,
+        )],
+    };
+    Workload::new(Box::new(ours), None)
 }

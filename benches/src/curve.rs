@@ -37,7 +37,7 @@ pub fn resample(inputs: &Inputs) -> Workload {
         let loops = inputs.tensor::<3, Float>("loops");
         Box::new(move || vec![output("points", resample(loops.clone()))])
     };
-    Workload { ours: run(ours), stock: Some(run(stock)) }
+    Workload::new(run(ours), Some(run(stock)))
 }
 
 pub fn resample_train(inputs: &Inputs) -> Workload {
@@ -50,5 +50,5 @@ pub fn resample_train(inputs: &Inputs) -> Workload {
             vec![output("by_loops", gradient), output("loss", loss)]
         })
     };
-    Workload { ours: run(ours), stock: Some(run(stock)) }
+    Workload::new(run(ours), Some(run(stock)))
 }

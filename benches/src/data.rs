@@ -49,6 +49,10 @@ impl Inputs {
         Tensor::<1, K>::from_data(flat, (&self.device, dtype)).reshape(shape)
     }
 
+    pub fn numbers(&self, name: &str) -> Vec<f64> {
+        self.arrays[name].iter().collect()
+    }
+
     pub fn bytes(&self) -> usize {
         self.arrays.values().map(|array| array.as_bytes().len()).sum()
     }
@@ -67,14 +71,18 @@ pub fn output<const D: usize, K: Basic + 'static>(
     Output { name, read: Box::new(|| tensor.into_data()) }
 }
 
-/// Writes our results and, under `stock/`, those of stock Burn. Gives the size of ours.
-pub fn write(path: &Path, ours: Vec<Output>, stock: Option<&Run>) -> Result<usize, Box<dyn Error>> {
-    let read = |prefix: &'static str| {
+/// Writes our results, and those of each other way under `NAME/`. Gives the size of ours.
+pub fn write<'a>(
+    path: &Path,
+    ours: Vec<Output>,
+    others: impl Iterator<Item = (&'a str, &'a Run)>,
+) -> Result<usize, Box<dyn Error>> {
+    let read = |prefix: String| {
         move |output: Output| (format!("{prefix}{}", output.name), (output.read)())
     };
-    let mut arrays: Vec<_> = ours.into_iter().map(read("")).collect();
+    let mut arrays: Vec<_> = ours.into_iter().map(read(String::new())).collect();
     let bytes = arrays.iter().map(|(_, array)| array.as_bytes().len()).sum();
-    arrays.extend(stock.into_iter().flat_map(|run| run()).map(read("stock/")));
+    arrays.extend(others.flat_map(|(name, run)| run().into_iter().map(read(format!("{name}/")))));
     let mut views = Vec::new();
     for (name, array) in &arrays {
         let (dtype, _) =

@@ -3,6 +3,7 @@
 mod bvh;
 mod curve;
 mod data;
+mod pairs;
 mod sdf;
 mod timing;
 
@@ -20,6 +21,14 @@ struct Workload {
     ours: Run,
     /// The same result from Burn's own ops, where they can express it.
     stock: Option<Run>,
+    /// A peer in Rust, and its name.
+    peer: Option<(&'static str, Run)>,
+}
+
+impl Workload {
+    fn new(ours: Run, stock: Option<Run>) -> Self {
+        Self { ours, stock, peer: None }
+    }
 }
 
 #[derive(Parser)]
@@ -45,6 +54,10 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "sdf" => sdf::sample(inputs),
         "sdf-train" => sdf::sample_train(inputs),
         "nearest" => bvh::nearest(inputs),
+        "rays" => bvh::rays(inputs),
+        "pairs" => pairs::distances(inputs),
+        "edt" => sdf::transform(inputs),
+        "small-rows" => bvh::small_rows(inputs),
         _ => panic!("there is no workload named {name}"),
     }
 }
@@ -54,18 +67,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let selected = arguments.device.select()?;
     let device = selected.device;
     let inputs = Inputs::read(&arguments.inputs, &device)?;
-    let Workload { ours, stock } = workload(&arguments.workload, &inputs);
+    let Workload { ours, stock, peer } = workload(&arguments.workload, &inputs);
 
     let first = std::time::Instant::now();
     let results = ours();
     device.sync()?;
     let first_us = first.elapsed().as_secs_f64() * 1e6;
+    let others = stock
+        .iter()
+        .map(|run| ("stock Burn", run))
+        .chain(peer.iter().map(|(name, run)| (*name, run)));
     let bytes = inputs.bytes()
-        + data::write(
-            &arguments.outputs,
-            results,
-            stock.as_ref().filter(|_| !arguments.ours_only),
-        )?;
+        + data::write(&arguments.outputs, results, others.filter(|_| !arguments.ours_only))?;
 
     let mut report = serde_json::json!({
         "device": selected.description,
@@ -75,6 +88,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     });
     if !arguments.ours_only {
         report["stock_us"] = stock.map(|stock| timing::eager(&device, &stock)).into();
+        if let Some((name, peer)) = peer {
+            let mut time = serde_json::Map::new();
+            time.insert(name.into(), timing::eager(&device, &peer).into());
+            report["also_us"] = time.into();
+        }
         report["copy_us"] = timing::copy(&device, bytes).into();
     }
     println!("{report}");

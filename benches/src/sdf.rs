@@ -57,7 +57,7 @@ pub fn sample(inputs: &Inputs) -> Workload {
         let (value, slopes) = stock(values, points);
         (value.unsqueeze(), Tensor::stack::<2>(slopes.to_vec(), 1).unsqueeze())
     }));
-    Workload { ours, stock: Some(stock) }
+    Workload::new(ours, Some(stock))
 }
 
 pub fn sample_train(inputs: &Inputs) -> Workload {
@@ -87,8 +87,18 @@ pub fn sample_train(inputs: &Inputs) -> Workload {
     let ours = run(Box::new(move |values, points| {
         sdf::sample(&grid(values), points, &Default::default())
     }));
-    Workload {
-        ours,
-        stock: Some(run(Box::new(|values, points| stock(values, points).0.unsqueeze()))),
-    }
+    Workload::new(ours, Some(run(Box::new(|values, points| stock(values, points).0.unsqueeze()))))
+}
+
+pub fn transform(inputs: &Inputs) -> Workload {
+    let occupied = inputs.tensor::<5, Int>("occupied").bool();
+    let (origin, spacing) =
+        (Tensor::zeros([1, 3], &inputs.device), Tensor::ones([1, 3], &inputs.device));
+    let options = sdf::TransformOptions::default().with_signed(false);
+    let ours = move || {
+        let grid =
+            sdf::distance_transform(occupied.clone(), origin.clone(), spacing.clone(), &options);
+        vec![output("distance", grid.values::<5>())]
+    };
+    Workload::new(Box::new(ours), None)
 }

@@ -26,10 +26,10 @@ fn main() -> ExitCode {
     let raceline = || Command::Raceline(Parser::parse_from(["raceline"]));
     let outcome = match Arguments::parse().command.unwrap_or_else(raceline) {
         Command::Raceline(arguments) => command::raceline::run(arguments),
-        Command::Track(arguments) => command::track::run(&arguments),
+        Command::Track(arguments) => command::track::run(&arguments).map(Into::into),
     };
     match outcome {
-        Ok(report) => command::print(&report),
+        Ok(report) => report.print(),
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE

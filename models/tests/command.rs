@@ -47,6 +47,7 @@ fn files_as_people_save_them_read_alike() {
     let texts = [
         clean.clone(),
         ROWS.into(),
+        format!("# x, y, widths in metres\n{ROWS}#TODO check, 12\n"),
         reordered.into(),
         clean.replace(',', ";").replace('.', ","),
         clean.replace(',', "\t"),
@@ -102,14 +103,14 @@ fn malformed_files_are_refused_with_line_and_cause() {
         ),
         (format!("1,oops,5,5\n{ROWS}"), "line 1: y_m is \"oops\""),
         (format!("a,b,c,d\n{ROWS}"), "line 1: the header has 0 columns named x_m"),
-        (
-            "# x_m,y_m\n0,0\n1,0\n1,1\n".into(),
-            "line 1: the header has 0 columns named w_tr_right_m",
-        ),
+        ("x_m,y_m\n0,0\n1,0\n1,1\n".into(), "line 1: the header has 0 columns named w_tr_right_m"),
         (
             "0,0,1,1\n1,0,1,1\n".into(),
             "t.csv: a circuit needs at least 3 different points, found 2",
         ),
+        (with_row("#N/A,#N/A,#N/A,#N/A"), "line 6: x_m is \"#N/A\""),
+        (format!("# east,north,left,right\n{ROWS}"), "line 1: the header has 0 columns named x_m"),
+        (format!("1;2;5;5\n{ROWS}"), "line 1: x_m is"),
         (String::new(), "t.csv: found no rows"),
     ] {
         let outcome = describe(contents.as_bytes());
@@ -121,7 +122,7 @@ fn malformed_files_are_refused_with_line_and_cause() {
     }
 }
 
-const QUICK: [&str; 5] = ["raceline", "--device", "flex", "--steps", "20"];
+const QUICK: [&str; 5] = ["raceline", "--device", "flex", "--steps", "200"];
 
 #[test]
 fn results_are_written_under_distinct_names_with_text_kept_as_text() {
@@ -133,7 +134,7 @@ fn results_are_written_under_distinct_names_with_text_kept_as_text() {
     assert!(
         outcome.succeeded
             && outcome.stderr.contains("flex (CPU)")
-            && outcome.stderr.contains("20/20"),
+            && outcome.stderr.contains("200/200"),
         "{}",
         outcome.stderr
     );

@@ -85,7 +85,7 @@ pub(crate) fn active_rows<K: Mask>(op: &str, active: Tensor<1, K>, rows: usize) 
     active.into()
 }
 
-/// `previous`, with its active rows replaced by those of `source`, which may have one for all.
+/// `previous`, with its active rows replaced by those of `source`.
 pub(crate) fn replace_rows(launch: &Launch, previous: Arg, source: Arg, active: Arg) -> Arg {
     let outputs = CopyRowsOutputs { target: launch.floats(previous.shape()).over(previous) };
     launch.run(CopyRows { skipped: false }, CopyRowsInputs { source, active }, outputs).target

@@ -1,6 +1,6 @@
 //! Rows of queries, and the maps they ask about.
 
-use burn::tensor::{Int, Tensor};
+use burn::tensor::{DType, Int, Tensor};
 
 use crate::check::{self, require};
 
@@ -37,6 +37,22 @@ impl<const D: usize> Queries<D> {
     pub fn with_index(mut self, index: Tensor<1, Int>) -> Self {
         check::shape("Queries::with_index", "index", &index.dims(), &self.values.dims()[..1]);
         self.index = Some(index);
+        self
+    }
+
+    /// Checks coordinates with a last axis of `lanes`, for `maps` maps of one dtype.
+    #[track_caller]
+    pub(crate) fn checked(
+        self,
+        op: &str,
+        argument: &str,
+        lanes: usize,
+        dtype: DType,
+        maps: usize,
+    ) -> Self {
+        check::coordinates(op, argument, &self.values, &[lanes]);
+        check::same_dtype(op, argument, self.values.dtype(), dtype);
+        self.check_maps(op, argument, maps);
         self
     }
 

@@ -10,6 +10,7 @@ import shapely
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from scipy.interpolate import RegularGridInterpolator
+from scipy.ndimage import distance_transform_edt
 
 Array = NDArray[Any]
 Case = tuple[str, dict[str, Any], dict[str, Array], dict[str, Array]]
@@ -111,6 +112,13 @@ def curves() -> Iterator[Case]:
         found = np.stack([along(*pair) for pair in zip(lines, wrapped, strict=True)])
         expected = {"points": found, "length": length}
         yield "interpolate", {"closed": closed}, ragged | {"s": arcs}, expected
+        probes = uniform(-6, 6, 3, 10, 2)
+        each = np.array(lines)[:, None], shapely.points(probes)
+        arcs = shapely.line_locate_point(*each)
+        feet = np.stack([along(*pair) for pair in zip(lines, arcs, strict=True)])
+        expected = {"s": arcs, "distance": shapely.distance(*each), "nearest": feet}
+        inputs = ragged | {"queries": probes}
+        yield "project", {"closed": closed}, inputs, expected | {"length": length}
         if not closed:
             samples = np.stack([evenly(row, 8, False) for row in rows])
             yield "resample_open", {"num": 8}, ragged, {"points": samples, "length": length}
@@ -132,6 +140,32 @@ def geometry() -> Iterator[Case]:
         }
         params = {"geometry": shapely.to_wkt(shape, rounding_precision=-1), "precision": precision}
         yield "signed_distance", params, {"points": points}, expected
+    yield from pairs_and_rays()
+
+
+def pairs_and_rays() -> Iterator[Case]:
+    shapes = [shapely.Polygon(star(12, 6), [star(6, 2)]), shapely.Point(0.25, 0.5)]
+    shapes += [shapely.LineString(star(5, 2, (x, 7))) for x in (-4, 4)]
+    shapes += [shapely.MultiPoint(star(4, 1, (4, 0))), shapely.Polygon(star(5, 1, (12, 1)))]
+    left, right = np.indices((6, 6), np.int32).reshape(2, -1)
+    links = shapely.shortest_line(np.take(shapes, left), np.take(shapes, right))
+    expected = {
+        "distance": shapely.length(links),
+        "nearest": shapely.get_coordinates(links).reshape(-1, 2, 2),
+        "near_tie": (shapely.length(links) == 0).astype(np.uint8),
+    }
+    texts = shapely.to_wkt(shapes, rounding_precision=-1).tolist()
+    params: dict[str, Any] = {"geometries": texts, "precision": "f32"}
+    yield "distance", params, {"left": left, "right": right}, expected
+
+    walls, origins, angles = shapes[0].boundary, uniform(-6, 6, 60, 2), uniform(0, 7, 60)
+    directions = np.stack([np.cos(angles), np.sin(angles)], -1)
+    beams = shapely.linestrings(np.stack([origins, origins + 5.0 * directions.astype(float)], 1))
+    lengths = shapely.distance(shapely.points(origins), shapely.intersection(beams, walls))
+    params = {"geometry": shapely.to_wkt(walls, rounding_precision=-1), "precision": "f32"}
+    inputs = {"origins": origins, "directions": directions}
+    expected = {"distance": np.where(np.isnan(lengths), np.inf, lengths)}
+    yield "ray_cast", params | {"max_distance": 5.0}, inputs, expected
 
 
 def sdf() -> Iterator[Case]:
@@ -146,6 +180,11 @@ def sdf() -> Iterator[Case]:
         expected = {"value": field(points), "gradient": np.stack(slopes, -1)}
         params = {"origin": origin, "spacing": spacing}
         yield "sample", params, {"grid": grid, "points": points}, expected
+
+        mask = grid > 0.6
+        free, occupied = (distance_transform_edt(side, spacing[::-1]) for side in (~mask, mask))
+        inputs, expected = {"mask": mask.astype(np.uint8)}, {"signed_distance": free - occupied}
+        yield "signed_distance_transform", {"spacing": spacing}, inputs, expected
 
 
 def write(family: Callable[[], Iterator[Case]]) -> None:

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use burn::prelude::*;
-use burn_geometry::bvh::{self, SegmentBvh};
-use burn_geometry::curve::{self, Curves, Resampled};
+use burn_geometry::bvh::{self, Pairs, SegmentBvh};
+use burn_geometry::curve::{self, Curves, ReferencePaths, Resampled};
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 use burn_geometry::{flag, with_deterministic_gradients};
 
@@ -22,6 +22,8 @@ struct State {
 struct Scene {
     layout: GridLayout,
     widths: Tensor<2>,
+    angles: Tensor<1>,
+    pairs: Pairs,
 }
 
 impl Scene {
@@ -38,7 +40,13 @@ impl Scene {
             floats(&[-10.0; 6], [3, 2]).inner(),
             floats(&[1.0; 6], [3, 2]).inner(),
         );
-        let scene = Self { layout, widths: random.tensor([3, SAMPLES], 1.0, 2.0).inner() };
+        let pairs = Pairs::new(ints(&[0, 1, 2]).inner(), ints(&[2, 0, 1]).inner());
+        let scene = Self {
+            layout,
+            pairs,
+            angles: floats(&[0.5, 2.0], [2]).inner(),
+            widths: random.tensor([3, SAMPLES], 1.0, 2.0).inner(),
+        };
         let bvh = SegmentBvh::new(&(&loops.curves()).into());
         let grid = sdf::bake(&Region::roads(&loops.curves(), scene.widths.clone()), &scene.layout);
         (scene, State { loops, bvh, grid })
@@ -53,11 +61,26 @@ impl Scene {
                 let shrunk = resampled.points.clone() * 0.9;
                 let distances =
                     bvh::nearest(&state.bvh, shrunk.clone(), &Default::default()).distances;
+                let poses = Tensor::cat(vec![shrunk.clone(), shrunk.clone().narrow(2, 0, 1)], 2);
+                let ranges =
+                    bvh::lidar(&state.bvh, poses, self.angles.clone(), &Default::default())
+                        .distances
+                        .clamp_max(5.0);
+                let place = curve::project(
+                    &ReferencePaths::new(&resampled.curves()),
+                    shrunk.clone(),
+                    &Default::default(),
+                );
+                let moving = SegmentBvh::new(&(&Curves::closed(shrunk.clone() + 30.0)).into());
+                let gaps =
+                    bvh::distance(&state.bvh, &moving, &self.pairs, &Default::default()).distances;
+                let queries = (ranges.sum() + place.offsets.sum() + gaps.sum()) * 0.01;
                 let bending =
                     curve::frames(&resampled.curves(), &Default::default()).curvatures.square();
                 sdf::sample(&state.grid, shrunk, &Default::default()).sum() * 0.1
                     + (distances + bending).sum() * 0.1
                     + resampled.lengths.sum()
+                    + queries
             });
             let moved = points.clone().inner() - points.grad(&loss.backward()).unwrap() * 0.1;
             (Curves::closed(moved), state.loops.lengths.clone().greater_elem(20.0))

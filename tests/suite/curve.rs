@@ -325,3 +325,15 @@ fn options_round_trip_and_default_what_is_missing() {
         with_table()
     );
 }
+
+#[test]
+fn a_nan_channel_or_width_spoils_no_gradient_of_the_points() {
+    let points = row(&Random::new(7).star(5, [0.0; 2], 2.0)).require_grad();
+    let (source, values) =
+        (Curves::closed(points.clone()), floats(&[1.0, 2.0, NAN, 3.0, 5.0], [1, 5]));
+    let table = curve::arc_resample(&source, 9, &with_table()).table.unwrap();
+    let loss = curve::resample_channels(values.clone(), &table, Policy::Linear).sum()
+        + curve::offset(&source, values, &Default::default()).points().sum();
+    // Four offset points follow a shift of the curve, and the channel ignores it.
+    assert_close(&[gradient(loss, &points).iter().sum()], &[8.0], 1e-4);
+}

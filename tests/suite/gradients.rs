@@ -2,8 +2,12 @@
 
 use burn::prelude::*;
 use burn_geometry::Queries;
-use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, Part, SegmentBvh};
-use burn_geometry::curve::{self, Curves, InterpolateOptions, Policy, ResampleOptions};
+use burn_geometry::bvh::{
+    self, Geometries, Kind, NearestOptions, Pairs, Part, RayOptions, SegmentBvh,
+};
+use burn_geometry::curve::{
+    self, Curves, InterpolateOptions, Policy, ReferencePaths, ResampleOptions,
+};
 use burn_geometry::sdf::{self, GridLayout, Outside, Region, SampleOptions, SdfGrid};
 
 use crate::support::finite_differences::{check_gradients, flat};
@@ -209,7 +213,7 @@ fn baking() {
             Region::roads(&Curves::open(vertices.clone()), inputs[1].clone().reshape([2, 7]));
         let polygons = Region::polygons(&SegmentBvh::new(&Geometries::new(vertices, Kind::Ring)));
         let mixed =
-            sdf::bake(&polygons, &layout).update(&roads, &layout, ints_beside(&inputs[0], &[1, 0]));
+            sdf::bake(&polygons, &layout).update(&roads, &layout, ints_beside(&inputs[0], &[0, 1]));
         vec![
             flat(sdf::bake(&roads, &layout).values::<4>()),
             flat(mixed.values::<4>()),
@@ -232,4 +236,116 @@ fn checkpointing_and_untracked_inputs_change_nothing() {
     });
     assert!(largest(&plain) > 0.1);
     assert_close(&checkpointed, &plain, 1e-5);
+}
+
+#[test]
+fn pair_distances() {
+    let mut random = Random::new(41);
+    let shapes = |random: &mut Random, centres: [[f64; 2]; 3]| {
+        centres.map(|centre| random.star(6, centre, 1.5)).concat().concat()
+    };
+    let inputs = [
+        shapes(&mut random, [[0.0, 0.0], [5.0, 1.0], [1.0, 6.0]]),
+        shapes(&mut random, [[0.3, 0.0], [-4.0, 3.0], [4.0, -4.0]]),
+    ];
+    check_gradients(&inputs, |inputs| {
+        let [left, right] = [0, 1].map(|side| {
+            SegmentBvh::new(&Geometries::new(inputs[side].clone().reshape([3, 6, 2]), Kind::Ring))
+        });
+        let pairs = Pairs::new(
+            ints_beside(&inputs[0], &[0, 0, 0, 1, 1, 1, 2, 2, 2]),
+            ints_beside(&inputs[0], &[0, 1, 2, 0, 1, 2, 0, 1, 2]),
+        );
+        let active = ints_beside(&inputs[0], &[1, 1, 0, 1, 1, 0, 1, 1, 1]);
+        let found = bvh::distance(&left, &left, &pairs, &Default::default())
+            .update(&left, &right, &pairs, active);
+        vec![found.distances, flat(found.left_points.unwrap()), flat(found.right_points.unwrap())]
+    });
+}
+
+#[test]
+fn rays_and_lidar() {
+    let mut random = Random::new(42);
+    let ring = random.star(9, [0.0; 2], 6.0).concat();
+    check_gradients(
+        &[
+            ring,
+            random.numbers(18, -1.5, 1.5),
+            random.numbers(12, -2.0, 2.0),
+            random.numbers(5, -3.0, 3.0),
+        ],
+        |inputs| {
+            let bvh =
+                SegmentBvh::new(&Geometries::new(inputs[0].clone().reshape([1, 9, 2]), Kind::Loop));
+            let (poses, options) =
+                (inputs[1].clone().reshape([2, 3, 3]), RayOptions::default().with_range(4.5));
+            let rays = bvh::ray_cast(
+                &bvh,
+                poses.clone().narrow(2, 0, 2),
+                inputs[2].clone().reshape([2, 3, 2]),
+                &options,
+            );
+            let fans = bvh::lidar(&bvh, poses, inputs[3].clone(), &options);
+            vec![
+                flat(rays.distances),
+                flat(rays.normals.unwrap()),
+                flat(fans.distances),
+                flat(fans.normals.unwrap()),
+            ]
+        },
+    );
+}
+
+#[test]
+fn frenet_coordinates() {
+    let mut random = Random::new(43);
+    for closed in [true, false] {
+        let curves =
+            [random.star(7, [0.0; 2], 3.0), random.star(7, [0.0; 2], 3.0)].concat().concat();
+        check_gradients(
+            &[
+                curves,
+                random.numbers(32, -3.0, 3.0),
+                random.numbers(16, -5.0, 20.0),
+                random.numbers(16, -1.0, 1.0),
+            ],
+            |inputs| {
+                let paths = ReferencePaths::new(&ragged(&inputs[0], closed));
+                let (points, options) = (inputs[1].clone().reshape([2, 8, 2]), Default::default());
+                let [along, across] = [2, 3].map(|input| inputs[input].clone().reshape([2, 8]));
+                let found = curve::project(&paths, points.clone(), &options);
+                let near = curve::project_near(&paths, points, along.clone(), 2.0, &options);
+                let progress = curve::progress(&paths, along.clone(), across.clone());
+                let back = curve::unproject(&paths, along, across, &options);
+                let scalars =
+                    [found.arc_lengths, found.offsets, near.arc_lengths, near.offsets, progress]
+                        .map(flat);
+                [&scalars[..], &[found.points, found.tangents, back].map(flat)].concat()
+            },
+        );
+    }
+}
+
+#[test]
+fn distance_transforms() {
+    let mut random = Random::new(44);
+    let mask: Vec<i32> = (0..120).map(|_| i32::from(random.below(6) == 0)).collect();
+    check_gradients(&[random.numbers(6, 0.5, 1.5)], |inputs| {
+        let (mask, spacing) = (ints_beside(&inputs[0], &mask), inputs[0].clone().reshape([2, 3]));
+        let flat_spacing = spacing.clone().narrow(0, 0, 1).narrow(1, 0, 2);
+        let solid = sdf::distance_transform(
+            mask.clone().reshape([2, 1, 3, 4, 5]),
+            spacing.clone(),
+            spacing,
+            &Default::default(),
+        );
+        let unsigned = sdf::TransformOptions::default().with_signed(false);
+        let plane = sdf::distance_transform(
+            mask.reshape([2, 2, 6, 5]),
+            flat_spacing.clone(),
+            flat_spacing,
+            &unsigned,
+        );
+        vec![flat(solid.values::<5>()), flat(plane.values::<4>())]
+    });
 }

@@ -52,3 +52,23 @@ fn a_ragged_batch_finds_known_lines() {
     );
     assert!(lines[1].curvatures.iter().all(|curvature| curvature.abs() < 0.04));
 }
+
+#[test]
+fn a_spike_in_a_wall_is_kept_clear_of() {
+    // At a right angle, offsetting folds the inner wall into a spike of no width.
+    let side = |index: u32| [f64::from(index % 12) * 5.0 - 30.0, -30.0];
+    let turned = |index: u32| (0..index / 12).fold(side(index), |[x, y], _| [-y, x]);
+    let square =
+        Track::new("square", (0..48).map(|index| TrackPoint::new(turned(index), 5.0, 5.0)))
+            .unwrap();
+    let line = optimise(&[square], &RacelineOptions::default().with_steps(600), &device(), |_| {})
+        .unwrap()
+        .remove(0);
+    let segments = reference::ring_segments(&line.points);
+    let least = line.walls[0]
+        .iter()
+        .map(|&vertex| reference::boundary_distance(vertex, &segments))
+        .fold(INF, f64::min);
+    assert_close(&[least], &[0.75], 0.05);
+    assert!(line.walls[0].iter().all(|&vertex| reference::ring_contains(&line.points, vertex)));
+}

@@ -212,3 +212,19 @@ fn half_precision_grids_sample_and_train() {
         }
     }
 }
+
+#[test]
+fn an_infinite_grid_samples_as_such_and_spoils_no_gradient() {
+    let origin = floats(&[0.0; 2], [1, 2]).require_grad();
+    let values = floats(&[0.0, 2.0, 0.0, 2.0, INF, INF, INF, INF], [2, 1, 2, 2]);
+    let grid = SdfGrid::new(values, origin.clone(), floats(&[1.0; 2], [1, 2]));
+    let sampled =
+        sdf::sample_with_gradient(&grid, floats(&[0.5; 4], [2, 1, 2]), &Default::default());
+    assert_values(&sampled.values, &[1.0, INF], 0.0);
+    assert_values(&sampled.gradients, &[2.0, 0.0, 0.0, 0.0], 0.0);
+    assert_close(
+        &gradient(sampled.values.sum() + sampled.gradients.sum(), &origin),
+        &[-2.0, 0.0],
+        0.0,
+    );
+}

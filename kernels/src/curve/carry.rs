@@ -55,10 +55,10 @@ impl Op for Carry {
                 };
                 exec.each(inputs.i0.dim(0), items, blend);
             }
-            Dtype::I64 => self.pick::<i64>(exec, inputs, outputs, -1),
-            Dtype::U64 => self.pick::<u64>(exec, inputs, outputs, u64::MAX),
-            Dtype::U32 => self.pick::<u32>(exec, inputs, outputs, u32::MAX),
-            _ => self.pick::<i32>(exec, inputs, outputs, -1),
+            Dtype::I64 => self.pick::<R, i64>(exec, inputs, outputs, -1),
+            Dtype::U64 => self.pick::<R, u64>(exec, inputs, outputs, u64::MAX),
+            Dtype::U32 => self.pick::<R, u32>(exec, inputs, outputs, u32::MAX),
+            _ => self.pick::<R, i32>(exec, inputs, outputs, -1),
         }
     }
 
@@ -77,14 +77,14 @@ impl Op for Carry {
 }
 
 impl Carry {
-    fn pick<T: Label>(
+    fn pick<R: Real, T: Label>(
         &self,
         exec: &Exec,
         inputs: &CarryInputs<Buffer>,
         outputs: &CarryOutputs<Buffer>,
         all_ones: T,
     ) {
-        let table = Table::<f32>::new(self, inputs);
+        let table = Table::<R>::new(self, inputs);
         let items = inputs.i0.dim(1) * table.channels;
         let pad = if self.zero_padding { T::from_int(0) } else { all_ones };
         exec.each(
@@ -221,7 +221,7 @@ impl<R: Real> Item for Unblend<R> {
                     if comptime!(args.table.policy == Policy::Angle) {
                         change = wrap_angle::<R>(change);
                     }
-                    by_frac += gradient * change;
+                    by_frac += select(is_finite::<R>(change), gradient * change, zero::<R>());
                 }
             }
         }
@@ -230,8 +230,8 @@ impl<R: Real> Item for Unblend<R> {
 }
 
 arguments! {
-    struct Pick<T: Label> {
-        table: Table<f32>,
+    struct Pick<R: Real, T: Label> {
+        table: Table<R>,
         labels: In<T>,
         picked: Out<T>,
         pad: T,
@@ -239,7 +239,7 @@ arguments! {
 }
 
 #[cube]
-impl<T: Label> Item for Pick<T> {
+impl<R: Real, T: Label> Item for Pick<R, T> {
     fn run(args: &Self, row: usize, item: usize) {
         let (slot, channel) = (item / args.table.channels, item % args.table.channels);
         let entry = args.table.entry(row, slot);

@@ -179,7 +179,7 @@ impl<R: Real> Item for Frame<R> {
         let mut curvature = pad;
         if item < args.stencils.size(row) {
             let stencil = args.stencils.around(row, item);
-            if stencil.is_finite() {
+            if stencil.is_finite() && is_finite::<R>(args.stencils.widths.at(row, item)) {
                 tangent = stencil.chord.unit();
                 normal = stencil.chord.plan().unit().left().lifted();
                 offset = stencil.point + normal * args.stencils.widths.at(row, item);
@@ -217,7 +217,7 @@ impl<R: Real> Item for Unframe<R> {
         let mut by_width = zero::<R>();
         if item < args.stencils.size(row) {
             let stencil = args.stencils.around(row, item);
-            if stencil.is_finite() {
+            if stencil.is_finite() && is_finite::<R>(args.stencils.widths.at(row, item)) {
                 let ground = stencil.chord.plan();
                 let by_offset = point::<R>(&frames.offsets, row, item);
                 let by_normal = point::<R>(&frames.normals, row, item)

@@ -108,18 +108,16 @@ impl<R: Real> Rows<R> {
         let mut length =
             self.measure(Line { row, size, compacted: false, closed }, &kept, &arcs, &ends, unit);
         // Most rows have nothing to drop, and a finite length proves it.
-        if self.planner.drops {
-            if !is_finite::<R>(length) {
-                size = self.compact(row, &kept, &arcs, &ends, unit);
-                compacted = true;
-                length = self.measure(
-                    Line { row, size, compacted: true, closed },
-                    &kept,
-                    &arcs,
-                    &ends,
-                    unit,
-                );
-            }
+        if self.planner.drops.runtime() && !is_finite::<R>(length) {
+            size = self.compact(row, &kept, &arcs, &ends, unit);
+            compacted = true;
+            length = self.measure(
+                Line { row, size, compacted: true, closed },
+                &kept,
+                &arcs,
+                &ends,
+                unit,
+            );
         }
         Loaded::<R> { line: Line { row, size, compacted, closed }, length, kept, arcs, ends }
     }

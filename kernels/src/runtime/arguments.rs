@@ -141,18 +141,18 @@ impl<T: Element + LaunchArg<RuntimeArg = T> + Field<Launch = T>> Label for T {}
 macro_rules! arguments {
     (
         $(#[$($attribute:tt)*])*
-        $visibility:vis struct $name:ident $(<$generic:ident: $bound:ident>)? {
+        $visibility:vis struct $name:ident $(<$($generic:ident: $bound:ident),+>)? {
             $($(#[$($field_attribute:tt)*])* $field_visibility:vis $field:ident: $ty:ty),* $(,)?
         }
     ) => {
         $(#[$($attribute)*])*
         #[derive(CubeType, CubeLaunch, Clone)]
         #[launch(skip_bounds)]
-        $visibility struct $name $(<$generic: $bound>)? {
+        $visibility struct $name $(<$($generic: $bound),+>)? {
             $($(#[$($field_attribute)*])* $field_visibility $field: $ty),*
         }
 
-        impl $(<$generic: $bound>)? $crate::runtime::Field for $name $(<$generic>)? {
+        impl $(<$($generic: $bound),+>)? $crate::runtime::Field for $name $(<$($generic),+>)? {
             type Launch = <Self as LaunchArg>::RuntimeArg;
 
             fn into_launch(self) -> Self::Launch {

@@ -27,8 +27,7 @@ impl Exec {
     /// Overwrites the dense `total` with the sum of the copies of it that fill `parts`.
     pub(super) fn add_up<T: Element>(&self, parts: &Buffer, total: &Buffer) {
         let len = total.len();
-        if len > 0 {
-            let count = parts.len() / len;
+        if let Some(count) = parts.len().checked_div(len) {
             let parts = parts.reshaped(&[count, len]).input::<T>();
             self.each(1, len, AddRows { parts, count, total: total.reshaped(&[len]).output() });
         }

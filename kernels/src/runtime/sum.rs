@@ -167,7 +167,7 @@ fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] l
                 if negative {
                     digit = u32::cast_from(words[word].fetch_sub(digit) < digit);
                 } else {
-                    digit = u32::cast_from(words[word].fetch_add(digit) + digit < digit);
+                    digit = u32::cast_from(words[word].fetch_add(digit) > 0xffff_ffffu32 - digit);
                 }
             }
         }

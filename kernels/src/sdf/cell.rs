@@ -116,10 +116,10 @@ impl<R: Real> Placement<R> {
     #[inline(always)]
     pub fn jet(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
         let first = values.offset(cell.grid * self.channels + channel, cell.line, cell.x);
-        let near = layer::<R>(values, cell, first);
+        let (near, corner) = layer::<R>(values, cell, first);
         let mut jet = near;
         if self.points.width() == 3 {
-            let far = layer::<R>(values, cell, first + cell.z_step * values.stride(1usize));
+            let (far, _) = layer::<R>(values, cell, first + cell.z_step * values.stride(1usize));
             let (rise, tilt) = (far.value - near.value, far.slope - near.slope);
             jet.value = near.value + rise * cell.t.z;
             jet.slope = V3::<R> {
@@ -132,6 +132,11 @@ impl<R: Real> Placement<R> {
                 y: tilt.x,
                 z: near.twist.z + (far.twist.z - near.twist.z) * cell.t.z,
             };
+        }
+        // The distance to nothing is infinite and level, which differences would turn into NaN.
+        if !is_finite::<R>(corner) {
+            jet.value = corner;
+            jet.slope = V3::<R>::splat(zero::<R>());
         }
         jet
     }
@@ -153,19 +158,21 @@ pub struct Jet<R: Real> {
     pub twist: V3<R>,
 }
 
+/// The bilinear function of a face, and the value at its first corner.
 #[cube]
 #[inline(always)]
-fn layer<R: Real>(values: &In<R>, cell: Cell<R>, first: usize) -> Jet<R> {
+fn layer<R: Real>(values: &In<R>, cell: Cell<R>, first: usize) -> (Jet<R>, R) {
     let step = cell.x_step * values.stride(2usize);
     let (a, b) = values.pair(first, step);
     let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
     let (front, back) = (a + (b - a) * cell.t.x, c + (d - c) * cell.t.x);
     let twist = (d - c) - (b - a);
-    Jet::<R> {
+    let jet = Jet::<R> {
         value: front + (back - front) * cell.t.y,
         slope: V3::<R> { x: b - a + twist * cell.t.y, y: back - front, z: zero::<R>() },
         twist: V3::<R> { x: zero::<R>(), y: zero::<R>(), z: twist },
-    }
+    };
+    (jet, a)
 }
 
 #[cube]

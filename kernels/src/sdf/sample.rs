@@ -27,7 +27,7 @@ slots!(SampleOutputs {
     /// `[B, Q, C, D]`
     gradient,
     /// `[B, Q, D]`, for the backward pass: the derivative of a lone channel by the point, which
-    /// spares a second scattered read of the grid. NaN marks a point that is not real.
+    /// spares a second scattered read of the grid. NaN marks a point with no finite value.
     derivative,
 });
 
@@ -114,7 +114,8 @@ impl<R: Real> Item for Evaluate<R> {
                 &args.derivative,
                 row,
                 item,
-                (cell.on_free_axes(slope) + outward).or(cell.real, unreal),
+                (cell.on_free_axes(slope) + outward)
+                    .or(cell.real && is_finite::<R>(jet.value), unreal),
             );
         }
     }

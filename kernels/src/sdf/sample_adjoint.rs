@@ -161,25 +161,27 @@ impl<R: Real> Item for Slide<R> {
             let mut by_scale = V3::<R>::splat(zero::<R>());
             for channel in 0..placement.channels {
                 let jet = placement.jet(&args.values, cell, channel);
-                let value = args.incoming.value.lane(row, item, channel);
-                let gradient = args.incoming.by_gradient(placement, row, item, channel);
-                let slope = by_slope::<R>(placement, cell, gradient);
-                let mut by_t = jet.slope * value;
-                if args.incoming.gradient.is_present() {
-                    by_t += V3::<R> {
-                        x: slope.y * jet.twist.z + slope.z * jet.twist.y,
-                        y: slope.x * jet.twist.z + slope.z * jet.twist.x,
-                        z: slope.x * jet.twist.y + slope.y * jet.twist.x,
-                    };
-                    by_scale += slope.times(jet.slope);
-                }
-                by_point += cell.on_free_axes(by_t.times(cell.inverse_spacing));
-                if placement.extend {
-                    let (direction, distance) = cell.outward();
-                    let across = gradient
-                        - cell.on_free_axes(gradient)
-                        - direction * direction.dot(gradient);
-                    by_point += direction * value + across * reciprocal_or_zero::<R>(distance);
+                if is_finite::<R>(jet.value) {
+                    let value = args.incoming.value.lane(row, item, channel);
+                    let gradient = args.incoming.by_gradient(placement, row, item, channel);
+                    let slope = by_slope::<R>(placement, cell, gradient);
+                    let mut by_t = jet.slope * value;
+                    if args.incoming.gradient.is_present() {
+                        by_t += V3::<R> {
+                            x: slope.y * jet.twist.z + slope.z * jet.twist.y,
+                            y: slope.x * jet.twist.z + slope.z * jet.twist.x,
+                            z: slope.x * jet.twist.y + slope.y * jet.twist.x,
+                        };
+                        by_scale += slope.times(jet.slope);
+                    }
+                    by_point += cell.on_free_axes(by_t.times(cell.inverse_spacing));
+                    if placement.extend {
+                        let (direction, distance) = cell.outward();
+                        let across = gradient
+                            - cell.on_free_axes(gradient)
+                            - direction * direction.dot(gradient);
+                        by_point += direction * value + across * reciprocal_or_zero::<R>(distance);
+                    }
                 }
             }
             let dimensions = placement.points.width();
@@ -210,7 +212,7 @@ impl<R: Real> Item for Scale<R> {
         let axis = element - item * args.dimensions;
         let derivative = args.derivative.lane(row, item, axis);
         let gradient =
-            select(is_nan::<R>(derivative), zero::<R>(), derivative * args.value.at(row, item));
+            select(is_finite::<R>(derivative), derivative * args.value.at(row, item), zero::<R>());
         args.points.set_lane(row, item, axis, gradient);
     }
 }

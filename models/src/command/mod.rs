@@ -8,13 +8,25 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub fn print(report: &str) -> ExitCode {
-    match std::io::stdout().write_all(report.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            eprintln!("error: cannot print the report: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
+pub struct Report {
+    pub text: String,
+    /// What is wrong with results that were written all the same.
+    pub failures: Vec<String>,
+}
+
+impl From<String> for Report {
+    fn from(text: String) -> Self {
+        Self { text, failures: Vec::new() }
+    }
+}
+
+impl Report {
+    pub fn print(mut self) -> ExitCode {
+        let printed = std::io::stdout().write_all(self.text.as_bytes());
+        let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
+        self.failures.extend(unprinted.map(|error| format!("cannot print the report: {error}")));
+        self.failures.iter().for_each(|failure| eprintln!("error: {failure}"));
+        if self.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }
 

@@ -5,7 +5,10 @@ use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::raceline::{self, RacelineOptions};
 use burn_geometry_models::track::Track;
 
-use super::Meter;
+use super::{Meter, Report};
+
+/// The metres beyond a wall that are more than the optimiser's tolerance.
+const OFF_ROAD: f64 = 0.1;
 
 #[derive(clap::Parser)]
 pub struct Arguments {
@@ -26,7 +29,7 @@ pub struct Arguments {
     out: PathBuf,
 }
 
-pub fn run(arguments: Arguments) -> Result<String, Error> {
+pub fn run(arguments: Arguments) -> Result<Report, Error> {
     let tracks: Vec<Track> = match &arguments.tracks[..] {
         [] => vec![Track::generate(0)],
         files => files.iter().map(Track::read).collect::<Result<_, _>>()?,
@@ -45,20 +48,21 @@ pub fn run(arguments: Arguments) -> Result<String, Error> {
         meter.show(progress.step, progress.steps, format!("bending {:.5}", progress.bending));
     })?;
 
-    let mut report = String::from("  length m  bending 1/m  clearance m  file\n");
+    let mut report = Report::from(String::from("  length m  bending 1/m  clearance m  file\n"));
     for (line, file) in &lines {
-        report += &format!(
+        report.text += &format!(
             "{:10.1} {:12.5} {:12.3}  {}\n",
             line.length,
             line.bending,
             line.clearance,
             file.display()
         );
-        if line.clearance < 0.8 * options.margin - 0.01 {
-            eprintln!(
-                "warning: {} misses the margin; try more --steps, and check its walls in the SVG",
-                file.display()
-            );
+        let ([x, y], file) = (line.tightest, file.display());
+        let advice = "check the track's points there, or try more --steps";
+        if line.clearance.is_nan() || line.clearance < -OFF_ROAD {
+            report.failures.push(format!("{file} leaves the road near ({x:.1}, {y:.1}); {advice}"));
+        } else if line.clearance < 0.8 * options.margin - OFF_ROAD {
+            eprintln!("warning: {file} misses the margin near ({x:.1}, {y:.1}); {advice}");
         }
     }
     Ok(report)

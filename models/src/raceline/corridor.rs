@@ -18,8 +18,8 @@ use crate::track::Point;
 pub const STRETCH: usize = 8;
 /// The stations by which a stretch's polygon passes each of its ends, at the least.
 const OVERLAP: usize = 6;
-/// The points of the line that are checked between two stations, since a wall's corner may jut in.
-const PROBES: usize = 4;
+/// The points of the line that are checked for each station.
+const PROBES: usize = 2;
 /// The nodes along each side of a stretch's grid.
 const NODES: usize = 80;
 
@@ -97,29 +97,32 @@ impl Corridor {
         curve::resample_channels(line.points(), &self.probes, Policy::Linear)
     }
 
-    /// The shape of [`Self::distances`].
-    pub fn shape(&self) -> [usize; 3] {
-        [self.circuits.len(), STRETCH * PROBES, 1]
-    }
-
     /// The signed distance from each probe to its walls, negative between them.
-    pub fn distances(&self, line: &Curves) -> Tensor<3> {
+    pub fn distances(&self, line: &Curves) -> Tensor<2> {
         sdf::sample(
             &self.grids,
             self.probes(line),
             &SampleOptions::default().with_outside(Outside::Extend),
         )
+        .squeeze_dim(2)
     }
 
-    /// Each circuit's least clearance, measured to the walls themselves.
-    pub fn least_clearances(&self, line: &Curves) -> Result<Vec<f64>, Error> {
+    /// Each circuit's least clearance, measured to the walls themselves, and where it is.
+    pub fn tightest(&self, line: &Curves) -> Result<Vec<(f64, Point)>, Error> {
         let options = NearestOptions::default().with_signed(true).with_points(false);
-        let distances = read(bvh::nearest(&self.bvh, self.probes(line), &options).distances)?;
-        let mut least = vec![f64::INFINITY; self.walls.len()];
-        for (&row, stretch) in self.circuits.iter().zip(distances.chunks(STRETCH * PROBES)) {
-            least[row] = stretch.iter().fold(least[row], |least, distance| least.min(-distance));
+        let probes = self.probes(line);
+        let (distances, positions) =
+            (read(bvh::nearest(&self.bvh, probes.clone(), &options).distances)?, read(probes)?);
+        let mut tightest = vec![(f64::INFINITY, [0.0; 2]); self.walls.len()];
+        for (probe, (distance, &position)) in
+            distances.into_iter().zip(positions.as_chunks().0).enumerate()
+        {
+            let least = &mut tightest[self.circuits[probe / (STRETCH * PROBES)]];
+            if distance.is_nan() || -distance < least.0 {
+                *least = (-distance, position);
+            }
         }
-        Ok(least)
+        Ok(tightest)
     }
 }
 

@@ -4,6 +4,7 @@
 //! comes from `curve::frames`, its clearance from `sdf::sample`, and Adam descends both.
 
 mod basis;
+mod corners;
 mod corridor;
 mod files;
 mod road;
@@ -32,7 +33,7 @@ pub struct RacelineOptions {
 
 impl Default for RacelineOptions {
     fn default() -> Self {
-        Self { margin: 0.75, steps: 3000 }
+        Self { margin: 0.75, steps: 1500 }
     }
 }
 
@@ -80,6 +81,8 @@ pub struct Raceline {
     pub bending: f64,
     /// The least distance to the walls of the line's own stretch of road; negative outside them.
     pub clearance: f64,
+    /// The point of the line where that is.
+    pub tightest: Point,
 }
 
 /// Trains a line for each track, all in one batch, and reports to `progress` now and then.
@@ -118,7 +121,7 @@ pub fn optimise(
     let measured = training::measure(&road, &line);
     let (points, curvatures) = (read(line.points())?, read(measured.curvatures)?);
     let (bendings, lengths) = (read(measured.bendings)?, read(measured.lengths)?);
-    let clearances = corridor.least_clearances(&line)?;
+    let tightest = corridor.tightest(&line)?;
     let raceline = |(row, frame): (usize, &road::Frame)| {
         let first = row * road.capacity;
         let to_metres =
@@ -132,7 +135,8 @@ pub fn optimise(
             walls: corridor.walls[row].each_ref().map(|wall| to_metres(wall)),
             length: lengths[row] * frame.unit,
             bending: bendings[row] / frame.unit,
-            clearance: clearances[row] * frame.unit,
+            clearance: tightest[row].0 * frame.unit,
+            tightest: frame.to_metres(tightest[row].1),
         }
     };
     Ok(road.frames.iter().enumerate().map(raceline).collect())

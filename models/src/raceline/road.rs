@@ -31,8 +31,9 @@ pub struct Frame {
     origin: Point,
     pub unit: f64,
     pub stations: usize,
-    /// The track's points.
+    /// The track's points, and the station that each follows.
     pub vertices: usize,
+    pub vertex_stations: Vec<usize>,
 }
 
 impl Frame {
@@ -44,7 +45,9 @@ impl Frame {
         let stations = (track.length() / track.mean_width() * STATIONS_PER_WIDTH) as usize;
         let stations = stations.max(FEWEST_STATIONS).next_multiple_of(STRETCH);
         // A short last step keeps rounding from adding a station.
-        Self { origin, unit: track.length() / (stations as f64 - 0.25), stations, vertices }
+        let unit = track.length() / (stations as f64 - 0.25);
+        let vertex_stations = track.arc_lengths().map(|along| (along / unit) as usize).collect();
+        Self { origin, unit, stations, vertices, vertex_stations }
     }
 
     fn to_local(&self, point: &TrackPoint) -> [f64; 4] {

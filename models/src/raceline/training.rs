@@ -7,16 +7,17 @@ use burn::tensor::activation::relu;
 use burn_geometry::curve::{self, Curves, Policy};
 
 use super::basis::Basis;
+use super::corners::Corners;
 use super::corridor::Corridor;
 use super::road::{Road, zero_padded};
 use super::{Progress, RacelineOptions, read};
 use crate::Error;
 
 /// The first and last values of each schedule, with lengths in stations.
-const LEARNING_RATE: [f64; 2] = [0.1, 1e-3];
-const STIFFNESS: [f64; 2] = [1e-5, 1e-2];
+const LEARNING_RATE: [f64; 2] = [0.3, 1e-3];
+const STIFFNESS: [f64; 2] = [1e-4, 0.5];
 /// The share of the penalty's force that the multipliers take over in a step.
-const UPTAKE: f64 = 0.02;
+const UPTAKE: f64 = 0.05;
 /// Each report waits for the device.
 const REPORT_EVERY: usize = 50;
 
@@ -50,9 +51,31 @@ fn ramp([first, last]: [f64; 2], share: f64) -> f64 {
     first * (last / first).powf(share)
 }
 
-/// The walls are held by an augmented Lagrangian: a penalty that is soft at first, so that long
-/// bumps can move, and a multiplier for each probe that takes up the force the penalty would need
-/// an intrusion for.
+/// Keeps signed distances below minus a margin, by an augmented Lagrangian: a penalty that is soft
+/// at first, so that long bumps can move, and multipliers that take up the force which the penalty
+/// would need an intrusion for.
+struct Constraint {
+    /// One for each row.
+    margins: Tensor<2>,
+    forces: Tensor<2>,
+}
+
+impl Constraint {
+    fn new(margins: impl Iterator<Item = f64>, device: &Device) -> Self {
+        let margins =
+            Tensor::<1>::from_data(&margins.collect::<Vec<_>>()[..], device).unsqueeze_dim(1);
+        Self { forces: margins.zeros_like(), margins }
+    }
+
+    /// Gives this step's penalty, and moves the multipliers on.
+    fn penalty(&mut self, distances: Tensor<2>, stiffness: f64) -> Tensor<1> {
+        let intrusions = relu(distances + (self.margins.clone() + self.forces.clone() / stiffness));
+        self.forces = self.forces.clone() * (1.0 - UPTAKE)
+            + intrusions.clone().inner() * (stiffness * UPTAKE);
+        intrusions.square().sum() * (stiffness / 2.0)
+    }
+}
+
 pub fn train(
     road: &Road,
     corridor: &Corridor,
@@ -60,11 +83,10 @@ pub fn train(
     mut progress: impl FnMut(Progress),
 ) -> Result<Curves, Error> {
     let (basis, device) = (Basis::new(road), road.device());
-    let margins: Vec<f64> =
-        corridor.circuits.iter().map(|&row| options.margin / road.frames[row].unit).collect();
-    let margins =
-        Tensor::<3>::from_data(TensorData::new(margins, [corridor.circuits.len(), 1, 1]), &device);
-    let mut forces = Tensor::<3>::zeros(corridor.shape(), &device);
+    let corners = Corners::new(road);
+    let margin = |row: usize| options.margin / road.frames[row].unit;
+    let mut probes = Constraint::new(corridor.circuits.iter().map(|&row| margin(row)), &device);
+    let mut vertices = Constraint::new((0..road.frames.len()).map(margin), &device);
     let start = Tensor::zeros([road.frames.len(), basis.capacity], &device.autodiff());
     let mut model = Offsets { coefficients: Param::from_tensor(start) };
     let mut optimiser =
@@ -77,12 +99,12 @@ pub fn train(
         let stiffness = ramp(STIFFNESS, share);
         let line = line(model.coefficients.val());
         let bendings = measure(road, &line).bendings;
-        let intrusions =
-            relu(corridor.distances(&line) + margins.clone() + forces.clone() / stiffness);
-        let loss = bendings.clone().sum() + intrusions.clone().square().sum() * (stiffness / 2.0);
+        let loss = bendings.clone().sum()
+            + probes.penalty(corridor.distances(&line), stiffness)
+            + vertices.penalty(corners.distances(&line), stiffness);
         let gradients = GradientsParams::from_grads(loss.backward(), &model);
-        model = optimiser.step(ramp(LEARNING_RATE, share), model, gradients);
-        forces = forces * (1.0 - UPTAKE) + intrusions.inner() * (stiffness * UPTAKE);
+        // The rate falls late, so that the line can still move while the walls stiffen.
+        model = optimiser.step(ramp(LEARNING_RATE, share * share), model, gradients);
 
         if step % REPORT_EVERY == 0 || step == options.steps {
             let per_metre = read(bendings)?

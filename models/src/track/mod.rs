@@ -125,6 +125,11 @@ impl Track {
             / self.length()
     }
 
+    /// The metres along the centreline to each point.
+    pub(crate) fn arc_lengths(&self) -> impl Iterator<Item = f64> {
+        self.steps().scan(0.0, |along, (_, length)| Some(std::mem::replace(along, *along + length)))
+    }
+
     fn steps(&self) -> impl Iterator<Item = ([&TrackPoint; 2], f64)> {
         let pairs = self.points.iter().zip(self.points.iter().cycle().skip(1));
         pairs.map(|(a, b)| {

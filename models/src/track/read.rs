@@ -13,6 +13,10 @@ const COLUMNS: [(&str, &[&str]); 4] = [
     ("w_tr_left_m", &["wtrleftm", "wtrleft"]),
 ];
 
+/// These begin with a hash, but are no comments.
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+
 struct Row {
     line: u64,
     cells: Vec<String>,
@@ -38,16 +42,36 @@ impl Row {
     }
 
     fn is_header(&self) -> bool {
-        self.named_columns().iter().filter(|places| !places.is_empty()).count() >= 2
+        let named = self.named_columns().iter().filter(|places| !places.is_empty()).count();
+        named >= 2 && (self.cells.len() >= 4 || !self.is_comment())
+    }
+
+    /// Whether the row could be a header in words that we do not know.
+    fn is_other_header(&self) -> bool {
+        let is_word = |cell: &String| !cell.trim_start_matches(['#', ' ']).contains(' ');
+        self.cells.len() >= 4
+            && self.numbers() == 0
+            && (!self.is_comment() || self.cells.iter().all(is_word))
     }
 
     fn is_comment(&self) -> bool {
-        // A spreadsheet's errors also begin with a hash.
-        self.cells[0].starts_with('#')
-            && self.cells[0]
-                .chars()
-                .nth(1)
-                .is_none_or(|second| !second.is_ascii_uppercase() || self.numbers() == 0)
+        let first = &self.cells[0];
+        let overflowed = first.starts_with("###") && self.numbers() >= 2;
+        first.starts_with('#')
+            && !overflowed
+            && !SPREADSHEET_ERRORS.iter().any(|error| first.starts_with(error))
+    }
+
+    /// Whether the row is mostly numbers, under this file's delimiter or any other.
+    fn looks_like_data(&self) -> bool {
+        let pieces = self
+            .cells
+            .iter()
+            .flat_map(|cell| cell.split([',', ';', '\t', ' ']))
+            .filter(|piece| !piece.is_empty());
+        let misdelimited =
+            pieces.clone().count() >= 4 && pieces.clone().all(|piece| number(piece).is_some());
+        !self.is_comment() && (2 * self.numbers() > self.cells.len().min(3) || misdelimited)
     }
 }
 
@@ -104,7 +128,7 @@ impl<'a> Reader<'a> {
     fn new(file: &'a str, above: &[Row]) -> Result<Self, Error> {
         let mut reader = Self { file, places: [0, 1, 2, 3], width: 4, mark: None };
         let expected = COLUMNS.map(|(name, _)| name).join(", ");
-        let unnamed = || above.last().filter(|row| row.cells.len() >= 4 && !row.is_comment());
+        let unnamed = || above.last().filter(|row| row.is_other_header());
         if let Some(header) = above.iter().rfind(|row| row.is_header()).or_else(unnamed) {
             reader.width = header.cells.len();
             for (column, places) in header.named_columns().iter().enumerate() {
@@ -170,13 +194,11 @@ impl Track {
         let file = path.display().to_string();
 
         // Data begins under a header, or else at the first row that is mostly numbers.
-        let looks_like_data =
-            |row: &Row| !row.is_comment() && 2 * row.numbers() > row.cells.len().min(3);
         let first_numbers =
-            rows.iter().position(|row| looks_like_data(row) && row.cells.len() >= 4);
+            rows.iter().position(|row| row.looks_like_data() && row.cells.len() >= 4);
         let header = rows[..first_numbers.unwrap_or(rows.len())].iter().rposition(Row::is_header);
         let Some(first) =
-            header.map(|header| header + 1).or_else(|| rows.iter().position(looks_like_data))
+            header.map(|header| header + 1).or_else(|| rows.iter().position(Row::looks_like_data))
         else {
             let line = rows.iter().find(|row| !row.is_comment()).map(|row| row.line);
             return Err(Error::input(

@@ -166,10 +166,7 @@ impl SegmentBvh {
         queries: Queries<3>,
         lanes: usize,
     ) -> Queries<3> {
-        check::coordinates(op, argument, &queries.values, &[lanes]);
-        check::same_dtype(op, argument, queries.values.dtype(), self.geometries.dtype);
-        queries.check_maps(op, argument, self.len());
-        queries
+        queries.checked(op, argument, lanes, self.geometries.dtype, self.len())
     }
 
     /// The hierarchy's share of a nearest-segment call.

@@ -70,7 +70,8 @@ pub fn frames(curves: &Curves, options: &FrameOptions) -> Frames {
 /// Moves each point along its [normal](Frames::normals) by its entry of `widths`, `[B, N]`: to the
 /// left if positive. The result has the same counts.
 ///
-/// It is differentiable by the points and the widths. A point without a normal stays in place.
+/// It is differentiable by the points and the widths. A point without a normal stays in place,
+/// and one with a non-finite width is padding.
 /// Where a width exceeds the radius of a turn the result loops over itself.
 ///
 /// ```

@@ -1,3 +1,5 @@
+use std::sync::{Arc, OnceLock};
+
 use burn::tensor::{Bool, Int, Tensor};
 use burn_geometry_kernels::curve::{
     self as kernel, ProgressInputs, ProgressOutputs, ProjectInputs, ProjectOutputs, WindowInputs,
@@ -36,7 +38,8 @@ pub struct ReferencePaths {
     /// `[C, N + 1]`: 0, then the arc length at the end of each segment.
     arcs: Tensor<2>,
     lengths: Tensor<1>,
-    bvh: SegmentBvh,
+    /// Built when [`project`] first needs it.
+    bvh: Arc<OnceLock<SegmentBvh>>,
 }
 
 impl ReferencePaths {
@@ -50,7 +53,7 @@ impl ReferencePaths {
             curves: curves.clone(),
             arcs: measured.cumulative,
             lengths: measured.lengths,
-            bvh: SegmentBvh::new(&curves.into()),
+            bvh: Arc::default(),
         }
     }
 
@@ -72,7 +75,7 @@ impl ReferencePaths {
         segments: Tensor<2, Int>,
         options: &FrenetOptions,
     ) -> Projected {
-        let (launch, dims) = (self.bvh.launch(op), queries.values.dims());
+        let (launch, dims) = (Launch::like(op, &self.arcs), queries.values.dims());
         let results = launch.run(
             kernel::Project { closed: self.curves.closed, zero_padding: options.padding.is_zero() },
             ProjectInputs {
@@ -99,10 +102,15 @@ impl ReferencePaths {
         }
     }
 
+    #[track_caller]
+    fn checked(&self, op: &str, points: Queries<3>) -> Queries<3> {
+        points.checked(op, "points", 2, self.arcs.dtype(), self.arcs.dims()[0])
+    }
+
     /// Checks two `[B, Q]` tensors of coordinates.
     #[track_caller]
     fn check_pair(&self, op: &str, names: [&str; 2], first: &Queries<2>, second: &Tensor<2>) {
-        first.check_maps(op, names[0], self.bvh.len());
+        first.check_maps(op, names[0], self.arcs.dims()[0]);
         check::shape(op, names[1], &second.dims(), &first.values.dims());
         check::same_dtype(op, names[0], first.values.dtype(), self.arcs.dtype());
         check::same_dtype(op, names[1], second.dtype(), self.arcs.dtype());
@@ -155,10 +163,10 @@ pub fn project(
     options: &FrenetOptions,
 ) -> Projected {
     const OP: &str = "curve::project";
-    let queries = paths.bvh.checked(OP, "points", points.into(), 2);
+    let queries = paths.checked(OP, points.into());
+    let bvh = paths.bvh.get_or_init(|| SegmentBvh::new(&paths.curves().into()));
     let segments =
-        bvh::nearest(&paths.bvh, queries.clone(), &NearestOptions::default().with_points(false))
-            .segments;
+        bvh::nearest(bvh, queries.clone(), &NearestOptions::default().with_points(false)).segments;
     paths.describe(OP, queries, segments, options)
 }
 
@@ -189,8 +197,7 @@ pub fn project_near(
     options: &FrenetOptions,
 ) -> Projected {
     const OP: &str = "curve::project_near";
-    let (launch, queries) =
-        (paths.bvh.launch(OP), paths.bvh.checked(OP, "points", points.into(), 2));
+    let (launch, queries) = (Launch::like(OP, &paths.arcs), paths.checked(OP, points.into()));
     let dims = previous.dims();
     check::shape(OP, "previous", &dims, &queries.values.dims()[..2]);
     require!(OP, "window", window >= 0.0, "be at least 0", window);

@@ -160,8 +160,16 @@ impl SdfGrid {
                 return old;
             }
             let launch = Launch::like(OP, &old);
-            let old = if old.dims()[0] == grids { old } else { old.expand([grids, 2]) };
-            replace_rows(&launch, old.into(), new.into(), active.clone()).tensor()
+            let for_each = |rows: Tensor<2>| {
+                if rows.dims()[0] == grids { rows } else { rows.expand([grids, 2]) }
+            };
+            replace_rows(
+                &launch,
+                for_each(old).into(),
+                for_each(new.clone()).into(),
+                active.clone(),
+            )
+            .tensor()
         };
         Self {
             values,

@@ -36,7 +36,7 @@ pub struct Sampled {
     /// `[B, Q, C]`
     pub values: Tensor<3>,
     /// `[B, Q, C, D]`, by world coordinates. On a grid plane it is the slope of the cell above, or
-    /// at the far edge of the last cell. It is zero along an axis of one node.
+    /// at the far edge of the last cell. An axis of one node has no slope.
     pub gradients: Tensor<4>,
 }
 
@@ -44,7 +44,8 @@ pub struct Sampled {
 /// the points' dtype.
 ///
 /// It is differentiable by the points and by the grid's values, origin and spacing. A NaN point
-/// gives NaN and sends back no gradient, so padded points are safe. An infinite one is outside.
+/// gives NaN and sends back no gradient, so padded points are safe. An infinite one is outside. A
+/// grid of infinite values gives them, with no slope.
 ///
 /// ```
 /// use burn::prelude::*;

@@ -2,7 +2,9 @@ use std::f64::consts::{PI, TAU};
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_geometry::curve::{self, Curves, Policy, ResampleOptions, Resampled, Table};
+use burn_geometry::curve::{
+    self, Curves, Policy, ReferencePaths, ResampleOptions, Resampled, Table,
+};
 
 use super::{Case, Replay};
 use crate::support::{NAN, gradient, largest, read, reference};
@@ -14,6 +16,7 @@ pub fn replay_of(op: &str) -> Option<Replay> {
         "resample_open" => resample_open,
         "resample_channels" => resample_channels,
         "interpolate" => interpolate,
+        "project" => project,
         "arc_resample_grad"
         | "resample_uniform_grad"
         | "resample_constant_spacing_grad"
@@ -66,11 +69,15 @@ fn rows(case: &Case) -> Vec<Vec<&[f64]>> {
 
 /// The tolerance of lengths in each row.
 fn tolerances(case: &Case) -> Vec<f64> {
-    let tolerance = |mut row: Vec<&[f64]>| {
+    let rows = rows(case);
+    let queries = case.optional_input("queries").map_or(&[][..], |queries| &queries.values);
+    let share = queries.len() / rows.len();
+    let tolerance = |(index, mut row): (usize, Vec<&[f64]>)| {
         row.retain(|point| point.iter().all(|x| x.is_finite()));
-        1e-6 * (reference::arcs(&row, is_closed(case)).pop().unwrap() + largest(&row.concat()))
+        let coordinate = largest(&row.concat()).max(largest(&queries[index * share..][..share]));
+        1e-6 * (reference::arcs(&row, is_closed(case)).pop().unwrap() + coordinate)
     };
-    rows(case).into_iter().map(tolerance).collect()
+    rows.into_iter().enumerate().map(tolerance).collect()
 }
 
 fn check_rows(case: &Case, name: &str, actual: &[f64], expected: &[f64]) {
@@ -212,5 +219,25 @@ fn resample_grad(case: &Case) {
             (carried * with_channel_axis(case.input(&format!("w_{name}")))).sum().backward();
         check(&format!("grad_{name}"), &read(&values.grad(&gradients).unwrap()));
         check(&format!("grad_points_via_{name}"), &read(&points.grad(&gradients).unwrap()));
+    }
+}
+
+fn project(case: &Case) {
+    let paths = ReferencePaths::new(&curves(case, case.input("points").floats()));
+    let found = curve::project(&paths, case.input("queries").floats::<3>(), &Default::default());
+    let (lengths, tolerances) = (read(&paths.lengths()), tolerances(case));
+    check_lengths(case, "length", &lengths);
+    check_lengths(case, "distance", &read(&found.offsets.abs()));
+    let [rows, queries] = found.arc_lengths.dims();
+    let mut along = read(&found.arc_lengths);
+    for (index, along) in along.iter_mut().enumerate().filter(|_| is_closed(case)) {
+        let length = lengths[index / queries];
+        *along += ((case.expected("s").values[index] - *along) / length).round() * length;
+    }
+    for (name, actual) in [("s", along), ("nearest", read(&found.points))] {
+        let untied = |index| {
+            (!case.near_tie(index, actual.len())).then(|| tolerances[index / (actual.len() / rows)])
+        };
+        case.compare(name, &actual, &case.expected(name).values, untied);
     }
 }

@@ -1,15 +1,17 @@
 use std::sync::OnceLock;
 
 use burn::tensor::DType;
-use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, Part, SegmentBvh};
-use geo_types::Geometry;
+use burn_geometry::bvh::{self, GeoFrame, NearestOptions, Pairs, RayOptions, SegmentBvh};
+use geo_types::{Coord, Geometry};
 use wkt::TryFromWkt;
 
 use super::{Case, Replay};
-use crate::support::{device, floats_as, largest, read};
+use crate::support::{INF, device, largest, read};
 
 pub fn replay_of(op: &str) -> Option<Replay> {
     Some(match op {
+        "distance" => distance,
+        "ray_cast" => ray_cast,
         "signed_distance" => signed_distance,
         _ => return None,
     })
@@ -28,52 +30,109 @@ fn parse(case: &Case, text: &str) -> Geometry {
     country.unwrap().clone().try_into().unwrap()
 }
 
+/// The frames to replay a case in. An f64 case also runs recentred in f32, as a device without f64
+/// would run it.
+fn frames(case: &Case, geometries: &[Geometry]) -> Vec<GeoFrame> {
+    let device = device();
+    let world = |dtype| GeoFrame::new(Coord::zero(), dtype, &device);
+    match case.text("precision") {
+        "f64" if device.supports_dtype(DType::F64) => {
+            vec![world(DType::F64), GeoFrame::centred(geometries, &device)]
+        }
+        "f64" => vec![GeoFrame::around(geometries, &device)],
+        _ => vec![world(DType::F32)],
+    }
+}
+
+fn coordinates(values: &[f64]) -> Vec<Coord> {
+    values.as_chunks::<2>().0.iter().map(|&point| point.into()).collect()
+}
+
+fn flat(points: impl IntoIterator<Item = Coord>) -> Vec<f64> {
+    points.into_iter().flat_map(<[f64; 2]>::from).collect()
+}
+
+/// The tolerance of distances among these geometries and points.
+fn tolerance(frame: &GeoFrame, geometries: &[Geometry], points: &[Coord]) -> f64 {
+    let vertices =
+        geometries.iter().flat_map(::geo::CoordsIter::coords_iter).chain(points.iter().copied());
+    match frame.dtype() {
+        DType::F64 => 1e-8,
+        _ => 2e-6 * largest(&flat(vertices.map(|vertex| vertex - frame.origin()))),
+    }
+}
+
 fn signed_distance(case: &Case) {
-    let polygons = match parse(case, case.text("geometry")) {
-        Geometry::Polygon(polygon) => vec![polygon],
-        Geometry::MultiPolygon(polygons) => polygons.0,
-        other => panic!("{other:?} has no interior"),
-    };
-    let rings: Vec<_> = polygons
-        .iter()
-        .flat_map(|polygon| std::iter::once(polygon.exterior()).chain(polygon.interiors()))
-        .collect();
-    let parts: Vec<Part> = rings.iter().map(|ring| Part::new(Kind::Ring, ring.0.len())).collect();
-    let vertices: Vec<f64> = rings
-        .iter()
-        .flat_map(|ring| ring.coords())
-        .flat_map(|vertex| [vertex.x, vertex.y])
-        .collect();
+    let geometries = [parse(case, case.text("geometry"))];
+    let points = coordinates(&case.input("points").values);
+    for frame in frames(case, &geometries) {
+        let (bvh, tolerance) =
+            (SegmentBvh::new(&frame.load(&geometries)), tolerance(&frame, &geometries, &points));
+        let found = bvh::nearest(
+            &bvh,
+            frame.load_points(&points).unsqueeze::<3>(),
+            &NearestOptions::default().with_signed(true),
+        );
+        let distances = read(&found.distances);
+        case.check("signed_distance", &distances, tolerance);
+        let inside: Vec<f64> =
+            distances.iter().map(|&distance| f64::from(distance < 0.0)).collect();
+        let clear = |index: usize| {
+            (case.expected("signed_distance").values[index].abs() > tolerance).then_some(0.0)
+        };
+        case.compare("inside", &inside, &case.expected("inside").values, clear);
+        case.check_untied(
+            "nearest",
+            &flat(frame.read_points(found.points.unwrap())),
+            10.0 * tolerance,
+        );
+    }
+}
 
-    let precise = case.text("precision") == "f64";
-    let dtype =
-        if precise && device().supports_dtype(DType::F64) { DType::F64 } else { DType::F32 };
-    let origin = if precise && dtype == DType::F32 { [vertices[0], vertices[1]] } else { [0.0; 2] };
-    let local = |values: &[f64]| -> Vec<f64> {
-        values.iter().enumerate().map(|(index, x)| x - origin[index % 2]).collect()
-    };
-    let (vertices, points) = (local(&vertices), local(&case.input("points").values));
-    let tolerance =
-        if dtype == DType::F64 { 1e-8 } else { 2e-6 * largest(&vertices).max(largest(&points)) };
+fn distance(case: &Case) {
+    let texts = case.params["geometries"].as_array().unwrap();
+    let geometries: Vec<Geometry> =
+        texts.iter().map(|text| parse(case, text.as_str().unwrap())).collect();
+    let mut expected = case.expected("distance").values.clone();
+    if expected.iter().any(|distance| distance.is_nan()) {
+        case.differs("an empty geometry is infinitely far");
+        expected
+            .iter_mut()
+            .filter(|distance| distance.is_nan())
+            .for_each(|distance| *distance = INF);
+    }
+    for frame in frames(case, &geometries) {
+        let (bvh, tolerance) =
+            (SegmentBvh::new(&frame.load(&geometries)), tolerance(&frame, &geometries, &[]));
+        let pairs = Pairs::new(case.input("left").ints(), case.input("right").ints());
+        let found = bvh::distance(&bvh, &bvh, &pairs, &Default::default());
+        case.compare("distance", &read(&found.distances), &expected, |_| Some(tolerance));
+        let [left, right] = [found.left_points, found.right_points]
+            .map(|points| frame.read_points(points.unwrap()));
+        case.check_untied(
+            "nearest",
+            &flat(left.into_iter().zip(right).flat_map(<[Coord; 2]>::from)),
+            10.0 * tolerance,
+        );
+    }
+}
 
-    let bvh = SegmentBvh::new(&Geometries::ragged(
-        floats_as(&vertices, [vertices.len() / 2, 2], dtype),
-        &[parts],
-    ));
-    let queries = floats_as(&points, [1, points.len() / 2, 2], dtype);
-    let found = bvh::nearest(&bvh, queries, &NearestOptions::default().with_signed(true));
-    let distances = read(&found.distances);
-    case.check("signed_distance", &distances, tolerance);
-    let inside: Vec<f64> = distances.iter().map(|&distance| f64::from(distance < 0.0)).collect();
-    let clear = |index: usize| {
-        (case.expected("signed_distance").values[index].abs() > tolerance).then_some(0.0)
-    };
-    case.compare("inside", &inside, &case.expected("inside").values, clear);
-    let untied = |index| (!case.near_tie(index, points.len())).then_some(10.0 * tolerance);
-    case.compare(
-        "nearest",
-        &read(&found.points.unwrap()),
-        &local(&case.expected("nearest").values),
-        untied,
-    );
+fn ray_cast(case: &Case) {
+    let geometries = [parse(case, case.text("geometry"))];
+    let origins = coordinates(&case.input("origins").values);
+    for frame in frames(case, &geometries) {
+        let directions = case.input("directions").floats::<3>().cast(frame.dtype());
+        let options = RayOptions::default().with_range(case.number("max_distance"));
+        let hits = bvh::ray_cast(
+            &SegmentBvh::new(&frame.load(&geometries)),
+            frame.load_points(&origins).unsqueeze::<3>(),
+            directions,
+            &options,
+        );
+        case.check_untied(
+            "distance",
+            &read(&hits.distances),
+            10.0 * tolerance(&frame, &geometries, &origins),
+        );
+    }
 }

@@ -7,6 +7,7 @@ use crate::support::{floats, largest, read};
 pub fn replay_of(op: &str) -> Option<Replay> {
     Some(match op {
         "sample" => sample,
+        "signed_distance_transform" => transform,
         "sample_grad" => sample_grad,
         _ => return None,
     })
@@ -51,4 +52,23 @@ fn sample_grad(case: &Case) {
             tolerance(&by_points),
         );
     }
+}
+
+fn transform(case: &Case) {
+    let (mask, spacing) = (case.input("mask"), case.numbers("spacing"));
+    let spacing = floats(&spacing, [1, spacing.len()]);
+    let (origin, options) = (spacing.zeros_like(), Default::default());
+    let distances = match mask.shape.len() {
+        2 => read(
+            &sdf::distance_transform(mask.ints::<4>(), origin, spacing, &options).values::<4>(),
+        ),
+        _ => read(
+            &sdf::distance_transform(mask.ints::<5>(), origin, spacing, &options).values::<5>(),
+        ),
+    };
+    case.check(
+        "signed_distance",
+        &distances,
+        1e-6 * largest(&case.expected("signed_distance").values),
+    );
 }

@@ -29,11 +29,16 @@ pub fn device() -> Device {
     device.autodiff()
 }
 
-/// Whether the device has `dtype`. If not, says so past the harness's capture of output.
+/// Reports a check as skipped, past the harness's capture of output.
+pub fn skip(reason: &str) {
+    writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap();
+}
+
+/// Whether the device has `dtype`. If not, says so.
 pub fn has_dtype(dtype: DType, what: &str) -> bool {
     let supported = device().supports_dtype(dtype);
     if !supported {
-        writeln!(std::io::stderr(), "SKIPPED: {what}: {} has no {dtype:?}", device_name()).unwrap();
+        skip(&format!("{what}: {} has no {dtype:?}", device_name()));
     }
     supported
 }

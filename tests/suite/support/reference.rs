@@ -76,3 +76,24 @@ pub fn signed_distance(query: Point, rings: &[Vec<Point>]) -> f64 {
     let inside = rings.iter().filter(|ring| ring_contains(ring, query)).count() % 2 == 1;
     boundary_distance(query, &segments) * if inside { -1.0 } else { 1.0 }
 }
+
+/// How far along `a + t (b - a)` and along `cd` their lines meet, unless they are parallel.
+pub fn meeting([a, b]: [Point; 2], [c, d]: [Point; 2]) -> Option<[f64; 2]> {
+    let [first, second, between] =
+        [(a, b), (c, d), (a, c)].map(|(from, to)| [to[0] - from[0], to[1] - from[1]]);
+    let cross = |u: Point, v: Point| u[0] * v[1] - u[1] * v[0];
+    let area = cross(first, second);
+    (area != 0.0).then(|| [cross(between, second) / area, cross(between, first) / area])
+}
+
+pub fn segment_gap(one: [Point; 2], other: [Point; 2]) -> f64 {
+    if meeting(one, other)
+        .is_some_and(|shares| shares.iter().all(|share| (0.0..=1.0).contains(share)))
+    {
+        return 0.0;
+    }
+    let tips = [(one[0], other), (one[1], other), (other[0], one), (other[1], one)];
+    tips.into_iter()
+        .map(|(tip, segment)| segment_distance(tip, segment))
+        .fold(f64::INFINITY, f64::min)
+}

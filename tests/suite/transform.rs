@@ -1,0 +1,82 @@
+use burn_geometry::sdf::{self, TransformOptions};
+
+use crate::support::*;
+
+#[test]
+fn matches_brute_force_for_each_grid_and_channel() {
+    let mut random = Random::new(80);
+    let (shape, nodes) = ([2, 2, 5, 9, 13], 5 * 9 * 13);
+    let spacings = [[1.0, 0.3, 2.5], [0.01, 0.02, 0.015]];
+    let mask: Vec<bool> =
+        (0..4 * nodes).map(|node| random.below(100) < [1, 50, 97, 10][node / nodes]).collect();
+    let position = |node: usize| {
+        let [x, y, z] = spacings[node / nodes / 2];
+        [(node % 13) as f64 * x, (node / 13 % 9) as f64 * y, (node % nodes / 117) as f64 * z]
+    };
+    let to_other_class = |node: usize| {
+        let others =
+            (node / nodes * nodes..).take(nodes).filter(|&other| mask[other] != mask[node]);
+        others
+            .map(|other| reference::distance(&position(node), &position(other)))
+            .fold(INF, f64::min)
+    };
+    for signed in [true, false] {
+        let spacing = floats(spacings.as_flattened(), [2, 3]);
+        let grid = sdf::distance_transform(
+            bools(&mask).reshape(shape),
+            spacing.zeros_like(),
+            spacing,
+            &TransformOptions::default().with_signed(signed),
+        );
+        for (node, actual) in read(&grid.values::<5>()).into_iter().enumerate() {
+            let expected = to_other_class(node) * if mask[node] { -f64::from(signed) } else { 1.0 };
+            assert_close(&[actual], &[expected], 1e-6 * expected.abs());
+        }
+    }
+}
+
+#[test]
+fn one_class_is_infinitely_far_and_the_result_samples() {
+    let mask = ints(&[0, 0, 0, 1, 1, 1, 1, 0, 0, 1, 0, 0]).reshape([4, 1, 1, 3]);
+    let spacing = floats(&[2.0, 1.0, 2.0, 1.0, 2.0, 1.0, 2.0, 0.0], [4, 2]);
+    let grid =
+        sdf::distance_transform(mask, floats(&[10.0, 0.0], [1, 2]), spacing, &Default::default());
+    assert_values(
+        &grid.values::<4>(),
+        &[INF, INF, INF, -INF, -INF, -INF, -2.0, 2.0, 4.0, NAN, NAN, NAN],
+        1e-6,
+    );
+    assert_values(
+        &sdf::sample(&grid, floats(&[11.0, 0.0].repeat(4), [4, 1, 2]), &Default::default()),
+        &[INF, -INF, 0.0, NAN],
+        1e-6,
+    );
+}
+
+#[test]
+fn long_axes_stay_exact() {
+    // Mesa's software driver ends all of a unit's loops after 65,535 iterations.
+    if device().identity().is_some_and(|identity| identity.physical.is_none()) {
+        return skip("a long axis: the software driver cuts loops short");
+    }
+    let (ny, nx) = (3, 20_000);
+    let sites = [(0, 17), (2, 9000), (1, 9003), (2, 19_000)];
+    let mask: Vec<bool> =
+        (0..ny * nx).map(|node| sites.contains(&(node / nx, node % nx))).collect();
+    let unit = floats(&[1.0; 2], [1, 2]);
+    // Transposed, the long axis is the one that carries the first one's distances.
+    let mask = bools(&mask).reshape([1, 1, ny, nx]).swap_dims(2, 3);
+    let grid = sdf::distance_transform(
+        mask,
+        unit.clone(),
+        unit,
+        &TransformOptions::default().with_signed(false),
+    );
+    for (node, actual) in read(&grid.values::<4>()).into_iter().enumerate() {
+        let to_site = |(y, x): (usize, usize)| {
+            (y.abs_diff(node % ny) as f64).hypot(x.abs_diff(node / ny) as f64)
+        };
+        let expected = sites.map(to_site).into_iter().fold(INF, f64::min);
+        assert_close(&[actual], &[expected], 1e-6 * expected);
+    }
+}
