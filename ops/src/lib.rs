@@ -47,6 +47,8 @@ pub mod sdf;
 
 pub use determinism::with_deterministic_gradients;
 pub use flag::Mask;
+#[cfg(feature = "geo-types")]
+pub use geo_types;
 pub use options::Padding;
 pub use queries::Queries;
 

@@ -120,3 +120,29 @@ fn empty_lone_and_bad_curves_stay_in_their_rows() {
     }
     assert_close(&gradient(near.arc_lengths.sum(), &points)[4..], &[0.0; 12], 0.0);
 }
+
+#[test]
+fn arc_length_has_a_gradient_abreast_of_a_vertex_and_none_from_a_seam() {
+    let road = ReferencePaths::new(&Curves::open(row(&[[0.0, 0.0], [1.0, 0.0], [2.0, 0.0]])));
+    let point = row(&[[1.0, 0.5]]).require_grad();
+    assert_close(
+        &gradient(
+            curve::project(&road, point.clone(), &Default::default()).arc_lengths.sum(),
+            &point,
+        ),
+        &[1.0, 0.0],
+        1e-6,
+    );
+
+    let repeated = row(&[&square(0.0, 10.0)[..], &[[0.0, 0.0]]].concat()).require_grad();
+    let paths = ReferencePaths::new(&Curves::closed(repeated.clone()));
+    let found = curve::project_near(
+        &paths,
+        row(&[[-1.0, -1.0]]),
+        floats(&[38.0], [1, 1]),
+        1.0,
+        &Default::default(),
+    );
+    assert_values(&found.arc_lengths, &[0.0], 0.0);
+    assert_close(&gradient(found.arc_lengths.sum(), &repeated), &[0.0; 10], 0.0);
+}

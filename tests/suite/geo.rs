@@ -25,7 +25,12 @@ fn every_type_survives_a_round_trip() {
     for frame in
         [GeoFrame::around(&geometries, &device()), GeoFrame::centred(&geometries, &device())]
     {
-        assert_eq!(frame.read(&frame.load(&geometries)), geometries);
+        let set = frame.load(&geometries);
+        assert_eq!(frame.read(&set), geometries);
+        assert_eq!(
+            set.parts().unwrap().concat().iter().map(|part| part.vertices).sum::<usize>(),
+            set.vertices::<2>().dims()[0]
+        );
     }
 }
 

@@ -318,3 +318,49 @@ fn every_layout_reads_alike() {
         assert_close(&gradient(sampled.mean(), &values), &expected, 0.0);
     }
 }
+
+#[test]
+fn empty_queries_give_empty_results() {
+    let curves = Curves::closed(row(&square(0.0, 1.0)));
+    let (walls, paths) = (SegmentBvh::new(&(&curves).into()), curve::ReferencePaths::new(&curves));
+    for [rows, count] in [[2, 0], [0, 3]] {
+        let (points, along) = (floats(&[], [rows, count, 2]), floats(&[], [rows, count]));
+        assert_eq!(
+            bvh::ray_cast(&walls, points.clone(), points.clone(), &Default::default())
+                .mask()
+                .dims(),
+            [rows, count]
+        );
+        let fans = bvh::lidar(
+            &walls,
+            floats(&[], [rows, count, 3]),
+            floats(&[0.0], [1]),
+            &Default::default(),
+        );
+        assert_eq!(fans.distances.dims(), [rows, count, 1]);
+        assert_eq!(
+            curve::project(&paths, points.clone(), &Default::default()).offsets.dims(),
+            [rows, count]
+        );
+        assert_eq!(
+            curve::project_near(&paths, points, along.clone(), 1.0, &Default::default())
+                .offsets
+                .dims(),
+            [rows, count]
+        );
+        assert_eq!(curve::progress(&paths, along.clone(), along.clone()).dims(), [rows, count]);
+        assert_eq!(
+            curve::unproject(&paths, along.clone(), along, &Default::default()).dims(),
+            [rows, count, 2]
+        );
+    }
+    assert_eq!(
+        bvh::self_intersects(&SegmentBvh::new(&Geometries::new(
+            floats(&[], [0, 3, 2]),
+            Kind::Loop
+        )))
+        .dims(),
+        [0]
+    );
+    device().sync().unwrap();
+}

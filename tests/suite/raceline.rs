@@ -61,7 +61,7 @@ fn a_spike_in_a_wall_is_kept_clear_of() {
     let square =
         Track::new("square", (0..48).map(|index| TrackPoint::new(turned(index), 5.0, 5.0)))
             .unwrap();
-    let line = optimise(&[square], &RacelineOptions::default().with_steps(600), &device(), |_| {})
+    let line = optimise(&[square], &RacelineOptions::default().with_steps(1000), &device(), |_| {})
         .unwrap()
         .remove(0);
     let segments = reference::ring_segments(&line.points);

@@ -232,13 +232,16 @@ fn has_part_within<R: Real>(
     lanes: usize,
 ) -> bool {
     let mut within = false;
-    let mut slot = tree.start + lane;
-    while !within && slot < tree.start + tree.size {
-        if forest.slot(slot).flags & LEADS != 0 {
-            let (first, _) = forest.segment(slot);
-            within = encloses::<R>(other, area, first);
+    let probe = Vicinity::<R> { bounds: other.bounds(area, 1usize) };
+    let mut walk = Walk::new();
+    while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
+        let (first, end) = walk.slots(tree);
+        for slot in first..end {
+            if !within && slot % lanes == lane && forest.slot(slot).flags & LEADS != 0 {
+                let (start, _) = forest.segment(slot);
+                within = encloses::<R>(other, area, start);
+            }
         }
-        slot += lanes;
     }
     within
 }

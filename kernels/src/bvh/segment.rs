@@ -74,8 +74,13 @@ impl<R: Real> Foot<R> {
     #[inline(always)]
     pub fn adjoint(self, chord: V2<R>, push: V2<R>, by_foot: V2<R>, by_t: R) -> FootPull<R> {
         // A distance is least over `t`, so it does not feel `t` move.
-        let slide =
-            select(self.is_interior(), (by_t + by_foot.dot(chord)) / chord.dot(chord), zero::<R>());
+        // A query exactly abreast of an end still slides along the segment.
+        let abreast = self.offset.dot(chord) == zero::<R>() && chord.dot(chord) > zero::<R>();
+        let slide = select(
+            self.is_interior() || abreast,
+            (by_t + by_foot.dot(chord)) / chord.dot(chord),
+            zero::<R>(),
+        );
         let (held, rest) = (by_foot - push, one::<R>() - self.t);
         FootPull::<R> {
             start: held * rest + (self.offset - chord * rest) * slide,

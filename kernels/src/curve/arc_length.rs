@@ -100,6 +100,15 @@ impl<R: Real> Measured<R> {
         drops: bool,
     ) -> Self {
         let (rows, capacity) = (points.dim(0), points.dim(1));
+        // Most batches have nothing to drop, and the CPU can see that from their lengths.
+        if drops && exec.gpu.is_none() {
+            let whole = Self::new(exec, points, counts, active, closed, false);
+            if (0..rows)
+                .all(|row| !is_active(&whole.lines.active, row) || is_finite(whole.length(row)))
+            {
+                return whole;
+            }
+        }
         let mut lines = Polylines::<R>::new(points, counts, active, closed);
         let kept = exec.scratch(Dtype::I32, &[rows, if drops { capacity } else { 0 }]);
         if kept.is_present() {
@@ -118,9 +127,15 @@ impl<R: Real> Measured<R> {
         }
         let arcs = exec.scratch(R::DTYPE, &[rows, capacity + 1]);
         let steps = Steps { lines: lines.clone(), kept: kept.input(), steps: arcs.output() };
-        exec.each(rows, capacity + 1, steps);
+        exec.each_hinted(rows, capacity + 1, steps);
         exec.scan::<R>(&arcs, active, true);
         Self { lines, kept: kept.input(), arcs: arcs.input() }
+    }
+
+    /// For [`Hints`].
+    #[inline(always)]
+    pub fn is_usual(&self) -> bool {
+        self.lines.is_usual() && self.kept.has_lanes(0)
     }
 }
 
@@ -179,6 +194,13 @@ arguments! {
         lines: Polylines<R>,
         kept: In<i32>,
         steps: Out<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Steps<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        kernel.lines.is_usual() && kernel.kept.has_lanes(0)
     }
 }
 
@@ -261,7 +283,7 @@ impl Tensions {
             lengths: lengths.input(),
             points: points.workspace().whole_items(),
         };
-        exec.each(points.dim(0), points.dim(1), kernel);
+        exec.each_hinted(points.dim(0), points.dim(1), kernel);
     }
 }
 
@@ -299,6 +321,13 @@ arguments! {
         buckets: usize,
         lengths: In<R>,
         points: View<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Stretch<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        kernel.measured.is_usual() && kernel.points.has_lanes(2)
     }
 }
 

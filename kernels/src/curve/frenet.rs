@@ -130,8 +130,9 @@ impl<R: Real> Projector<R> {
         let mut found = index;
         let mut tries = line.segments();
         while tries > 1 && self.chord(line, found).equals(V2::<R>::splat(zero::<R>())) {
-            found = self.beside(line, found, forward);
-            tries -= 1;
+            let other = self.beside(line, found, forward);
+            tries = select(other == found, 0usize, tries - 1);
+            found = other;
         }
         found
     }
@@ -234,10 +235,16 @@ impl<R: Real> Item for Undescribe<R> {
             let found = args.projector.project(row, item);
             let (curve, t, chord) = (found.line.row, found.foot.t, found.segment.chord().plan());
             // The end of a loop is its start, whose arc length is always 0.
-            let at_start = found.line.closed && found.segment.second == 0 && t == one::<R>();
-            let by_along = select(at_start, zero::<R>(), args.results.along.at(row, item));
-            args.to_arcs.add(curve, found.index, 0usize, by_along * (one::<R>() - t));
-            args.to_arcs.add(curve, found.index + 1, 0usize, by_along * t);
+            let following = args.projector.with_length(
+                found.line,
+                args.projector.beside(found.line, found.index, true),
+                true,
+            );
+            let at_start = found.line.closed && following <= found.index && t == one::<R>();
+            let by_along = args.results.along.at(row, item);
+            let by_arcs = select(at_start, zero::<R>(), by_along);
+            args.to_arcs.add(curve, found.index, 0usize, by_arcs * (one::<R>() - t));
+            args.to_arcs.add(curve, found.index + 1, 0usize, by_arcs * t);
 
             let push = found.leftward * args.results.across.at(row, item);
             let by_nearest = point::<R>(&args.results.nearest, row, item).plan();

@@ -23,6 +23,12 @@ impl<R: Real> Polylines<R> {
             closed,
         }
     }
+
+    /// For [`Hints`]: planar, and without a mask.
+    #[inline(always)]
+    pub fn is_usual(&self) -> bool {
+        self.points.has_lanes(2) && self.active.has_lanes(0)
+    }
 }
 
 /// One polyline. Its vertices are numbered after any non-finite points were dropped.

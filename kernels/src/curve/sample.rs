@@ -103,7 +103,7 @@ impl Op for Sample {
         let (measured, planner) = (self.measure::<R>(exec, inputs), self.planner(inputs));
         let maps = Maps::new(&inputs.index, curves);
         let place = Place { measured: measured.clone(), planner: planner.clone(), maps, samples };
-        exec.each(self.rows(inputs), self.slots, place);
+        exec.each_hinted(self.rows(inputs), self.slots, place);
         exec.each(curves, 1, Summarise { measured, planner, summary });
     }
 
@@ -221,6 +221,16 @@ arguments! {
         planner: Planner<R>,
         maps: Maps,
         samples: Samples<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Place<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        let Samples { points, tangents, mask, .. } = &kernel.samples;
+        let resamples =
+            kernel.planner.given.has_lanes(0) && tangents.has_lanes(0) && mask.has_lanes(0);
+        resamples && kernel.measured.is_usual() && kernel.maps.is_implicit() && points.has_lanes(2)
     }
 }
 

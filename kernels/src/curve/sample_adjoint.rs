@@ -72,7 +72,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         buckets: tensions.buckets,
         given: to_inputs.arc_lengths.output(),
     };
-    exec.each(rows, op.slots, kernel);
+    exec.each_hinted(rows, op.slots, kernel);
     if to_inputs.points.is_present() {
         tensions.release(exec, measured, &inputs.active, &from_outputs.lengths, &to_inputs.points);
     }
@@ -89,6 +89,19 @@ arguments! {
         tensions: Sum<R>,
         buckets: usize,
         given: Out<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Scatter<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        let resamples = kernel.planner.given.has_lanes(0)
+            && kernel.tangents.has_lanes(0)
+            && kernel.given.has_lanes(0);
+        resamples
+            && kernel.measured.is_usual()
+            && kernel.maps.is_implicit()
+            && kernel.incoming.points.has_lanes(2)
     }
 }
 

@@ -39,6 +39,11 @@ impl Maps {
         Self { index: index.input(), count }
     }
 
+    #[inline(always)]
+    pub fn is_implicit(&self) -> bool {
+        self.index.has_lanes(0)
+    }
+
     /// Whether each of `rows` rows has a map to itself.
     pub fn are_disjoint(&self, rows: usize) -> bool {
         !self.index.is_present() && self.count == rows

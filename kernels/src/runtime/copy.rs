@@ -2,6 +2,7 @@
 
 use cubecl::prelude::*;
 
+use super::buffer::Memory;
 use super::{Buffer, Element, Exec, In, Item, Out, arguments};
 
 arguments! {
@@ -14,6 +15,7 @@ arguments! {
 
 #[cube]
 impl<T: Element> Item for AddRows<T> {
+    #[inline(always)]
     fn run(args: &Self, _row: usize, item: usize) {
         let mut total = T::from_int(0);
         for part in 0..args.count {
@@ -35,6 +37,12 @@ impl Exec {
 
     /// Zeroes a dense buffer.
     pub(crate) fn clear(&self, buffer: &Buffer) {
-        self.add_up::<f32>(&Buffer::default(), buffer);
+        match &buffer.memory {
+            // SAFETY: the buffer is a dense output or scratch, and no launch is running on it.
+            Memory::Host(host) => unsafe {
+                host.start.write_bytes(0, buffer.len() * buffer.dtype.size())
+            },
+            _ => self.add_up::<f32>(&Buffer::default(), buffer),
+        }
     }
 }

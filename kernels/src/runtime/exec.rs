@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 use super::arguments::{Field, Item};
 use super::buffer::{Buffer, Dtype};
 use super::gpu::Gpu;
-use super::host;
+use super::host::{self, Hints};
 
 /// Allocates scratch memory and runs kernels, on a GPU or on the CPU.
 pub struct Exec {
@@ -38,9 +38,24 @@ impl Exec {
         items: usize,
         kernel: K,
     ) {
+        self.schedule::<K, ()>(rows, items, kernel);
+    }
+
+    /// The same for a kernel that has [`Hints`] for the CPU.
+    pub(crate) fn each_hinted<K>(&self, rows: usize, items: usize, kernel: K)
+    where
+        K: Item + Field<Launch = K::RuntimeArg> + Hints<K>,
+    {
+        self.schedule::<K, K>(rows, items, kernel);
+    }
+
+    fn schedule<K, H: Hints<K>>(&self, rows: usize, items: usize, kernel: K)
+    where
+        K: Item + Field<Launch = K::RuntimeArg>,
+    {
         match &self.gpu {
             Some(gpu) => gpu.each(self, rows, items, gpu.limits.units, kernel),
-            None => host::each(self, rows, items, kernel),
+            None => host::each::<K, H>(self, rows, items, kernel),
         }
     }
 
@@ -53,7 +68,7 @@ impl Exec {
     ) {
         match &self.gpu {
             Some(gpu) => gpu.each(self, 1, items, gpu.limits.units.min(64), kernel),
-            None => host::in_tasks(&kernel, items, items, 32),
+            None => host::in_tasks::<K, ()>(&kernel, items, items, 32),
         }
     }
 }

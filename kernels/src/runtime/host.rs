@@ -11,12 +11,29 @@ use super::exec::Exec;
 /// Fewer items than this are not worth handing to another thread.
 const TASK_ITEMS: usize = 2048;
 
-pub fn each<K: Item + Field>(exec: &Exec, rows: usize, items: usize, mut kernel: K) {
+/// How far ahead memory is asked for: enough items to cover a trip to main memory.
+const LOOKAHEAD: usize = 12;
+
+/// What the CPU can be told about a kernel to run it faster. Neither hint changes a result.
+pub trait Hints<K> {
+    /// Whether the arguments are the common case. The loop is compiled once more for it, where
+    /// the compiler knows whatever this tests, as a GPU's compiler does.
+    fn is_usual(_kernel: &K) -> bool {
+        false
+    }
+
+    /// Asks for the scattered memory that an item will need, so that cache misses overlap.
+    fn prefetch(_kernel: &K, _row: usize, _item: usize) {}
+}
+
+impl<K> Hints<K> for () {}
+
+pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize, mut kernel: K) {
     let total = rows * items;
     let mut bindings = kernel.bindings();
     bindings.retain(|binding| binding.is_sum() && binding.buffer.is_present());
     if bindings.is_empty() {
-        return in_tasks(&kernel, items, total, TASK_ITEMS);
+        return in_tasks::<K, H>(&kernel, items, total, TASK_ITEMS);
     }
 
     // Each thread adds into its own copy of the sums, unless rows keep them apart.
@@ -37,34 +54,56 @@ pub fn each<K: Item + Field>(exec: &Exec, rows: usize, items: usize, mut kernel:
         kernel
     };
     if disjoint {
-        in_tasks(&bound_to_copy(0), items, total, TASK_ITEMS.next_multiple_of(items.max(1)));
+        in_tasks::<K, H>(
+            &bound_to_copy(0),
+            items,
+            total,
+            TASK_ITEMS.next_multiple_of(items.max(1)),
+        );
     } else {
         (0..copies).into_par_iter().for_each(|copy| {
             let share = total * copy / copies..total * (copy + 1) / copies;
-            run(&bound_to_copy(copy), items, share);
+            run::<K, H>(&bound_to_copy(copy), items, share);
         });
     }
     sums.iter().for_each(|sum| sum.finish(exec));
 }
 
-pub fn in_tasks<K: Item>(kernel: &K, items: usize, total: usize, task: usize) {
+pub fn in_tasks<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize, task: usize) {
     if total <= task {
-        return run(kernel, items, 0..total);
+        return run::<K, H>(kernel, items, 0..total);
     }
     (0..total.div_ceil(task))
         .into_par_iter()
-        .for_each(|index| run(kernel, items, index * task..total.min((index + 1) * task)));
+        .for_each(|index| run::<K, H>(kernel, items, index * task..total.min((index + 1) * task)));
 }
 
-fn run<K: Item>(kernel: &K, items: usize, positions: Range<usize>) {
+/// Not inlined, so that the compiler knows that no store changes `kernel`.
+#[inline(never)]
+fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
     if positions.is_empty() {
         return;
     }
     for row in positions.start / items..positions.end.div_ceil(items) {
-        let first = positions.start.saturating_sub(row * items);
-        for item in first..items.min(positions.end - row * items) {
-            K::run(kernel, row, item);
+        let span =
+            positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);
+        if H::is_usual(kernel) {
+            run_row::<K, H>(kernel, row, span);
+        } else {
+            // Counted from 0, so that the compiler does not merge the two loops again.
+            for step in 0..span.len() {
+                H::prefetch(kernel, row, (span.start + step + LOOKAHEAD).min(span.end - 1));
+                K::run(kernel, row, span.start + step);
+            }
         }
+    }
+}
+
+#[inline(always)]
+fn run_row<K: Item, H: Hints<K>>(kernel: &K, row: usize, span: Range<usize>) {
+    for item in span.clone() {
+        H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
+        K::run(kernel, row, item);
     }
 }
 

@@ -18,6 +18,7 @@ pub use exec::Exec;
 
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
 pub(crate) use buffer::Element;
+pub(crate) use host::Hints;
 pub(crate) use scan::TeamShape;
 pub(crate) use scan::team_scan;
 pub(crate) use sum::Sum;

@@ -40,6 +40,12 @@ impl Buffer {
 }
 
 impl<R: Real> Sum<R> {
+    /// The host's view of the memory that is added to.
+    #[inline(always)]
+    pub fn cells(&self) -> &View<R> {
+        &self.0
+    }
+
     #[inline(always)]
     pub fn add(&self, row: usize, item: usize, lane: usize, term: R) {
         let offset = self.0.offset(row, item, lane);

@@ -175,6 +175,34 @@ impl<T: Element> View<T> {
         }
     }
 
+    /// Whether items are `width` adjacent lanes, or for 0 that the view is absent. For [`Hints`](super::Hints).
+    #[inline(always)]
+    pub fn has_lanes(&self, width: usize) -> bool {
+        let binding = &self.binding;
+        match width {
+            0 => {
+                binding.width == 0
+                    && binding.native_reads == 0
+                    && binding.native_writes == 0
+                    && !self.is_present()
+            }
+            _ => binding.width == width && binding.strides[1] == width && binding.strides[2] == 1,
+        }
+    }
+
+    /// Starts to fetch an element into the CPU's cache.
+    #[inline(always)]
+    pub fn prefetch(&self, offset: usize) {
+        let address = self.binding.start.cast::<T>().wrapping_add(offset);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has SSE, and a prefetch never faults, whatever the address.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = address;
+    }
+
     fn checked_address<S>(&self, offset: usize) -> *mut S {
         let span = self.binding.buffer.span();
         assert!(offset < span, "a kernel reached element {offset} of {span}");

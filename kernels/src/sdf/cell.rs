@@ -5,6 +5,9 @@ use crate::prelude::*;
 /// A distance from the grid's box that can still be squared after scaling, and divided by.
 const FARTHEST: f32 = 1e37;
 
+/// Grids up to this size stay in a CPU's own cache.
+const CACHED_NODES: usize = 1 << 16;
+
 arguments! {
     /// Where a batch of grids lies in the world, and the points that are asked about.
     pub struct Placement<R: Real> {
@@ -196,5 +199,34 @@ impl<R: Real> Cell<R> {
         let direction =
             (excess * (one::<R>() / greater(largest, R::new(f32::MIN_POSITIVE)))).unit();
         (direction, direction.dot(excess))
+    }
+}
+
+impl<R: Real> Placement<R> {
+    /// For [`Hints`]: one channel of a volume, clamped.
+    #[inline(always)]
+    pub fn is_usual(&self) -> bool {
+        let solid =
+            self.points.has_lanes(3) && self.origin.width() == 3 && self.spacing.width() == 3;
+        solid && self.channels == 1 && !self.extend && self.maps.is_implicit()
+    }
+
+    /// Starts to fetch the first channel of a query's cell. A rough position is good enough.
+    #[inline(always)]
+    pub fn prefetch(&self, values: &View<R>, row: usize, item: usize) {
+        let grid = self.maps.of(row);
+        if self.maps.has(grid) && self.nx * self.ny * self.nz > CACHED_NODES {
+            let offset = point(&self.points, row, item) - point(&self.origin, 0, grid);
+            let spacing = point(&self.spacing, 0, grid);
+            let node =
+                |offset: R, spacing: R, nodes: usize| R::to_index(offset / spacing).min(nodes - 1);
+            let line =
+                node(offset.z, spacing.z, self.nz) * self.ny + node(offset.y, spacing.y, self.ny);
+            let first =
+                values.offset(grid * self.channels, line, node(offset.x, spacing.x, self.nx));
+            for lines in [0, 1, self.ny, self.ny + 1] {
+                values.prefetch(first + lines * values.stride(1));
+            }
+        }
     }
 }

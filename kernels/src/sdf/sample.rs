@@ -72,7 +72,7 @@ impl Op for Sample {
             gradient: outputs.gradient.grouped(1, 3).output().whole_items(),
             derivative: outputs.derivative.output().whole_items(),
         };
-        exec.each(inputs.points.dim(0), inputs.points.dim(1), kernel);
+        exec.each_hinted(inputs.points.dim(0), inputs.points.dim(1), kernel);
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -87,6 +87,18 @@ arguments! {
         value: Out<R>,
         gradient: Out<R>,
         derivative: Out<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Evaluate<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        kernel.placement.is_usual()
+    }
+
+    #[inline(always)]
+    fn prefetch(kernel: &Self, row: usize, item: usize) {
+        kernel.placement.prefetch(&kernel.values, row, item);
     }
 }
 

@@ -18,7 +18,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         // Neighbouring units take the two ends of an x edge, so that their atomics share a sector.
         let units = if exec.gpu.is_some() { 2 } else { 1 };
         let values = as_lines(&to_inputs.values).row_sum(disjoint);
-        exec.each(
+        exec.each_hinted(
             rows,
             queries * units,
             Spread { placement: placement.clone(), incoming: incoming.clone(), values, units },
@@ -42,7 +42,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
             origin: to_inputs.origin.flattened().sum(),
             spacing: to_inputs.spacing.flattened().sum(),
         };
-        exec.each(rows, queries, kernel);
+        exec.each_hinted(rows, queries, kernel);
     }
 }
 
@@ -92,6 +92,18 @@ arguments! {
 fn node_weight<R: Real>(t: R, far: usize, step: usize) -> (R, R) {
     let derivative = select(far == 1, one::<R>(), -one::<R>());
     (select(far == 1, t, one::<R>() - t), select(step == 0, zero::<R>(), derivative))
+}
+
+impl<R: Real> Hints<Self> for Spread<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        kernel.placement.is_usual() && kernel.units == 1 && kernel.incoming.gradient.has_lanes(0)
+    }
+
+    #[inline(always)]
+    fn prefetch(kernel: &Self, row: usize, item: usize) {
+        kernel.placement.prefetch(kernel.values.cells(), row, item);
+    }
 }
 
 #[cube]
@@ -147,6 +159,18 @@ arguments! {
         points: Out<R>,
         origin: Sum<R>,
         spacing: Sum<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Slide<R> {
+    #[inline(always)]
+    fn is_usual(kernel: &Self) -> bool {
+        kernel.placement.is_usual()
+    }
+
+    #[inline(always)]
+    fn prefetch(kernel: &Self, row: usize, item: usize) {
+        kernel.placement.prefetch(&kernel.values, row, item);
     }
 }
 

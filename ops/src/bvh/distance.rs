@@ -136,7 +136,7 @@ impl PairDistances {
         )
     }
 
-    /// Which pairs have nearest points, `[P]`.
+    /// Which pairs have nearest points and segments, `[P]`. Pairs at distance 0 have none.
     pub fn mask(&self) -> Tensor<1, Bool> {
         self.left_segments.clone().greater_equal_elem(0)
     }

@@ -51,6 +51,9 @@ impl GeoFrame {
     }
 
     /// World coordinates in f64 if the device has it, and else [`centred`](Self::centred) in f32.
+    ///
+    /// Make one frame for all sets that are to meet, and cast other tensors to its
+    /// [`dtype`](Self::dtype), since both origin and dtype depend on the device.
     pub fn around(geometries: &[Geometry], device: &Device) -> Self {
         match device.supports_dtype(DType::F64) {
             true => Self::new(Coord::zero(), DType::F64, device),
@@ -86,7 +89,8 @@ impl GeoFrame {
     }
 
     /// A [ragged](Geometries::ragged) set. A polygon's rings lose their repeated closing vertex.
-    /// The polygons of one geometry must not overlap.
+    /// The polygons of one geometry, even in a collection, must not overlap: an overlap counts as a
+    /// hole. To train or move the set, use [`Geometries::vertices`] and [`Geometries::with_vertices`].
     #[track_caller]
     pub fn load(&self, geometries: &[Geometry]) -> Geometries {
         let flat = Flat::of(geometries);

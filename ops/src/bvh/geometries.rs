@@ -85,14 +85,13 @@ pub(super) enum Layout {
     /// Every part has the same room, and every geometry the same number of parts.
     Padded {
         kind: Kind,
-        counts: Arg,
+        counts: Box<Arg>,
     },
     Ragged(Box<Ragged>),
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Ragged {
-    #[cfg(feature = "geo-types")]
     pub parts: std::sync::Arc<[Vec<Part>]>,
     /// The vertices of each geometry.
     pub sizes: Vec<usize>,
@@ -106,14 +105,14 @@ impl Geometries {
     /// One part for each geometry, from `vertices` of shape `[G, N, 2]`.
     #[track_caller]
     pub fn new(vertices: Tensor<3>, kind: Kind) -> Self {
-        Self::of("Geometries::new", vertices, Layout::Padded { kind, counts: Arg::default() })
+        Self::of("Geometries::new", vertices, Layout::Padded { kind, counts: Box::default() })
     }
 
     /// `P` parts for each geometry, from `vertices` of shape `[G, P, N, 2]`: the two walls of a
     /// road, say, or a shell and its holes. Segment `i` of part `p` is number `p * N + i`.
     #[track_caller]
     pub fn multipart(vertices: Tensor<4>, kind: Kind) -> Self {
-        Self::of("Geometries::multipart", vertices, Layout::Padded { kind, counts: Arg::default() })
+        Self::of("Geometries::multipart", vertices, Layout::Padded { kind, counts: Box::default() })
     }
 
     /// Geometries of any sizes and kinds, without padding. Their parts take consecutive runs of
@@ -150,7 +149,6 @@ impl Geometries {
             .enumerate()
             .flat_map(|(owner, &size)| std::iter::repeat_n(owner as i32, size));
         let ragged = Ragged {
-            #[cfg(feature = "geo-types")]
             parts: geometries.iter().map(|parts| parts.as_ref().to_vec()).collect(),
             offsets: upload(offsets(sizes.iter().copied())),
             owners: upload(owners.collect()),
@@ -187,7 +185,7 @@ impl Geometries {
             panic!("{OP}: a ragged set has no padding to count");
         };
         check::shape(OP, "counts", &counts.dims(), &shape[..shape.len() - 2]);
-        *slot = counts.into();
+        **slot = counts.into();
         self
     }
 
@@ -198,6 +196,19 @@ impl Geometries {
         const OP: &str = "Geometries::with_vertices";
         check::shape(OP, "vertices", &vertices.dims(), &self.vertices.shape());
         Self::of(OP, vertices, self.layout)
+    }
+
+    /// The vertices, in the shape they were given in, of which `D` is the rank.
+    #[track_caller]
+    pub fn vertices<const D: usize>(&self) -> Tensor<D> {
+        let rank = self.vertices.shape().len();
+        require!("Geometries::vertices", "D", D == rank, "be {rank}", D);
+        self.vertices.clone().tensor()
+    }
+
+    /// The parts of each geometry of a [ragged](Self::ragged) set, which place its segments.
+    pub fn parts(&self) -> Option<&[Vec<Part>]> {
+        self.ragged_layout().map(|ragged| &*ragged.parts)
     }
 
     /// `G`, the number of geometries.
@@ -239,7 +250,7 @@ impl Geometries {
                 let shape = self.vertices.shape();
                 let inputs = kernel::LinkInputs {
                     vertices: self.vertices.clone(),
-                    counts: counts.clone(),
+                    counts: Arg::clone(counts),
                     ..Default::default()
                 };
                 link(
@@ -262,7 +273,7 @@ impl From<&Curves> for Geometries {
         Self::of(
             "Geometries::from",
             curves.points(),
-            Layout::Padded { kind, counts: curves.counts().into() },
+            Layout::Padded { kind, counts: Box::new(curves.counts().into()) },
         )
     }
 }

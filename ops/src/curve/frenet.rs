@@ -43,7 +43,8 @@ pub struct ReferencePaths {
 }
 
 impl ReferencePaths {
-    /// Prepares open or closed 2-D curves. Gradients of later queries reach their points.
+    /// Prepares open or closed 2-D curves. Gradients of queries reach their points; as with
+    /// any tracked result, prepare them anew after each backward pass.
     #[track_caller]
     pub fn new(curves: &Curves) -> Self {
         const OP: &str = "ReferencePaths::new";
@@ -123,7 +124,8 @@ impl ReferencePaths {
 pub struct Projected {
     /// `[B, Q]`: the arc length of the nearest point; on a loop, below its length.
     pub arc_lengths: Tensor<2>,
-    /// `[B, Q]`: the distance to the nearest point, negative on the curve's right.
+    /// `[B, Q]`: the distance to the nearest point, negative on the curve's right. Past an open
+    /// end or a window's edge, that includes the distance along the curve.
     pub offsets: Tensor<2>,
     /// `[B, Q, 2]`: the nearest point.
     pub points: Tensor<3>,
@@ -174,7 +176,8 @@ pub fn project(
 ///
 /// It picks the segment that comes nearest within `window` either side of the `previous` arc
 /// lengths, `[B, Q]`, and projects onto that segment. The window crosses a loop's start line. A
-/// non-finite previous arc length gives padding. The cost grows with the segments in the window.
+/// non-finite previous arc length gives padding. The cost grows with the segments in the window,
+/// which should cover the farthest that a point can have moved.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -200,6 +203,7 @@ pub fn project_near(
     let (launch, queries) = (Launch::like(OP, &paths.arcs), paths.checked(OP, points.into()));
     let dims = previous.dims();
     check::shape(OP, "previous", &dims, &queries.values.dims()[..2]);
+    check::same_dtype(OP, "previous", previous.dtype(), launch.float);
     require!(OP, "window", window >= 0.0, "be at least 0", window);
     let inputs = WindowInputs {
         curves: paths.curves.points().into(),

@@ -14,6 +14,7 @@ use crate::{Mask, check};
 pub struct Region(Source);
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a region is made once for each bake")]
 enum Source {
     Polygons(SegmentBvh),
     Roads(Curves, Tensor<2>),

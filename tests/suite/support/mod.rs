@@ -30,6 +30,7 @@ pub fn device() -> Device {
 }
 
 /// Reports a check as skipped, past the harness's capture of output.
+#[allow(clippy::explicit_write, reason = "the harness captures `eprintln!`")]
 pub fn skip(reason: &str) {
     writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap();
 }
