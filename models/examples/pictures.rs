@@ -93,7 +93,7 @@ fn curves() -> Canvas {
 fn queries() -> Canvas {
     let device = Device::flex();
     let shapes =
-        [lobes(40, [60.0, 38.0], 25.0), lobes(40, [42.0, 37.0], 5.0), lobes(40, [85.0, 32.0], 4.0)];
+        [lobes(40, [60.0, 38.0], 25.0), lobes(40, [42.0, 37.0], 5.0), lobes(40, [84.0, 44.0], 4.0)];
     let vertices = Tensor::cat(shapes.to_vec(), 0);
     let scene = SegmentBvh::new(&Geometries::multipart(vertices.clone().unsqueeze(), Kind::Loop));
     let angles = Tensor::arange(0..90, &device).float() * 4f32.to_radians();
