@@ -13,11 +13,11 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from . import bvh, curve, edt, pairs, rays, sdf, timing
+from . import bvh, curve, edt, ndimage, pairs, rays, sdf, timing
 from .workload import Arrays, Peer, Workload, disagreement
 
 WORKLOADS = {
-    each.name: each for family in (curve, sdf, bvh, rays, pairs, edt) for each in family.WORKLOADS
+    each.name: each for family in (curve, sdf, bvh, rays, pairs, edt, ndimage) for each in family.WORKLOADS
 }
 CPU_DEVICES = ("flex", "ndarray")
 PROGRAM = "burn-geometry-bench"

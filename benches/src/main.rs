@@ -3,6 +3,7 @@
 mod bvh;
 mod curve;
 mod data;
+mod ndimage;
 mod pairs;
 mod sdf;
 mod timing;
@@ -57,6 +58,12 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "rays" => bvh::rays(inputs),
         "pairs" => pairs::distances(inputs),
         "edt" => sdf::transform(inputs),
+        "warp-1" => ndimage::warp(inputs, 1),
+        "warp-3" => ndimage::warp(inputs, 3),
+        "zoom-3" => ndimage::zoom(inputs),
+        "warp-1-train" => ndimage::warp_train(inputs),
+        "warp-2d" => ndimage::planar(inputs),
+        "warp-2d-train" => ndimage::planar_train(inputs),
         "small-rows" => bvh::small_rows(inputs),
         _ => panic!("there is no workload named {name}"),
     }

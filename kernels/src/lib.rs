@@ -6,12 +6,13 @@ pub mod bvh;
 pub mod curve;
 pub mod flag;
 mod math;
+pub mod ndimage;
 mod op;
 mod runtime;
 pub mod sdf;
 
 pub use op::{Descriptor, Op, Slots};
-pub use runtime::{Buffer, Dtype, Exec};
+pub use runtime::{Buffer, Dtype, Exec, size_refusal};
 
 /// What a file of kernels needs.
 mod prelude {

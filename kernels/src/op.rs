@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::Real;
 use crate::runtime::{Buffer, Exec};
-use crate::{bvh, curve, flag, sdf};
+use crate::{bvh, curve, flag, ndimage, sdf};
 
 /// A struct of named tensors that travels as a list.
 pub trait Slots<T>: Default {
@@ -124,6 +124,8 @@ impl Descriptor {
             bvh::Pair,
             sdf::Sample,
             sdf::Transform,
+            ndimage::Filter,
+            ndimage::Sample,
             flag::CopyRows,
             flag::CountMask,
         );

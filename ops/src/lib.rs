@@ -5,6 +5,7 @@
 //! | [`curve`] | arc length, resampling, lookup, carrying channels, frames, Frenet coordinates |
 //! | [`bvh`] | distances from points and between geometries, rays, lidar, self-intersection |
 //! | [`sdf`] | sampling and baking signed distance grids, distance transforms |
+//! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
 //! | [`flag`] | reducing masks to flags that stay on the device |
 //!
 //! ```
@@ -41,6 +42,7 @@ mod check;
 pub mod curve;
 mod determinism;
 pub mod flag;
+pub mod ndimage;
 mod options;
 mod queries;
 pub mod sdf;

@@ -8,6 +8,7 @@ mod frenet;
 mod geo;
 mod gradients;
 mod misuse;
+mod ndimage;
 mod oracles;
 mod pairs;
 mod pitfalls;

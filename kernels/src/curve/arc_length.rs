@@ -198,8 +198,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Steps<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.lines.is_usual() && kernel.kept.has_lanes(0)
     }
 }
@@ -325,8 +327,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Stretch<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.measured.is_usual() && kernel.points.has_lanes(2)
     }
 }

@@ -225,8 +225,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Place<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         let Samples { points, tangents, mask, .. } = &kernel.samples;
         let resamples =
             kernel.planner.given.has_lanes(0) && tangents.has_lanes(0) && mask.has_lanes(0);

@@ -93,8 +93,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Scatter<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         let resamples = kernel.planner.given.has_lanes(0)
             && kernel.tangents.has_lanes(0)
             && kernel.given.has_lanes(0);

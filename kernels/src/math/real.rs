@@ -11,7 +11,7 @@ pub trait Real: Float + Element + LaunchArg<RuntimeArg = Self> + Field<Launch = 
     fn root(x: Self) -> Self;
     fn absolute(x: Self) -> Self;
     fn round_down(x: Self) -> Self;
-    /// Truncates `x`, which is in `0..2^31`.
+    /// Truncates `x`, which is within `2^31` of zero. A negative result is for casting to `i32`.
     fn to_index(x: Self) -> usize;
     /// Converts an index below `2^31`.
     fn from_index(index: usize) -> Self;
@@ -155,6 +155,24 @@ pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
 
 pub mod greater {
     pub use cubecl::prelude::max::expand;
+}
+
+/// `a * b + c` modulo `2^32`.
+#[inline(always)]
+pub fn wrapping_mul_add(a: i32, b: i32, c: i32) -> i32 {
+    a.wrapping_mul(b).wrapping_add(c)
+}
+
+pub mod wrapping_mul_add {
+    use cubecl::prelude::*;
+
+    pub use unsigned::expand;
+
+    /// A GPU's compiler may assume that signed arithmetic does not overflow.
+    #[cube]
+    pub fn unsigned(a: i32, b: i32, c: i32) -> i32 {
+        i32::reinterpret(u32::reinterpret(a) * u32::reinterpret(b) + u32::reinterpret(c))
+    }
 }
 
 /// Clamps `x`; NaN becomes `low`.

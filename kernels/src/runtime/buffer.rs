@@ -39,6 +39,16 @@ impl Dtype {
         matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::BF16)
     }
 
+    /// An integer type's lowest value, and one more than its highest.
+    pub(crate) fn range(self) -> Option<(i128, i128)> {
+        let count = 1 << (8 * self.size());
+        match self {
+            Self::I64 | Self::I32 | Self::I16 | Self::I8 => Some((-count / 2, count / 2)),
+            Self::U64 | Self::U32 | Self::U16 | Self::U8 => Some((0, count)),
+            Self::F64 | Self::F32 | Self::F16 | Self::BF16 => None,
+        }
+    }
+
     pub(crate) fn elem_type(self) -> ElemType {
         match self {
             Self::F64 => ElemType::Float(FloatKind::F64),

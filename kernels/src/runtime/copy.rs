@@ -3,7 +3,8 @@
 use cubecl::prelude::*;
 
 use super::buffer::Memory;
-use super::{Buffer, Element, Exec, In, Item, Out, arguments};
+use super::{Buffer, Divisor, Element, Exec, In, Item, Out, arguments};
+use crate::math::lesser;
 
 arguments! {
     struct AddRows<T: Element> {
@@ -25,7 +26,56 @@ impl<T: Element> Item for AddRows<T> {
     }
 }
 
+/// The items that one unit adds, in each round of [`Exec::add_items`].
+const FAN_IN: usize = 64;
+
+arguments! {
+    struct AddItems<T: Element> {
+        terms: In<T>,
+        count: usize,
+        lanes: Divisor,
+        sums: Out<T>,
+    }
+}
+
+#[cube]
+impl<T: Element> Item for AddItems<T> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, element: usize) {
+        let (group, lane) = args.lanes.div_mod(element);
+        let mut total = T::from_int(0);
+        for item in group * FAN_IN..lesser(args.count, (group + 1) * FAN_IN) {
+            total += args.terms.lane(row, item, lane);
+        }
+        args.sums.set_lane(row, group, lane, total);
+    }
+}
+
 impl Exec {
+    /// Overwrites the dense `total` with the sums over the items of the dense `terms`, in a fixed
+    /// order. It has a row for each of theirs, or one for all.
+    pub(crate) fn add_items<T: Element>(&self, terms: &Buffer, total: &Buffer) {
+        if !total.is_present() {
+            return;
+        }
+        let (rows, lanes) = (total.dim(0), terms.dim(2));
+        let terms = terms.reshaped(&[rows, terms.len() / total.len(), lanes]);
+        let (count, groups) = (terms.dim(1), terms.dim(1).div_ceil(FAN_IN).max(1));
+        let shape = [rows, groups, lanes];
+        let sums =
+            if groups == 1 { total.reshaped(&shape) } else { self.scratch(T::DTYPE, &shape) };
+        let kernel = AddItems::<T> {
+            terms: terms.input(),
+            count,
+            lanes: Divisor::new(lanes),
+            sums: sums.output(),
+        };
+        self.each(rows, groups * lanes, kernel);
+        if groups > 1 {
+            self.add_items::<T>(&sums, total);
+        }
+    }
+
     /// Overwrites the dense `total` with the sum of the copies of it that fill `parts`.
     pub(super) fn add_up<T: Element>(&self, parts: &Buffer, total: &Buffer) {
         let len = total.len();

@@ -31,6 +31,23 @@ impl Exec {
         }
     }
 
+    /// Memory for a step of a chain that ends in the dense `last` after `steps_left` more. Every
+    /// other step borrows that of `last` where it fits.
+    pub(crate) fn stage(
+        &self,
+        dtype: Dtype,
+        shape: &[usize],
+        steps_left: usize,
+        last: &Buffer,
+    ) -> Buffer {
+        let fits = last.dtype == dtype && shape.iter().product::<usize>() <= last.len();
+        if steps_left == 0 || steps_left.is_multiple_of(2) && fits {
+            last.reshaped(shape)
+        } else {
+            self.scratch(dtype, shape)
+        }
+    }
+
     /// Runs `kernel` on `items` items of each of `rows` rows.
     pub(crate) fn each<K: Item + Field<Launch = K::RuntimeArg>>(
         &self,

@@ -6,13 +6,15 @@ use cubecl::prelude::*;
 use super::arguments::{Binding, Field, Item, Role, Team};
 use super::buffer::{Buffer, Dtype, Memory};
 use super::exec::Exec;
-use super::limits::{Limits, has_atomic_add};
+use super::limits::{Limits, address_type, has_atomic_add};
+use super::local::Divisor;
 use super::sum::{Settle, Summation, limbs};
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn item_kernel<K: Item>(args: &K, items: usize, total: usize) {
+fn item_kernel<K: Item>(args: &K, items: &Divisor, total: usize) {
     if ABSOLUTE_POS < total {
-        K::run(args, ABSOLUTE_POS / items, ABSOLUTE_POS % items);
+        let (row, item) = items.div_mod(ABSOLUTE_POS);
+        K::run(args, row, item);
     }
 }
 
@@ -119,11 +121,10 @@ impl Gpu {
         }
         let bindings = kernel.bindings();
         let largest = bindings.iter().map(|binding| binding.buffer.span()).fold(units, usize::max);
-        // The margin covers the units that a launch adds to fill its last cubes.
-        let address = AddressType::from_len(largest + largest / 8);
+        let address = address_type(largest);
         assert!(
             self.client.properties().supports_address(address),
-            "burn-geometry: this device addresses fewer than 2^32 elements, and an op needs {largest}"
+            "burn-geometry: this device cannot address the {largest} elements that an op needs"
         );
         let roles: Vec<_> = bindings
             .iter()

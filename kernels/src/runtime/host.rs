@@ -16,9 +16,12 @@ const LOOKAHEAD: usize = 12;
 
 /// What the CPU can be told about a kernel to run it faster. Neither hint changes a result.
 pub trait Hints<K> {
-    /// Whether the arguments are the common case. The loop is compiled once more for it, where
-    /// the compiler knows whatever this tests, as a GPU's compiler does.
-    fn is_usual(_kernel: &K) -> bool {
+    /// The common cases, for each of which the loop is compiled once more. At most five.
+    const CASES: usize = 0;
+
+    /// Whether the arguments are of this case. In its loop the compiler knows whatever this tests,
+    /// as a GPU's compiler does.
+    fn is_case(_kernel: &K, _case: usize) -> bool {
         false
     }
 
@@ -78,32 +81,37 @@ pub fn in_tasks<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize, ta
         .for_each(|index| run::<K, H>(kernel, items, index * task..total.min((index + 1) * task)));
 }
 
-/// Not inlined, so that the compiler knows that no store changes `kernel`.
-#[inline(never)]
 fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
-    if positions.is_empty() {
-        return;
-    }
-    for row in positions.start / items..positions.end.div_ceil(items) {
-        let span =
-            positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);
-        if H::is_usual(kernel) {
-            run_row::<K, H>(kernel, row, span);
-        } else {
-            // Counted from 0, so that the compiler does not merge the two loops again.
-            for step in 0..span.len() {
-                H::prefetch(kernel, row, (span.start + step + LOOKAHEAD).min(span.end - 1));
-                K::run(kernel, row, span.start + step);
+    macro_rules! cases {
+        ($($case:literal),*) => {$(
+            if const { $case < H::CASES } {
+                if H::is_case(kernel, $case) {
+                    return run_case::<K, H, $case>(kernel, items, positions);
+                }
             }
-        }
+        )*};
+    }
+    if !positions.is_empty() {
+        cases!(0, 1, 2, 3, 4);
+        run_case::<K, H, { usize::MAX }>(kernel, items, positions);
     }
 }
 
-#[inline(always)]
-fn run_row<K: Item, H: Hints<K>>(kernel: &K, row: usize, span: Range<usize>) {
-    for item in span.clone() {
-        H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
-        K::run(kernel, row, item);
+/// Not inlined, so that the compiler knows that no store changes `kernel`.
+#[inline(never)]
+fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
+    kernel: &K,
+    items: usize,
+    positions: Range<usize>,
+) {
+    assert!(CASE >= H::CASES || H::is_case(kernel, CASE));
+    for row in positions.start / items..positions.end.div_ceil(items) {
+        let span =
+            positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);
+        for item in span.clone() {
+            H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
+            K::run(kernel, row, item);
+        }
     }
 }
 

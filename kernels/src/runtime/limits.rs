@@ -58,3 +58,21 @@ pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {
     let usage = client.properties().atomic_type_usage(Type::atomic(dtype.elem_type()));
     *PROFILE != Profile::Baseline && usage.contains(AtomicUsage::Add)
 }
+
+/// The indices for `elements` elements. A [`Divisor`](super::Divisor) needs their top bit clear, and
+/// the margin covers the units that a launch adds to fill its last cubes.
+pub fn address_type(elements: usize) -> AddressType {
+    if elements + elements / 64 < 1 << 31 { AddressType::U32 } else { AddressType::U64 }
+}
+
+/// Says why a GPU cannot work on a tensor of this size, if it cannot.
+pub fn size_refusal(client: &Client, elements: usize, element_bytes: usize) -> Option<String> {
+    let most_bytes = client.properties().memory.max_page_size;
+    if !client.properties().supports_address(address_type(elements)) {
+        Some("have fewer than 2^31 elements, which is all that this device addresses".into())
+    } else if (elements * element_bytes) as u64 > most_bytes {
+        Some(format!("fit this device's largest buffer, of {most_bytes} bytes"))
+    } else {
+        None
+    }
+}

@@ -7,6 +7,7 @@ mod exec;
 mod gpu;
 mod host;
 mod limits;
+mod local;
 mod scan;
 mod sum;
 mod tally;
@@ -15,12 +16,13 @@ mod view_expand;
 
 pub use buffer::{Buffer, Dtype};
 pub use exec::Exec;
+pub use limits::size_refusal;
 
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
 pub(crate) use buffer::Element;
 pub(crate) use host::Hints;
-pub(crate) use scan::TeamShape;
-pub(crate) use scan::team_scan;
+pub(crate) use local::{Divisor, Local, sequence};
+pub(crate) use scan::{TeamShape, team_scan};
 pub(crate) use sum::Sum;
 pub(crate) use tally::Tally;
 pub(crate) use view::{In, Out, Quad, View};

@@ -13,7 +13,8 @@ use super::view_expand::ViewExpand;
 
 /// A buffer as `[row, item, lane]` elements of type `T`, whatever its strides and stored type.
 /// Axes of size 1 broadcast. An absent buffer reads as zeros and ignores writes, and on a GPU the
-/// code that feeds only such writes is compiled away.
+/// code that feeds only such writes is compiled away. A float that is stored as an integer rounds
+/// half away from zero and saturates, and NaN becomes 0.
 #[derive(Clone)]
 pub struct View<T> {
     pub(super) binding: Binding,
@@ -243,8 +244,12 @@ impl<T: Element> View<T> {
                 unsafe { std::ptr::write(self.checked_address(offset), $value) }
             };
         }
-        let (float, integer): (f64, i128) = (AsPrimitive::as_(value), AsPrimitive::as_(value));
-        match self.binding.buffer.dtype {
+        let (float, dtype): (f64, _) = (AsPrimitive::as_(value), self.binding.buffer.dtype);
+        let integer: i128 = match dtype.range() {
+            Some((low, end)) if T::DTYPE.is_float() => (float.round() as i128).clamp(low, end - 1),
+            _ => AsPrimitive::as_(value),
+        };
+        match dtype {
             Dtype::F64 => write!(float),
             Dtype::F32 => write!(float as f32),
             Dtype::F16 => write!(f16::from_f64(float)),

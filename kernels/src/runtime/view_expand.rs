@@ -8,6 +8,7 @@ use cubecl::prelude::*;
 use super::arguments::Binding;
 use super::buffer::{Dtype, Element, Memory};
 use super::view::{Quad, QuadExpand, View};
+use crate::math::{Real, is_nan};
 
 define_scalar!(Stored);
 define_size!(Lanes);
@@ -227,7 +228,16 @@ impl<T: Element> ViewExpand<T> {
     pub fn __expand_store_method(&self, scope: &Scope, offset: Index, value: NativeExpand<T>) {
         if let Some(mut words) = self.words(scope) {
             assert_eq!(self.layout.lanes, 1, "a view of whole items is written by `set_quad`");
-            store::expand::<T>(scope, &mut words, offset, value, self.layout.accumulates);
+            let (words, float) = (&mut words, value.expand);
+            match (T::DTYPE, self.layout.dtype.range()) {
+                (Dtype::F32, Some(range)) => {
+                    store_rounded::expand::<f32>(scope, words, offset, float.into(), range)
+                }
+                (Dtype::F64, Some(range)) => {
+                    store_rounded::expand::<f64>(scope, words, offset, float.into(), range)
+                }
+                _ => store::expand::<T>(scope, words, offset, value, self.layout.accumulates),
+            }
         }
     }
 
@@ -351,6 +361,24 @@ fn store<T: Element>(
     } else {
         words[offset] = Vector::cast_from(value);
     }
+}
+
+#[cube]
+fn store_rounded<R: Real>(
+    words: &mut [Vector<Stored, Lanes>],
+    offset: usize,
+    value: R,
+    #[comptime] range: (i128, i128),
+) {
+    let (low, end) = (R::new(comptime!(range.0 as f32)), R::new(comptime!(range.1 as f32)));
+    let size = R::absolute(value);
+    let whole = R::round_down(size);
+    let away = whole + R::cast_from(size - whole >= R::new(0.5f32));
+    let rounded = select(value < R::new(0.0f32), max(-away, low), away);
+    let is_number = !is_nan::<R>(value);
+    // The highest integer may be no float, so it is not reached by clamping.
+    let fitting = Stored::cast_from(select(is_number && rounded < end, rounded, R::new(0.0f32)));
+    words[offset] = Vector::new(select(is_number && rounded >= end, Stored::max_value(), fitting));
 }
 
 #[cube]

@@ -1,5 +1,6 @@
 //! The cell of a grid that a point falls in, and the multilinear function on it.
 
+use crate::ndimage::Basis;
 use crate::prelude::*;
 
 /// A distance from the grid's box that can still be squared after scaling, and divided by.
@@ -19,8 +20,12 @@ arguments! {
         pub nx: usize,
         pub ny: usize,
         pub nz: usize,
+/// The spline that the values are coefficients of if `cubic`, and otherwise none.
+pub spline: Sequence<Basis>,
         #[cube(comptime)]
         pub extend: bool,
+#[cube(comptime)]
+pub cubic: bool,
     }
 }
 
@@ -115,9 +120,41 @@ impl<R: Real> Placement<R> {
         }
     }
 
-    /// The multilinear function of one channel of `values`, which are `[grids * channels, lines, x]`.
+    /// One channel of `values`, which are `[grids * channels, lines, x]`.
     #[inline(always)]
     pub fn jet(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
+        if comptime!(self.cubic) {
+            let level = V3::<R>::splat(zero::<R>());
+            let (value, slope) = self.gather(values, cell, channel, one::<R>(), level);
+            Jet::<R> { value, slope, twist: level }
+        } else {
+            self.multilinear(values, cell, channel)
+        }
+    }
+
+    /// The derivative of a channel's slope along `direction`.
+    #[inline(always)]
+    pub fn bend(
+        &self,
+        values: &In<R>,
+        cell: Cell<R>,
+        channel: usize,
+        jet: Jet<R>,
+        direction: V3<R>,
+    ) -> V3<R> {
+        if comptime!(self.cubic) {
+            self.gather(values, cell, channel, zero::<R>(), direction).1
+        } else {
+            V3::<R> {
+                x: direction.y * jet.twist.z + direction.z * jet.twist.y,
+                y: direction.x * jet.twist.z + direction.z * jet.twist.x,
+                z: direction.x * jet.twist.y + direction.y * jet.twist.x,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn multilinear(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
         let first = values.offset(cell.grid * self.channels + channel, cell.line, cell.x);
         let (near, corner) = layer::<R>(values, cell, first);
         let mut jet = near;
@@ -157,8 +194,8 @@ impl<R: Real> Placement<R> {
 pub struct Jet<R: Real> {
     pub value: R,
     pub slope: V3<R>,
-    /// The mixed second derivatives, each under the axis that it leaves out.
-    pub twist: V3<R>,
+    /// A multilinear function's mixed second derivatives, each under the axis that it leaves out.
+    twist: V3<R>,
 }
 
 /// The bilinear function of a face, and the value at its first corner.
@@ -208,7 +245,7 @@ impl<R: Real> Placement<R> {
     pub fn is_usual(&self) -> bool {
         let solid =
             self.points.has_lanes(3) && self.origin.width() == 3 && self.spacing.width() == 3;
-        solid && self.channels == 1 && !self.extend && self.maps.is_implicit()
+        solid && !self.cubic && self.channels == 1 && !self.extend && self.maps.is_implicit()
     }
 
     /// Starts to fetch the first channel of a query's cell. A rough position is good enough.

@@ -1,6 +1,7 @@
 //! Vertex-centred grids.
 
 mod cell;
+mod cubic;
 mod sample;
 mod sample_adjoint;
 mod transform;

@@ -1,13 +1,16 @@
-//! Bilinear and trilinear sampling, with the analytic gradient.
+//! Multilinear and cubic sampling, with the analytic gradient.
 
 use super::cell::Placement;
 use super::sample_adjoint;
+use crate::ndimage::{Basis, MARGIN, Mode, as_lines};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
     /// Whether the distance to the grid's box is added outside it.
     pub extend: bool,
+    /// Whether the values are the coefficients of a cubic spline, with margins.
+    pub cubic: bool,
 }
 
 slots!(SampleInputs {
@@ -32,26 +35,40 @@ slots!(SampleOutputs {
 });
 
 impl Sample {
-    pub(super) fn placement<R: Real>(&self, inputs: &SampleInputs<Buffer>) -> Placement<R> {
-        let shape = &inputs.values.shape;
-        let rank = shape.len();
+    /// `values` is the grids, or the gradient by them. A spline gets so many `derivatives`.
+    pub(super) fn placement<R: Real>(
+        &self,
+        inputs: &SampleInputs<Buffer>,
+        values: &Buffer,
+        derivatives: usize,
+    ) -> Placement<R> {
+        let shape = &values.shape;
+        let axes = &[0, 1, 2][..shape.len() - 2];
+        let margin = if self.cubic { MARGIN } else { 0 };
+        let nodes = |back: usize| {
+            if back < axes.len() { shape[shape.len() - 1 - back] - 2 * margin } else { 1 }
+        };
+        let spline =
+            || Basis::new(values, axes, 3, Mode::Nearest, margin).with_derivatives(derivatives);
         Placement {
             origin: inputs.origin.flattened().input().whole_items(),
             spacing: inputs.spacing.flattened().input().whole_items(),
             points: inputs.points.input().whole_items(),
             maps: Maps::new(&inputs.index, shape[0]),
             channels: shape[1],
-            nx: shape[rank - 1],
-            ny: shape[rank - 2],
-            nz: if rank == 5 { shape[2] } else { 1 },
+            nx: nodes(0),
+            ny: nodes(1),
+            nz: nodes(2),
+            spline: sequence(self.cubic.then(spline)),
             extend: self.extend,
+            cubic: self.cubic,
         }
     }
-}
 
-/// Grids as `[grids * channels, lines, x]`.
-pub(super) fn as_lines(values: &Buffer) -> Buffer {
-    values.grouped(2, values.shape.len().saturating_sub(1))
+    pub(super) fn values<R: Real>(&self, inputs: &SampleInputs<Buffer>) -> In<R> {
+        let values = as_lines(&inputs.values).input();
+        if self.cubic { values } else { values.in_pairs() }
+    }
 }
 
 impl Op for Sample {
@@ -66,8 +83,8 @@ impl Op for Sample {
         outputs: &SampleOutputs<Buffer>,
     ) {
         let kernel = Evaluate::<R> {
-            placement: self.placement(inputs),
-            values: as_lines(&inputs.values).input().in_pairs(),
+            placement: self.placement(inputs, &inputs.values, 1),
+            values: self.values(inputs),
             value: outputs.value.output(),
             gradient: outputs.gradient.grouped(1, 3).output().whole_items(),
             derivative: outputs.derivative.output().whole_items(),
@@ -91,8 +108,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Evaluate<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.placement.is_usual()
     }
 

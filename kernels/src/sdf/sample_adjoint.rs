@@ -1,27 +1,28 @@
 //! The gradients of both outputs of sampling.
 
 use super::cell::{Cell, Placement};
-use super::sample::{Sample, as_lines};
+use super::sample::Sample;
+use crate::ndimage::as_lines;
 use crate::prelude::*;
 
 pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     let Backward { inputs, from_outputs, to_inputs, .. } = pass;
     let (rows, queries) = (inputs.points.dim(0), inputs.points.dim(1));
-    let placement = op.placement::<R>(inputs);
+    let derivatives = usize::from(from_outputs.gradient.is_present());
     let incoming = Incoming::<R> {
         value: from_outputs.value.gradient(),
         gradient: from_outputs.gradient.grouped(1, 3).gradient().whole_items(),
     };
-    let disjoint = placement.maps.are_disjoint(rows);
 
     if to_inputs.values.is_present() {
         // Neighbouring units take the two ends of an x edge, so that their atomics share a sector.
-        let units = if exec.gpu.is_some() { 2 } else { 1 };
-        let values = as_lines(&to_inputs.values).row_sum(disjoint);
+        let units = if exec.gpu.is_some() && !op.cubic { 2 } else { 1 };
+        let placement = op.placement::<R>(inputs, &to_inputs.values, derivatives);
+        let values = as_lines(&to_inputs.values).row_sum(placement.maps.are_disjoint(rows));
         exec.each_hinted(
             rows,
             queries * units,
-            Spread { placement: placement.clone(), incoming: incoming.clone(), values, units },
+            Spread { placement, incoming: incoming.clone(), values, units },
         );
     }
     let moves_grid = to_inputs.origin.is_present() || to_inputs.spacing.is_present();
@@ -35,9 +36,9 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         exec.each(rows, queries * kernel.dimensions, kernel);
     } else if moves_grid || to_inputs.points.is_present() {
         let kernel = Slide {
-            placement,
+            placement: op.placement(inputs, &inputs.values, derivatives + 1),
             incoming,
-            values: as_lines(&inputs.values).input().in_pairs(),
+            values: op.values(inputs),
             points: to_inputs.points.output().whole_items(),
             origin: to_inputs.origin.flattened().sum(),
             spacing: to_inputs.spacing.flattened().sum(),
@@ -95,8 +96,10 @@ fn node_weight<R: Real>(t: R, far: usize, step: usize) -> (R, R) {
 }
 
 impl<R: Real> Hints<Self> for Spread<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.placement.is_usual() && kernel.units == 1 && kernel.incoming.gradient.has_lanes(0)
     }
 
@@ -121,30 +124,37 @@ impl<R: Real> Item for Spread<R> {
                     cell,
                     args.incoming.by_gradient(placement, row, item, channel),
                 );
-                #[unroll]
-                for corner in 0..8usize {
-                    let x = select(args.units.runtime() == 2, unit & 1, corner & 1);
-                    let (y, z) = ((corner >> 1) & 1, corner >> 2);
-                    if (args.units.runtime() == 1 || corner & 1 == 0)
-                        && z + 2 <= placement.points.width()
-                    {
-                        let (wx, dx) = node_weight::<R>(cell.t.x, x, cell.x_step);
-                        let (wy, dy) = node_weight::<R>(cell.t.y, y, cell.y_step);
-                        let (wz, dz) = node_weight::<R>(cell.t.z, z, cell.z_step);
-                        let mut term = value * wx * wy * wz;
-                        if args.incoming.gradient.is_present() {
-                            term += (slope.x * dx * wy + slope.y * wx * dy) * wz
-                                + slope.z * wx * wy * dz;
-                        }
-                        let line = cell.line + y * cell.y_step + z * cell.z_step;
-                        args.values.add(
-                            cell.grid * placement.channels + channel,
-                            line,
-                            cell.x + x * cell.x_step,
-                            term,
-                        );
-                    }
+                if comptime!(placement.cubic) {
+                    placement.scatter(&args.values, cell, channel, value, slope);
+                } else {
+                    args.to_corners(cell, channel, unit, value, slope);
                 }
+            }
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Spread<R> {
+    #[inline(always)]
+    fn to_corners(&self, cell: Cell<R>, channel: usize, unit: usize, value: R, slope: V3<R>) {
+        #[unroll]
+        for corner in 0..8usize {
+            let x = select(self.units.runtime() == 2, unit & 1, corner & 1);
+            let (y, z) = ((corner >> 1) & 1, corner >> 2);
+            if (self.units.runtime() == 1 || corner & 1 == 0)
+                && z + 2 <= self.placement.points.width()
+            {
+                let (wx, dx) = node_weight::<R>(cell.t.x, x, cell.x_step);
+                let (wy, dy) = node_weight::<R>(cell.t.y, y, cell.y_step);
+                let (wz, dz) = node_weight::<R>(cell.t.z, z, cell.z_step);
+                let mut term = value * wx * wy * wz;
+                if self.incoming.gradient.is_present() {
+                    term += (slope.x * dx * wy + slope.y * wx * dy) * wz + slope.z * wx * wy * dz;
+                }
+                let plane = cell.grid * self.placement.channels + channel;
+                let line = cell.line + y * cell.y_step + z * cell.z_step;
+                self.values.add(plane, line, cell.x + x * cell.x_step, term);
             }
         }
     }
@@ -163,8 +173,10 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Slide<R> {
+    const CASES: usize = 1;
+
     #[inline(always)]
-    fn is_usual(kernel: &Self) -> bool {
+    fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.placement.is_usual()
     }
 
@@ -191,11 +203,7 @@ impl<R: Real> Item for Slide<R> {
                     let slope = by_slope::<R>(placement, cell, gradient);
                     let mut by_t = jet.slope * value;
                     if args.incoming.gradient.is_present() {
-                        by_t += V3::<R> {
-                            x: slope.y * jet.twist.z + slope.z * jet.twist.y,
-                            y: slope.x * jet.twist.z + slope.z * jet.twist.x,
-                            z: slope.x * jet.twist.y + slope.y * jet.twist.x,
-                        };
+                        by_t += placement.bend(&args.values, cell, channel, jet, slope);
                         by_scale += slope.times(jet.slope);
                     }
                     by_point += cell.on_free_axes(by_t.times(cell.inverse_spacing));

@@ -6,8 +6,8 @@ use burn::tensor::{DType, Device, Shape, Tensor};
 use burn_geometry_kernels::{Descriptor, Op, Slots};
 use serde::{Deserialize, Serialize};
 
-use super::Geometry;
 use super::tensors::{Tensors, tagged, untagged};
+use super::{Geometry, size_refusal};
 use crate::check::{self, require};
 use crate::determinism::is_deterministic;
 
@@ -69,8 +69,24 @@ impl Arg {
         self.0.map(Tensor::from_dispatch)
     }
 
+    pub fn is_present(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn shape(&self) -> Shape {
-        self.0.as_ref().expect("the tensor is present").shape()
+        self.present().shape()
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.present().dtype()
+    }
+
+    pub fn device(&self) -> Device {
+        Device::new(self.present().device())
+    }
+
+    fn present(&self) -> &DispatchTensor {
+        self.0.as_ref().expect("the tensor is present")
     }
 }
 
@@ -160,6 +176,9 @@ impl Launch {
         for (name, want) in <O::Outputs<Want> as Slots<Want>>::NAMES.iter().zip(outputs.into_list())
         {
             self.check_previous(name, &want);
+            if let Some(output) = &want.output {
+                self.check_size("the result", &output.shape, output.dtype);
+            }
             call.outputs.push(want.output);
             tensors.push(want.previous);
         }
@@ -181,14 +200,24 @@ impl Launch {
             "not be quantised",
             dtype
         );
-        let shape = tensor.shape();
+        self.check_size(argument, &tensor.shape(), dtype);
+    }
+
+    #[track_caller]
+    fn check_size(&self, argument: &str, shape: &Shape, dtype: DType) {
+        let is_indexed = shape.iter().all(|&size| size < 1 << 31);
+        require!(self.name, argument, is_indexed, "have axes below 2^31", shape);
+        let elements = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
         require!(
             self.name,
             argument,
-            shape.iter().all(|&size| size < 1 << 31),
-            "have axes below 2^31",
+            elements as u64 <= 1 << 40,
+            "have at most 2^40 elements",
             shape
         );
+        if let Some(limit) = size_refusal(&self.device, elements, dtype) {
+            require!(self.name, argument, false, "{limit}", shape);
+        }
     }
 
     #[track_caller]

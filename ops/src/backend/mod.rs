@@ -16,6 +16,7 @@ mod ndarray;
 mod tensors;
 
 use burn::backend::{Backend, backend_extension};
+use burn::tensor::{DType, Device};
 
 use call::Call;
 pub(crate) use call::{Arg, Launch, Want};
@@ -38,4 +39,12 @@ pub(crate) fn is_tracked<const D: usize>(_tensor: &burn::tensor::Tensor<D>) -> b
     return _tensor.is_tracked();
     #[cfg(not(feature = "autodiff"))]
     false
+}
+
+/// Says why the device cannot work on a tensor of this size, if it cannot.
+fn size_refusal(_device: &Device, _elements: usize, _dtype: DType) -> Option<String> {
+    #[cfg(feature = "gpu")]
+    return cube::size_refusal(_device, _elements, _dtype);
+    #[cfg(not(feature = "gpu"))]
+    None
 }

@@ -120,7 +120,7 @@ impl GridLayout {
 #[track_caller]
 pub fn bake(region: &Region, layout: &GridLayout) -> SdfGrid {
     let values = region.distances("sdf::bake", layout, Arg::default(), Arg::default());
-    SdfGrid { values, origin: layout.origin.clone(), spacing: layout.spacing.clone() }
+    SdfGrid::linear(values, layout.origin.clone(), layout.spacing.clone())
 }
 
 impl SdfGrid {
@@ -128,7 +128,7 @@ impl SdfGrid {
     /// for bit. `active` has shape `[G]`, or `[1]` for all.
     ///
     /// Tensors that nothing else holds are written in place. Gradients go to the region and layout
-    /// in the active grids and to this grid in the others.
+    /// in the active grids and to this grid in the others. The interpolation stays as it is.
     ///
     /// ```
     /// use burn::prelude::*;
@@ -152,7 +152,7 @@ impl SdfGrid {
         active: Tensor<1, K>,
     ) -> Self {
         const OP: &str = "SdfGrid::update";
-        let grids = region.len();
+        let (grids, interpolation) = (region.len(), self.interpolation());
         check::shape(OP, "self", &self.shape(), &[grids, 1, layout.nodes[0], layout.nodes[1]]);
         let active = active_rows(OP, active, grids);
         let values = region.distances(OP, layout, active.clone(), self.values);
@@ -172,10 +172,14 @@ impl SdfGrid {
             )
             .tensor()
         };
-        Self {
-            values,
-            origin: place(self.origin, &layout.origin),
-            spacing: place(self.spacing, &layout.spacing),
+        let coefficients = self.coefficients;
+        let origin = place(self.origin, &layout.origin);
+        let mut grid = Self::linear(values, origin, place(self.spacing, &layout.spacing))
+            .with_interpolation(interpolation);
+        if let Some((old, new)) = coefficients.zip(grid.coefficients.take()) {
+            let launch = Launch { name: OP, device: old.device(), float: old.dtype() };
+            grid.coefficients = Some(replace_rows(&launch, old, new, active));
         }
+        grid
     }
 }

@@ -1,7 +1,24 @@
-use burn::tensor::{Shape, Tensor};
+use burn::tensor::{DType, Shape, Tensor};
+use burn_geometry_kernels::ndimage::{Filter, Mode, Pad};
+use serde::{Deserialize, Serialize};
 
 use crate::backend::Arg;
 use crate::check::{self, require};
+use crate::ndimage::prefilter;
+
+/// What a grid holds between its nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// Bilinear or trilinear. The gradient jumps from cell to cell.
+    #[default]
+    Linear,
+    /// The cubic B-spline through the nodes, whose gradient is continuous. It continues the
+    /// values linearly at the grid's faces, so a plane's distance is exact up to them. The values
+    /// must be finite: one that is not turns some dozens of nodes around it into NaN.
+    Cubic,
+}
 
 /// `G` grids of `C` channels in `D` = 2 or 3 dimensions. Node `i` of an axis lies at
 /// `origin + i * spacing`.
@@ -24,6 +41,8 @@ pub struct SdfGrid {
     pub(super) values: Arg,
     pub(super) origin: Tensor<2>,
     pub(super) spacing: Tensor<2>,
+    /// Those of the cubic spline, if that is the interpolation.
+    pub(super) coefficients: Option<Arg>,
 }
 
 impl SdfGrid {
@@ -39,7 +58,44 @@ impl SdfGrid {
         spacing: Tensor<2>,
     ) -> Self {
         check_grids("SdfGrid::new", "values", &values.dims(), &origin, &spacing);
-        Self { values: values.into(), origin, spacing }
+        Self::linear(values.into(), origin, spacing)
+    }
+
+    pub(super) fn linear(values: Arg, origin: Tensor<2>, spacing: Tensor<2>) -> Self {
+        Self { values, origin, spacing, coefficients: None }
+    }
+
+    /// The same grids under another interpolation. For [`Interpolation::Cubic`] this computes the
+    /// spline's coefficients once, with 12 more nodes at each end of each axis. Gradients pass
+    /// through them to the values.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry::sdf::{self, Interpolation, SdfGrid};
+    ///
+    /// # let device = Device::flex();
+    /// let ridge = Tensor::<4>::from_floats([[[[0.0, 1.0, 2.0, 1.0, 0.0]]]], &device);
+    /// let grid = SdfGrid::new(ridge, Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device))
+    ///     .with_interpolation(Interpolation::Cubic);
+    /// let crest = Tensor::<3>::from_floats([[[2.0, 0.0]]], &device);
+    /// let sampled = sdf::sample_with_gradient(&grid, crest, &Default::default());
+    /// assert!(sampled.gradients.abs().max().into_scalar::<f32>() < 1e-6);
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn with_interpolation(mut self, interpolation: Interpolation) -> Self {
+        self.coefficients = (interpolation == Interpolation::Cubic).then(|| {
+            let axes = (0..self.dimensions()).collect();
+            let filter = Filter { order: 3, mode: Mode::Mirror, pad: Pad::Slope, fill: 0.0, axes };
+            let float = if self.values.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+            prefilter("SdfGrid::with_interpolation", self.values.clone(), filter, float)
+        });
+        self
+    }
+
+    /// What the grids hold between their nodes.
+    pub fn interpolation(&self) -> Interpolation {
+        if self.coefficients.is_some() { Interpolation::Cubic } else { Interpolation::Linear }
     }
 
     /// The values. `RANK` is `D + 2`.

@@ -6,6 +6,6 @@ mod sample;
 mod transform;
 
 pub use bake::{GridLayout, Region, bake};
-pub use grid::SdfGrid;
+pub use grid::{Interpolation, SdfGrid};
 pub use sample::{Outside, SampleOptions, Sampled, sample, sample_with_gradient};
 pub use transform::{TransformOptions, distance_transform};

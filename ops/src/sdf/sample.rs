@@ -35,13 +35,13 @@ options! {
 pub struct Sampled {
     /// `[B, Q, C]`
     pub values: Tensor<3>,
-    /// `[B, Q, C, D]`, by world coordinates. On a grid plane it is the slope of the cell above, or
-    /// at the far edge of the last cell. An axis of one node has no slope.
+    /// `[B, Q, C, D]`, by world coordinates. On a plane of a linear grid it is the slope of the cell
+    /// above, or at the far edge of the last cell. An axis of one node has no slope.
     pub gradients: Tensor<4>,
 }
 
-/// Samples grids bilinearly or trilinearly at `points` of shape `[B, Q, D]`, giving `[B, Q, C]` in
-/// the points' dtype.
+/// Samples grids, by their [`Interpolation`](super::Interpolation), at `points` of shape
+/// `[B, Q, D]`, giving `[B, Q, C]` in the points' dtype.
 ///
 /// It is differentiable by the points and by the grid's values, origin and spacing. A NaN point
 /// gives NaN and sends back no gradient, so padded points are safe. An infinite one is outside. A
@@ -101,9 +101,9 @@ fn run(
     queries.check_maps(op, "points", shape[0]);
     let saves = !gradient && shape[1] == 1 && is_tracked(&queries.values);
     launch.run(
-        Sample { extend: options.outside == Outside::Extend },
+        Sample { extend: options.outside == Outside::Extend, cubic: grid.coefficients.is_some() },
         SampleInputs {
-            values: grid.values.clone(),
+            values: grid.coefficients.as_ref().unwrap_or(&grid.values).clone(),
             origin: grid.origin().into(),
             spacing: grid.spacing().into(),
             points: queries.values.into(),

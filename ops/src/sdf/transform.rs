@@ -51,5 +51,5 @@ pub fn distance_transform<const RANK: usize, K: Mask>(
             steps: launch.floats([1, dims.iter().product(), RANK - 2]).saved(),
         },
     );
-    SdfGrid { values: results.distances, origin, spacing }
+    SdfGrid::linear(results.distances, origin, spacing)
 }

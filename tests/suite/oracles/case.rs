@@ -101,6 +101,10 @@ impl Case {
         self.params[name].as_array().unwrap().iter().map(as_number).collect()
     }
 
+    pub fn flag(&self, name: &str) -> bool {
+        self.params[name].as_bool().unwrap()
+    }
+
     pub fn text(&self, name: &str) -> &str {
         self.params[name].as_str().unwrap()
     }

@@ -4,6 +4,7 @@
 mod case;
 mod curves;
 mod geometry;
+mod ndimage;
 mod sdf;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use case::Case;
+
+use crate::support::skip;
 
 type Replay = fn(&Case);
 
@@ -28,9 +31,35 @@ fn replay_of(family: &str, op: &str) -> Option<Replay> {
     match family {
         "curves" => curves::replay_of(op),
         "geometry" => geometry::replay_of(op),
+        "ndimage" => ndimage::replay_of(op),
         "sdf" => sdf::replay_of(op),
         _ => None,
     }
+}
+
+/// `ORACLES_PART` cuts the work of compiling kernels. It is `sample` for a sample of `ndimage`, or
+/// `K/N` for the `K`th of `N` shares of everything, which can run side by side.
+fn chosen(family: &str, cases: Vec<Case>) -> Vec<Case> {
+    let all = cases.len();
+    let cases = match std::env::var("ORACLES_PART").as_deref() {
+        Err(_) | Ok("") => return cases,
+        Ok("sample") if family == "ndimage" => ndimage::sample(cases),
+        Ok("sample") => return cases,
+        Ok(share) => {
+            let numbers =
+                share.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
+            let (k, n): (usize, usize) = numbers
+                .filter(|(k, n)| (1..=*n).contains(k))
+                .expect("ORACLES_PART is `sample`, or `K/N` with K from 1 to N");
+            let is_ours = |(index, case): &(usize, Case)| {
+                let variant = if family == "ndimage" { ndimage::variant(case) } else { *index };
+                variant % n == k - 1
+            };
+            cases.into_iter().enumerate().filter(is_ours).map(|(_, case)| case).collect()
+        }
+    };
+    skip(&format!("{} of the {all} {family} cases, by ORACLES_PART", all - cases.len()));
+    cases
 }
 
 #[test]
@@ -43,7 +72,7 @@ fn oracles() {
     let mut wrong = Vec::new();
     for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
         let family = file.file_stem().unwrap().to_str().unwrap();
-        for case in Case::load_all(&file) {
+        for case in chosen(family, Case::load_all(&file)) {
             let (passed, total) = tallies.entry(format!("{family}/{}", case.op)).or_default();
             *total += 1;
             match replay_of(family, &case.op)

@@ -2,6 +2,7 @@
 
 pub mod finite_differences;
 pub mod reference;
+pub mod spline;
 
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};

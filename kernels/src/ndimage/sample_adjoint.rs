@@ -1,0 +1,268 @@
+//! The gradients of sampling: by the coefficients, by a field, and by an affine map.
+
+use super::MOST_AXES;
+use super::basis::{Basis, PerAxis};
+use super::positions::{Source, as_lines};
+use super::sample::{Sample, result_shape};
+use super::sampler::{Sampler, Site};
+use crate::prelude::*;
+
+/// The points whose gradients by an affine map one unit adds up.
+const RUN: usize = 32;
+
+type PerEntry<T> = Local<T, { MOST_AXES * MOST_AXES }>;
+
+pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
+    let Backward { inputs, from_outputs, to_inputs, .. } = pass;
+    if !from_outputs.value.is_present() && !from_outputs.gradient.is_present() {
+        let gradients = [&to_inputs.values, &to_inputs.field, &to_inputs.offset];
+        return gradients.into_iter().for_each(|gradient| exec.clear(gradient));
+    }
+    if to_inputs.values.is_present() {
+        by_values::<R>(op, exec, pass);
+    }
+    if !to_inputs.field.is_present() && !to_inputs.offset.is_present() {
+        return;
+    }
+
+    let (whole, rows) = (op.whole_pass(), op.rows(inputs));
+    let derivatives = 1 + usize::from(from_outputs.gradient.is_present());
+    let slide = Slide {
+        sampler: Sampler::<R>::new(op, inputs, &whole, &inputs.values).for_adjoint(derivatives),
+        incoming: Incoming::new(&from_outputs.value, &from_outputs.gradient),
+        values: inputs.values.flattened().input(),
+    };
+    if op.mapping.is_field() {
+        let kernel = ByField { slide, field: as_lines(&to_inputs.field).output() };
+        return exec.each_hinted(rows * whole.lines(), whole.width(), kernel);
+    }
+
+    // Atomics would queue at so few addresses, and lose small terms. Units add up runs instead.
+    let points = whole.lines() * whole.width();
+    let interleaved = if exec.gpu.is_some() { 32 } else { 1 };
+    let units = points.div_ceil(RUN).next_multiple_of(interleaved);
+    let [matrix, offset] = [&to_inputs.field, &to_inputs.offset].map(|gradient| {
+        exec.scratch(R::DTYPE, &[rows, units, gradient.len() / gradient.dim(0).max(1)])
+    });
+    let kernel = ByAffine {
+        slide,
+        matrix: matrix.output(),
+        offset: offset.output(),
+        width: Divisor::new(whole.width()),
+        lines: whole.lines(),
+        interleaved,
+    };
+    exec.each(rows, units, kernel);
+    exec.add_items::<R>(&matrix, &to_inputs.field);
+    exec.add_items::<R>(&offset, &to_inputs.offset);
+}
+
+fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
+    let Backward { inputs, from_outputs, to_inputs, .. } = pass;
+    let passes = op.passes(&inputs.values);
+    let mut by_result = from_outputs.value.clone();
+    for (index, pass) in passes.iter().enumerate().rev() {
+        let by_image = match index.checked_sub(1) {
+            Some(earlier) => exec.scratch(R::DTYPE, &result_shape(&by_result, &passes[earlier])),
+            None => to_inputs.values.clone(),
+        };
+        let derivatives = from_outputs.gradient.is_present().into();
+        let mut sampler = Sampler::<R>::new(op, inputs, pass, &by_image).for_adjoint(derivatives);
+        let rows = sampler.launch_rows(exec, op.rows(inputs), pass);
+        let kernel = Spread {
+            sampler,
+            incoming: Incoming::new(&by_result, &from_outputs.gradient),
+            values: by_image.reshaped(&[1, 1, by_image.len()]).sum(),
+        };
+        exec.each_hinted(rows, pass.width(), kernel);
+        by_result = by_image;
+    }
+}
+
+arguments! {
+    struct Incoming<R: Real> {
+        value: In<R>,
+        gradient: In<R>,
+    }
+}
+
+impl<R: Real> Incoming<R> {
+    fn new(value: &Buffer, gradient: &Buffer) -> Self {
+        Self { value: as_lines(value).gradient(), gradient: as_lines(gradient).gradient() }
+    }
+}
+
+#[cube]
+impl<R: Real> Incoming<R> {
+    /// The gradients by a channel's value and by its spatial gradient.
+    #[inline(always)]
+    fn at(&self, site: &Site<R>, channel: usize, #[comptime] rank: usize) -> (R, PerAxis<R>) {
+        let (plane, line, x) = (site.plane + channel, site.point.line, site.point.x);
+        let mut direction = PerAxis::<R>::new();
+        #[unroll]
+        for axis in 0..rank {
+            direction[axis] = self.gradient.lane(plane * rank + axis, line, x);
+        }
+        (self.value.lane(plane, line, x), direction)
+    }
+}
+
+arguments! {
+    struct Spread<R: Real> {
+        sampler: Sampler<R>,
+        incoming: Incoming<R>,
+        values: Sum<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for Spread<R> {
+    const CASES: usize = Basis::CASES;
+
+    #[inline(always)]
+    fn is_case(kernel: &Self, case: usize) -> bool {
+        kernel.sampler.basis.is_case(case) && kernel.sampler.basis.derivatives == 0
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Spread<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, x: usize) {
+        let sampler = &args.sampler;
+        let site = sampler.site(row, x);
+        if site.is_real && !site.is_outside {
+            for channel in 0..sampler.share {
+                let (weight, direction) = args.incoming.at(&site, channel, sampler.basis.rank);
+                let base = site.base + channel * sampler.plane_stride;
+                sampler.basis.scatter::<R>(
+                    &site.stencil,
+                    &args.values,
+                    0usize,
+                    base,
+                    weight,
+                    &direction,
+                );
+            }
+        }
+    }
+}
+
+arguments! {
+    struct Slide<R: Real> {
+        sampler: Sampler<R>,
+        incoming: Incoming<R>,
+        values: In<R>,
+    }
+}
+
+#[cube]
+impl<R: Real> Slide<R> {
+    /// The gradient by a site's position.
+    #[inline(always)]
+    fn by_position(&self, site: &Site<R>) -> PerAxis<R> {
+        let sampler = &self.sampler;
+        let mut total = PerAxis::<R>::new();
+        if site.is_real && !site.is_outside {
+            for channel in 0..sampler.channels {
+                let (weight, direction) = self.incoming.at(site, channel, sampler.basis.rank);
+                let (value, gradient) = sampler.basis.gather::<R>(
+                    &site.stencil,
+                    &self.values,
+                    site.base + channel * sampler.plane_stride,
+                    sampler.fill,
+                    weight,
+                    &direction,
+                );
+                #[unroll]
+                for axis in 0..sampler.basis.rank {
+                    total[axis] += select(is_finite::<R>(value), gradient[axis], zero::<R>());
+                }
+            }
+        }
+        total
+    }
+}
+
+arguments! {
+    struct ByField<R: Real> {
+        slide: Slide<R>,
+        field: Out<R>,
+    }
+}
+
+impl<R: Real> Hints<Self> for ByField<R> {
+    const CASES: usize = Basis::CASES;
+
+    #[inline(always)]
+    fn is_case(kernel: &Self, case: usize) -> bool {
+        let basis = &kernel.slide.sampler.basis;
+        basis.is_case(case) && basis.derivatives == 1
+    }
+}
+
+#[cube]
+impl<R: Real> Item for ByField<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, x: usize) {
+        let rank = comptime!(args.slide.sampler.basis.rank);
+        let site = args.slide.sampler.site(row, x);
+        let gradient = args.slide.by_position(&site);
+        #[unroll]
+        for axis in 0..rank {
+            args.field.set_lane(site.point.row * rank + axis, site.point.line, x, gradient[axis]);
+        }
+    }
+}
+
+arguments! {
+    struct ByAffine<R: Real> {
+        slide: Slide<R>,
+        /// `[rows, units, entries]`
+        matrix: Out<R>,
+        offset: Out<R>,
+        width: Divisor,
+        lines: usize,
+        /// The units that take turns along a stretch of points, so that their loads coalesce.
+        #[cube(comptime)]
+        interleaved: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Item for ByAffine<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, unit: usize) {
+        let sampler = &args.slide.sampler;
+        let rank = comptime!(sampler.basis.rank);
+        let is_diagonal = comptime!(sampler.positions.source == Source::Diagonal);
+        let columns = comptime!(if is_diagonal { 1usize } else { rank });
+        let turn = unit % args.interleaved;
+        let mut matrix = PerEntry::<R>::new();
+        let mut offset = PerAxis::<R>::new();
+        for step in 0..RUN {
+            let point = (unit - turn) * RUN + step * args.interleaved + turn;
+            let (line, x) = args.width.div_mod(point);
+            if line < args.lines {
+                let site = sampler.site(row * args.lines + line, x);
+                let gradient = args.slide.by_position(&site);
+                #[unroll]
+                for axis in 0..rank {
+                    offset[axis] += gradient[axis];
+                    #[unroll]
+                    for column in 0..columns {
+                        let index = site.point.index[select(is_diagonal, axis, column)];
+                        matrix[axis * columns + column] += gradient[axis] * R::from_index(index);
+                    }
+                }
+            }
+        }
+        #[unroll]
+        for entry in 0..rank * columns {
+            args.matrix.set_lane(row, unit, entry, matrix[entry]);
+        }
+        #[unroll]
+        for axis in 0..rank {
+            args.offset.set_lane(row, unit, axis, offset[axis]);
+        }
+    }
+}
