@@ -17,7 +17,9 @@ from . import bvh, curve, edt, ndimage, pairs, rays, sdf, timing
 from .workload import Arrays, Peer, Workload, disagreement
 
 WORKLOADS = {
-    each.name: each for family in (curve, sdf, bvh, rays, pairs, edt, ndimage) for each in family.WORKLOADS
+    each.name: each
+    for family in (curve, sdf, bvh, rays, pairs, edt, ndimage)
+    for each in family.WORKLOADS
 }
 CPU_DEVICES = ("flex", "ndarray")
 PROGRAM = "burn-geometry-bench"

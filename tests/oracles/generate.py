@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
+from scipy import ndimage as reference
 from scipy.interpolate import RegularGridInterpolator
-from scipy.ndimage import distance_transform_edt
 
 Array = NDArray[Any]
 Case = tuple[str, dict[str, Any], dict[str, Array], dict[str, Array]]
@@ -182,9 +182,41 @@ def sdf() -> Iterator[Case]:
         yield "sample", params, {"grid": grid, "points": points}, expected
 
         mask = grid > 0.6
-        free, occupied = (distance_transform_edt(side, spacing[::-1]) for side in (~mask, mask))
+        free, occupied = (
+            reference.distance_transform_edt(side, spacing[::-1]) for side in (~mask, mask)
+        )
         inputs, expected = {"mask": mask.astype(np.uint8)}, {"signed_distance": free - occupied}
         yield "signed_distance_transform", {"spacing": spacing}, inputs, expected
+
+
+def ndimage() -> Iterator[Case]:
+    """Each op in every other mode, with the orders and ranks taking turns."""
+    modes = ["constant", "grid-constant", "nearest", "mirror", "reflect", "wrap", "grid-wrap"]
+    ops = ["map_coordinates", "shift", "zoom", "affine_transform", "rotate", "spline_filter"]
+    for turn, (op, mode) in enumerate((op, mode) for op in ops for mode in modes):
+        if turn % 2:
+            continue
+        shape = [(11,), (5, 6), (4, 3, 5)][max(turn // 2 % 3, op == "rotate")]
+        rank, image = len(shape), uniform(-1, 1, *shape)
+        params: dict[str, Any] = {"order": (turn // 2 + turn // 12) % 6, "mode": mode}
+        arrays: dict[str, Array] = {}
+        if op == "spline_filter":
+            params["order"] = 2 + turn // 2 % 4
+        else:
+            params |= {"cval": 1.75, "prefilter": True}
+        if op == "map_coordinates":
+            arrays = {"coordinates": uniform(-4, 9, rank, 40)}
+        elif op == "shift":
+            params["shift"] = uniform(-2, 2, rank).tolist()
+        elif op == "zoom":
+            params |= {"zoom": [1.75, 0.7, 1.4][:rank], "grid_mode": mode != "constant"}
+        elif op == "affine_transform":
+            arrays = {"matrix": uniform(-1, 1, rank, rank), "offset": uniform(0, 3, rank)}
+            params["output_shape"] = [6, 4, 3][:rank]
+        elif op == "rotate":
+            params |= {"angle": 37.0 * turn, "axes": [0, rank - 1], "reshape": turn % 4 == 0}
+        output = getattr(reference, op)(image.astype(float), **arrays, **params)
+        yield op, params, arrays | {"input": image}, {"output": output}
 
 
 def write(family: Callable[[], Iterator[Case]]) -> None:
@@ -206,5 +238,5 @@ def write(family: Callable[[], Iterator[Case]]) -> None:
 
 
 if __name__ == "__main__":
-    for each in (curves, geometry, sdf):
+    for each in (curves, geometry, sdf, ndimage):
         write(each)

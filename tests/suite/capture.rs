@@ -6,7 +6,7 @@ use burn::prelude::*;
 use burn_geometry::bvh::{self, Pairs, SegmentBvh};
 use burn_geometry::curve::{self, Curves, ReferencePaths, Resampled};
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
-use burn_geometry::{flag, with_deterministic_gradients};
+use burn_geometry::{flag, ndimage, with_deterministic_gradients};
 
 use crate::support::*;
 
@@ -74,7 +74,14 @@ impl Scene {
                 let moving = SegmentBvh::new(&(&Curves::closed(shrunk.clone() + 30.0)).into());
                 let gaps =
                     bvh::distance(&state.bvh, &moving, &self.pairs, &Default::default()).distances;
-                let queries = (ranges.sum() + place.offsets.sum() + gaps.sum()) * 0.01;
+                let picture =
+                    ndimage::zoom(state.grid.values::<4>().autodiff(), 1.5, &Default::default());
+                let seen = ndimage::map_coordinates(
+                    picture,
+                    shrunk.clone().transpose() + 15.0,
+                    &Default::default(),
+                );
+                let queries = (seen.sum() + ranges.sum() + place.offsets.sum() + gaps.sum()) * 0.01;
                 let bending =
                     curve::frames(&resampled.curves(), &Default::default()).curvatures.square();
                 sdf::sample(&state.grid, shrunk, &Default::default()).sum() * 0.1

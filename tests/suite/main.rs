@@ -2,6 +2,7 @@
 
 mod bvh;
 mod capture;
+mod cubic;
 mod curve;
 mod flag;
 mod frenet;
