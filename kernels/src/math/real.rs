@@ -11,8 +11,10 @@ pub trait Real: Float + Element + LaunchArg<RuntimeArg = Self> + Field<Launch = 
     fn root(x: Self) -> Self;
     fn absolute(x: Self) -> Self;
     fn round_down(x: Self) -> Self;
-    /// Truncates `x`, which is within `2^31` of zero. A negative result is for casting to `i32`.
+    /// Truncates `x`, which is in `0..2^31`.
     fn to_index(x: Self) -> usize;
+    /// Truncates `x`, which is within `2^31` of zero.
+    fn to_signed(x: Self) -> i32;
     /// Converts an index below `2^31`.
     fn from_index(index: usize) -> Self;
     fn to_single(x: Self) -> f32;
@@ -47,6 +49,11 @@ macro_rules! real {
             #[inline(always)]
             fn to_index(x: $float) -> usize {
                 x as i32 as usize
+            }
+
+            #[inline(always)]
+            fn to_signed(x: $float) -> i32 {
+                x as i32
             }
 
             #[inline(always)]

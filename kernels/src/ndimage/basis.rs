@@ -175,7 +175,7 @@ impl Basis {
         let slot = axis * MOST_TAPS;
         let mut phase = along.ends.phase(first);
         #[unroll]
-        for tap in 0..self.order + 1 {
+        for tap in 0..comptime!(self.order + 1) {
             let index = along.ends.fold(phase);
             stencil.offsets[slot + tap] = index as usize * along.stride;
             if comptime!(self.mode == Mode::GridConstant) {
@@ -184,7 +184,7 @@ impl Basis {
             phase = along.ends.next(phase);
         }
         #[unroll]
-        for derivative in 0..self.derivatives + 1 {
+        for derivative in 0..comptime!(self.derivatives + 1) {
             self.weigh::<R>(stencil, derivative * SLOTS + slot, derivative, t);
         }
     }
@@ -195,7 +195,7 @@ impl Basis {
     fn weigh<R: Real>(&self, stencil: &mut Stencil<R>, slot: usize, derivative: usize, t: R) {
         stencil.weights[slot] = select(derivative > self.order, zero::<R>(), one::<R>());
         #[unroll]
-        for degree in 1..self.order + 1 {
+        for degree in 1..comptime!(self.order + 1) {
             let share = one::<R>() / R::from_index(degree);
             let mut carried = zero::<R>();
             #[unroll]
@@ -225,7 +225,7 @@ impl Basis {
         let mut offset = 0usize;
         let mut filled = 0u32;
         #[unroll]
-        for axis in 0..self.rank - 1 {
+        for axis in 0..comptime!(self.rank - 1) {
             let tap = rest % taps;
             rest /= taps;
             digits |= tap << (3 * axis);
@@ -249,7 +249,7 @@ impl Basis {
         let mut weight = one::<R>();
         let mut dual = zero::<R>();
         #[unroll]
-        for axis in 0..self.rank - 1 {
+        for axis in 0..comptime!(self.rank - 1) {
             let (tap, derivative) = (tap_of(digits, axis), select(axis == by, 1usize, 0usize));
             let factor = stencil.weight(derivative, axis, tap);
             if directed {
@@ -292,7 +292,7 @@ impl Basis {
             let mut slope = zero::<R>();
             let mut bend = zero::<R>();
             #[unroll]
-            for tap in 0..self.order + 1 {
+            for tap in 0..comptime!(self.order + 1) {
                 let slot = last * MOST_TAPS + tap;
                 let mut coefficient = values.load(base + offset + stencil.offsets[slot]);
                 if comptime!(self.mode == Mode::GridConstant) {
@@ -343,7 +343,7 @@ impl Basis {
             let (digits, offset, filled) = self.line::<R>(stencil, line);
             let (across, dual) = self.line_weight::<R>(stencil, digits, last, direction, directed);
             #[unroll]
-            for tap in 0..self.order + 1 {
+            for tap in 0..comptime!(self.order + 1) {
                 let slot = last * MOST_TAPS + tap;
                 let mut term = (weight * across + dual) * stencil.weight(0usize, last, tap);
                 if directed {

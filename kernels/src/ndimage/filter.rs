@@ -36,6 +36,13 @@ pub struct Filter {
     pub axes: Vec<usize>,
 }
 
+impl Filter {
+    /// Whether a non-finite fill reaches every coefficient, however far away.
+    pub(super) fn is_poisoned(&self) -> bool {
+        self.pad == Pad::Fill && !self.fill.is_finite()
+    }
+}
+
 slots!(FilterInputs {
     /// `[B, C, *spatial]`
     input,
@@ -68,6 +75,9 @@ impl Op for Filter {
 
     /// The filter is its own adjoint, except that a mirror's end samples count half.
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        if self.is_poisoned() {
+            return exec.clear(&pass.to_inputs.input);
+        }
         let unpadded = Self { pad: Pad::None, fill: 0.0, ..self.clone() };
         let halves_ends = self.mode.of_filter() == Extension::Mirror;
         let by_input = &pass.to_inputs.input;

@@ -77,8 +77,7 @@ pub fn filter_axis<R: Real>(
     result: &Buffer,
 ) {
     let rounding = if R::DTYPE == Dtype::F64 { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
-    // A non-finite fill reaches every coefficient, however far away.
-    let poison = if filter.pad == Pad::Fill && !filter.fill.is_finite() { f64::NAN } else { 1.0 };
+    let poison = if filter.is_poisoned() { f64::NAN } else { 1.0 };
     let roots = poles(filter.order);
     let poles = roots.iter().map(|&z| {
         let others = roots.iter().filter(|&&other| other != z);
@@ -222,7 +221,7 @@ impl<R: Real> Item for Runs<R> {
         let mut window = Window::<R>::new();
         let mut phase = lines.padded.phase(first as i32 - comptime!(lines.reach as i32));
         #[unroll]
-        for slot in 0..args.run + 2 * lines.reach {
+        for slot in 0..comptime!(args.run + 2 * lines.reach) {
             window[slot] = lines.sample(start, phase);
             phase = lines.padded.next(phase);
         }
@@ -275,7 +274,7 @@ impl<R: Real> Team for Tiles<R> {
 
         let mut window = Window::<R>::new();
         #[unroll]
-        for slot in 0..TEAM_RUN + 2 * lines.reach {
+        for slot in 0..comptime!(TEAM_RUN + 2 * lines.reach) {
             window[slot] = shared.at(0usize, home + member * TEAM_RUN + slot);
         }
         let coefficients = lines.filtered(&window, TEAM_RUN);

@@ -25,7 +25,7 @@ pub enum Mapping {
     Turns(Vec<Turn>),
 }
 
-/// `(step * o + start) / denominator + shift`. The quotient is taken in integers, so that positions
+/// `(step * (o - shift) + start) / denominator`. The quotient is taken in integers, so that positions
 /// on a node, half way between two, or far along an axis lose nothing to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ratio {
@@ -74,7 +74,7 @@ impl<R: Real> Place<R> {
         let bounded = within::<R>(distance, R::new(-FARTHEST), R::new(FARTHEST));
         let whole = R::round_down(bounded);
         Place::<R> {
-            whole: node + R::to_index(whole) as i32,
+            whole: node + R::to_signed(whole),
             fraction: bounded - whole,
             is_nan: is_nan::<R>(distance),
         }
@@ -99,18 +99,23 @@ arguments! {
 impl<R: Real> Exact<R> {
     fn new(ratio: &Ratio) -> Self {
         let Ratio { step, start, denominator, shift } = *ratio;
-        let share = |count: i32| R::from_float(f64::from(count) / f64::from(denominator));
-        let shift = shift.clamp(-f64::from(FARTHEST), FARTHEST.into());
+        let divisor = f64::from(denominator);
+        // The shift's whole nodes, the whole numerator beyond them, and only then a fraction.
+        let farthest = f64::from(FARTHEST) * divisor;
+        let moved = (-shift * f64::from(step)).clamp(-farthest, farthest);
+        let beyond = moved.rem_euclid(divisor);
+        let start = start + beyond as i32;
+        let share = |numerator: f64| R::from_float(numerator / divisor);
         Self {
-            slope: share(step),
-            intercept: share(start),
+            slope: share(step.into()),
+            intercept: share(start.into()),
             step,
             start,
             denominator,
             divisor: Divisor::new(denominator as usize),
-            reciprocal: share(1),
-            whole: shift.floor() as i32,
-            fraction: R::from_float(shift - shift.floor()),
+            reciprocal: share(1.0),
+            whole: ((moved - beyond) / divisor).round() as i32,
+            fraction: share(beyond.fract()),
         }
     }
 }
@@ -121,7 +126,7 @@ impl<R: Real> Exact<R> {
     #[inline(always)]
     fn place(&self, index: usize) -> Place<R> {
         let estimate = R::from_index(index) * self.slope + self.intercept;
-        let below = R::to_index(estimate) as i32 - ESTIMATE_ERROR;
+        let below = R::to_signed(estimate) - ESTIMATE_ERROR;
         let numerator = wrapping_mul_add(self.step, index as i32, self.start);
         let left = wrapping_mul_add(below, -self.denominator, numerator);
         let (more, remainder) = self.divisor.div_mod(left as usize);

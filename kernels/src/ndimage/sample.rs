@@ -44,7 +44,8 @@ slots!(SampleOutputs {
 impl Sample {
     /// The sets of positions.
     pub(super) fn rows(&self, inputs: &SampleInputs<Buffer>) -> usize {
-        if inputs.field.dim(0) == 1 { inputs.offset.dim(0) } else { inputs.field.dim(0) }
+        let rows = [&inputs.field, &inputs.offset, &inputs.index].map(|tensor| tensor.dim(0));
+        rows.into_iter().find(|&rows| rows != 1).unwrap_or(1)
     }
 
     pub(super) fn whole_pass(&self) -> Pass {
@@ -52,12 +53,12 @@ impl Sample {
     }
 
     /// A pass for each axis where that reads fewer taps, with the axes that shrink most first.
-    pub(super) fn passes(&self, values: &Buffer) -> Vec<Pass> {
+    pub(super) fn passes(&self, inputs: &SampleInputs<Buffer>) -> Vec<Pass> {
         let whole = vec![self.whole_pass()];
-        if !self.mapping.is_separable() {
+        if !self.mapping.is_separable() || inputs.index.is_present() {
             return whole;
         }
-        let mut shape = values.shape[2..].to_vec();
+        let mut shape = inputs.values.shape[2..].to_vec();
         let mut axes = self.axes.clone();
         let growth = |axis: &usize| self.shape[*axis] as f64 / shape[*axis] as f64;
         axes.sort_by(|a, b| growth(a).total_cmp(&growth(b)).then(b.cmp(a)));
@@ -104,7 +105,7 @@ impl Op for Sample {
             }
         }
 
-        let passes = self.passes(&inputs.values);
+        let passes = self.passes(inputs);
         let mut image = inputs.values.clone();
         for (done, pass) in passes.iter().enumerate() {
             let shape = result_shape(&outputs.value, pass);

@@ -59,7 +59,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
 
 fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     let Backward { inputs, from_outputs, to_inputs, .. } = pass;
-    let passes = op.passes(&inputs.values);
+    let passes = op.passes(inputs);
     let mut by_result = from_outputs.value.clone();
     for (index, pass) in passes.iter().enumerate().rev() {
         let by_image = match index.checked_sub(1) {
@@ -257,7 +257,7 @@ impl<R: Real> Item for ByAffine<R> {
             }
         }
         #[unroll]
-        for entry in 0..rank * columns {
+        for entry in 0..comptime!(rank * columns) {
             args.matrix.set_lane(row, unit, entry, matrix[entry]);
         }
         #[unroll]

@@ -1,5 +1,5 @@
 use burn::tensor::kind::Numeric;
-use burn::tensor::{DType, Tensor};
+use burn::tensor::{DType, Int, Tensor, s};
 use burn_geometry_kernels::ndimage::{Mapping, SampleInputs};
 
 use super::spline::Request;
@@ -9,66 +9,47 @@ use crate::check::{self, require};
 
 /// Maps from an output index `o` to the position `matrix @ o + offset` in the input, as in SciPy.
 ///
-/// Each tensor has a row for each image, or one for all. One image may also serve many rows. A bare
-/// `[B, rank, rank]` matrix converts into this.
+/// Each tensor has a row for each image, or one for all. One image may also serve many rows, and an
+/// [index](Self::with_index) can pick each row's image. A bare matrix converts into this.
 #[derive(Clone, Debug)]
 pub struct Affine {
-    /// `[B, rank, rank]`, or `[B, rank]` for a diagonal.
+    /// `[B, rows, columns]`, or `[B, rank]` for a diagonal.
     linear: Arg,
     offset: Option<Tensor<2>>,
+    index: Option<Tensor<1, Int>>,
     output_shape: Option<Vec<usize>>,
 }
 
 impl Affine {
-    /// Matrices of shape `[B, rank, rank]`, with no offset. As in SciPy, `[B, rank, rank + 1]` has
-    /// the offsets in its last column; for `[B, rank + 1, rank + 1]` see [`Affine::homogeneous`].
-    #[track_caller]
+    /// Matrices of shape `[B, rank, rank]`. As in SciPy, they may instead hold their offsets in a
+    /// further column: `[B, rank, rank + 1]`, or homogeneous `[B, rank + 1, rank + 1]`, whose last
+    /// row is not read.
     pub fn matrix(matrix: Tensor<3>) -> Self {
-        let dims @ [_, rank, columns] = matrix.dims();
-        let is_known = rank > 0 && (columns == rank || columns == rank + 1);
-        require!(
-            "Affine::matrix",
-            "matrix",
-            is_known,
-            "have shape [B, rank, rank] or [B, rank, rank + 1]",
-            dims
-        );
-        if columns == rank {
-            return Self::linear(matrix.into());
-        }
-        let offset = matrix.clone().narrow(2, rank, 1).squeeze_dim(2);
-        Self::linear(matrix.narrow(2, 0, rank).into()).with_offset(offset)
+        Self::linear(matrix.into())
     }
 
-    /// Diagonal matrices of shape `[B, rank]`, with no offset. They are sampled axis by axis where
-    /// that is faster. A diagonal of ones with an offset is a shift that can be learned.
+    /// Diagonal matrices of shape `[B, rank]`. They are sampled axis by axis where that is faster.
+    /// A diagonal of ones with an offset is a shift that can be learned.
     pub fn diagonal(diagonal: Tensor<2>) -> Self {
         Self::linear(diagonal.into())
     }
 
-    /// Matrices of shape `[B, rank + 1, rank + 1]` with the offsets in the last column. The last row
-    /// is taken to be `[0, .., 0, 1]` and is not read.
-    #[track_caller]
-    pub fn homogeneous(matrix: Tensor<3>) -> Self {
-        let dims @ [_, rows, columns] = matrix.dims();
-        require!(
-            "Affine::homogeneous",
-            "matrix",
-            rows == columns && rows > 1,
-            "have shape [B, rank + 1, rank + 1]",
-            dims
-        );
-        Self::matrix(matrix.narrow(1, 0, rows - 1))
-    }
-
     fn linear(linear: Arg) -> Self {
-        Self { linear, offset: None, output_shape: None }
+        Self { linear, offset: None, index: None, output_shape: None }
     }
 
-    /// Sets the offsets, of shape `[B, rank]`, in place of any that the matrix held.
+    /// Sets the offsets, of shape `[B, rank]`, for matrices that hold none. They are otherwise 0.
     #[must_use]
     pub fn with_offset(mut self, offset: Tensor<2>) -> Self {
         self.offset = Some(offset);
+        self
+    }
+
+    /// Says which image each row uses, by an index of shape `[B]`. A row whose index is out of range
+    /// gets the same result as a NaN position.
+    #[must_use]
+    pub fn with_index(mut self, index: Tensor<1, Int>) -> Self {
+        self.index = Some(index);
         self
     }
 
@@ -79,23 +60,54 @@ impl Affine {
         self
     }
 
+    /// Moves the offsets out of a matrix that holds them.
+    #[track_caller]
+    fn split(mut self, op: &str, rank: usize) -> Self {
+        if let [_, rows, columns] = self.linear.shape()[..]
+            && columns == rank + 1
+            && (rows == rank || rows == columns)
+        {
+            let offset = self.offset.as_ref().map(Tensor::dims);
+            require!(
+                op,
+                "offset",
+                offset.is_none(),
+                "not be given beside a matrix that holds it",
+                offset
+            );
+            let matrix: Tensor<3> = self.linear.tensor();
+            self.offset = Some(matrix.clone().slice(s![.., ..rank, rank..]).squeeze_dim(2));
+            self.linear = matrix.slice(s![.., ..rank, ..rank]).into();
+        }
+        self
+    }
+
     #[track_caller]
     fn request(self, op: &'static str, dims: &[usize]) -> Request {
-        let (linear, dtype, rank) = (self.linear.shape(), self.linear.dtype(), dims.len() - 2);
-        let offset = self.offset.as_ref().map(Tensor::dims);
-        let rows = offset.filter(|_| linear[0] == 1).map_or(linear[0], |[rows, _]| rows);
-        let batch = if rows == 1 || dims[0] != 1 { dims[0] } else { rows };
+        let rank = dims.len() - 2;
+        let Self { linear: field, offset, index, output_shape } = self.split(op, rank);
+        let (linear, dtype) = (field.shape(), field.dtype());
+        let rows = match (&index, &offset) {
+            (Some(index), _) => index.dims()[0],
+            (None, Some(offset)) if linear[0] == 1 => offset.dims()[0],
+            _ => linear[0],
+        };
+        let batch = if index.is_some() || dims[0] == 1 { rows } else { dims[0] };
         check::shared_shape(op, "matrix", &linear, &[batch, rank, rank][..linear.len()]);
         check::precise(op, "matrix", dtype);
-        if let Some(offset) = &self.offset {
+        if let Some(offset) = &offset {
             check::shared_shape(op, "offset", &offset.dims(), &[batch, rank]);
             check::same_dtype(op, "offset", offset.dtype(), dtype);
         }
-        let shape = self.output_shape.unwrap_or_else(|| dims[2..].to_vec());
+        let shape = output_shape.unwrap_or_else(|| dims[2..].to_vec());
         require!(op, "output_shape", shape.len() == rank, "have {rank} axes", shape);
         let mapping = if linear.len() == 2 { Mapping::Diagonal } else { Mapping::Matrix };
-        let tensors =
-            SampleInputs { field: self.linear, offset: self.offset.into(), ..Default::default() };
+        let tensors = SampleInputs {
+            field,
+            offset: offset.into(),
+            index: index.into(),
+            ..Default::default()
+        };
         Request {
             rows,
             is_double: dtype == DType::F64,
@@ -106,7 +118,6 @@ impl Affine {
 }
 
 impl From<Tensor<3>> for Affine {
-    #[track_caller]
     fn from(matrix: Tensor<3>) -> Self {
         Self::matrix(matrix)
     }
@@ -138,8 +149,9 @@ pub fn affine_transform<const D: usize, K: Numeric>(
     options: &SplineOptions,
 ) -> Tensor<D, K> {
     const OP: &str = "ndimage::affine_transform";
-    let spline = Spline::along(OP, input, options, |_| true);
-    spline.sample(affine.into().request(OP, &spline.dims())).value.tensor()
+    let affine = affine.into();
+    let spline = Spline::along(OP, input, options, affine.linear.dtype(), |_| true);
+    spline.sample(affine.request(OP, &spline.dims())).value.tensor()
 }
 
 impl<const D: usize, K: Numeric> Spline<D, K> {

@@ -36,8 +36,9 @@ pub fn map_coordinates<const D: usize, const E: usize, K: Numeric>(
     options: &SplineOptions,
 ) -> Tensor<E, K> {
     const OP: &str = "ndimage::map_coordinates";
-    let spline = Spline::along(OP, input, options, |_| true);
-    spline.at_field(OP, Mapping::Coordinates, coordinates.into(), false).value.tensor()
+    let coordinates = coordinates.into();
+    let spline = Spline::along(OP, input, options, coordinates.values.dtype(), |_| true);
+    spline.at_field(OP, Mapping::Coordinates, coordinates, false).value.tensor()
 }
 
 /// Deforms the images `input`, `[B, C, *spatial]`: output index `o` samples them at
@@ -63,8 +64,9 @@ pub fn warp<const D: usize, K: Numeric>(
     options: &SplineOptions,
 ) -> Tensor<D, K> {
     const OP: &str = "ndimage::warp";
-    let spline = Spline::along(OP, input, options, |_| true);
-    spline.at_field(OP, Mapping::Displacements, displacements.into(), false).value.tensor()
+    let displacements = displacements.into();
+    let spline = Spline::along(OP, input, options, displacements.values.dtype(), |_| true);
+    spline.at_field(OP, Mapping::Displacements, displacements, false).value.tensor()
 }
 
 /// A spline's values and spatial derivatives.

@@ -1,6 +1,7 @@
-use burn::tensor::Tensor;
 use burn::tensor::kind::Numeric;
+use burn::tensor::{DType, Tensor};
 use burn_geometry_kernels::ndimage::{Mapping, Turn};
+use serde::{Deserialize, Serialize};
 
 use super::filter::{check_images, spatial_axis};
 use super::spline::Request;
@@ -8,7 +9,8 @@ use super::{Spline, SplineOptions};
 use crate::check::require;
 
 /// A rotation about an image's centre. An angle in degrees converts into this.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rotation {
     degrees: f64,
     axes: [isize; 2],
@@ -48,7 +50,7 @@ impl Rotation {
     #[track_caller]
     fn request(&self, op: &'static str, spatial: &[usize]) -> Request {
         require!(op, "angle", self.degrees.is_finite(), "be finite", self.degrees);
-        let plane @ [first, second] = self.plane(op, spatial.len());
+        let [first, second] = self.plane(op, spatial.len());
         let (sin, cos) = sin_cos_degrees(self.degrees);
         let sides = [(first, second, sin), (second, first, -sin)];
         let mut shape = spatial.to_vec();
@@ -60,7 +62,7 @@ impl Rotation {
         }
         let centre = |size: usize| (size as f64 - 1.0) / 2.0;
         let mut turns =
-            vec![Turn { slope: 1.0, shear: 0.0, partner: plane[0], intercept: 0.0 }; shape.len()];
+            vec![Turn { slope: 1.0, shear: 0.0, partner: first, intercept: 0.0 }; shape.len()];
         for (axis, partner, shear) in sides {
             let intercept =
                 centre(spatial[axis]) - cos * centre(shape[axis]) - shear * centre(shape[partner]);
@@ -108,7 +110,10 @@ pub fn rotate<const D: usize, K: Numeric>(
     let (dims, rotation) = (input.dims(), rotation.into());
     check_images(OP, &dims, options.order);
     let (plane, request) = (rotation.plane(OP, D - 2), rotation.request(OP, &dims[2..]));
-    Spline::along(OP, input, options, |axis| plane.contains(&axis)).sample(request).value.tensor()
+    Spline::along(OP, input, options, DType::F32, |axis| plane.contains(&axis))
+        .sample(request)
+        .value
+        .tensor()
 }
 
 impl<const D: usize, K: Numeric> Spline<D, K> {

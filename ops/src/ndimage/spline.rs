@@ -62,28 +62,34 @@ impl Request {
 impl<const D: usize, K: Numeric> Spline<D, K> {
     /// The splines of `input`, `[B, C, *spatial]`. Its results have the input's kind and dtype.
     ///
-    /// Above order 1, with the prefilter, this stores coefficients in f32 or f64. `Nearest` and
-    /// `GridConstant` then add 12 of them at each end of each axis, as in SciPy.
+    /// Above order 1, with the prefilter, this stores coefficients in the
+    /// [precision](super#conventions) that the input alone calls for, so cast it to f64 for results
+    /// that are good to f64. `Nearest` and `GridConstant` then add 12 coefficients at each end of
+    /// each axis, as in SciPy.
     #[track_caller]
     pub fn new(input: Tensor<D, K>, options: &SplineOptions) -> Self {
-        Self::along("Spline::new", input, options, |_| true)
+        Self::along("Spline::new", input, options, DType::F32, |_| true)
     }
 
-    /// The splines along the spatial axes for which `is_needed`, or else along the last.
+    /// The splines along the spatial axes for which `is_needed`, for positions of type `positions`.
+    /// With no such axis, sampling is a copy.
     #[track_caller]
     pub(super) fn along(
         op: &'static str,
         input: Tensor<D, K>,
         options: &SplineOptions,
+        positions: DType,
         is_needed: impl Fn(usize) -> bool,
     ) -> Self {
         let (dims, output) = (input.dims(), input.dtype());
         check_images(op, &dims, options.order);
         let mut axes: Vec<usize> = (0..D - 2).filter(|&axis| is_needed(axis)).collect();
+        let mut options = options.clone();
         if axes.is_empty() {
-            axes.push(D - 3);
+            (axes, options.order) = (vec![D - 3], 0);
         }
-        let float = precision(output, &input.device());
+        let float =
+            if positions == DType::F64 { positions } else { precision(output, &input.device()) };
         let (mut coefficients, mut margin) = (Arg::from(input), 0);
         if options.prefilter && options.order > 1 && !dims.contains(&0) {
             let pad = match options.mode {
@@ -95,7 +101,6 @@ impl<const D: usize, K: Numeric> Spline<D, K> {
             let filter = Filter { order, mode, pad, fill: options.cval, axes: axes.clone() };
             (coefficients, margin) = (prefilter(op, coefficients, filter, float), pad.margin());
         }
-        let options = options.clone();
         Self { coefficients, dims, axes, margin, options, float, output, kind: PhantomData }
     }
 
@@ -126,7 +131,7 @@ impl<const D: usize, K: Numeric> Spline<D, K> {
     /// # let device = Device::flex();
     /// let levels = Tensor::<3>::from_floats([[[-7.0, 2.5, 300.0]]], &device);
     /// let spline = Spline::new(levels, &SplineOptions::default().with_order(1));
-    /// let bytes = spline.with_int_output(IntDType::U8).shift(&[0.0]);
+    /// let bytes = spline.with_int_output(IntDType::U8).shift(0.0);
     /// assert_eq!(bytes.into_data(), TensorData::from([[[0u8, 3, 255]]]));
     /// ```
     #[must_use]

@@ -1,31 +1,34 @@
 //! Zooms and shifts, which act on each axis by itself.
 
-use burn::tensor::Tensor;
 use burn::tensor::kind::Numeric;
+use burn::tensor::{DType, Tensor};
 use burn_geometry_kernels::ndimage::{Mapping, Ratio};
+use serde::{Deserialize, Serialize};
 
 use super::filter::check_images;
 use super::spline::Request;
-use super::{Mode, Spline, SplineOptions};
+use super::{Mode, PerAxis, Spline, SplineOptions};
 use crate::check::{self, MOST_POSITIONS, require};
 
-/// How to resize images. A factor, or an array of them, converts into this.
-#[derive(Clone, Debug, PartialEq)]
+/// How to resize images. Whatever converts into [`PerAxis`] factors converts into this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Zoom {
     target: Target,
     grid_mode: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Target {
-    Factors(Vec<f64>),
+    Factors(PerAxis),
     Shape(Vec<usize>),
 }
 
 impl Zoom {
     /// By a factor for each spatial axis, or one for all. An axis of `n` samples gets `n * factor`,
     /// rounded with halves to even.
-    pub fn by(factors: impl Into<Vec<f64>>) -> Self {
+    pub fn by(factors: impl Into<PerAxis>) -> Self {
         Self { target: Target::Factors(factors.into()), grid_mode: false }
     }
 
@@ -47,7 +50,7 @@ impl Zoom {
     fn shape(&self, op: &str, spatial: &[usize]) -> Vec<usize> {
         let rank = spatial.len();
         let factors = match &self.target {
-            Target::Factors(factors) => per_axis(op, "zoom", factors, rank),
+            Target::Factors(factors) => factors.checked(op, "zoom", rank),
             Target::Shape(shape) => {
                 require!(op, "zoom", shape.len() == rank, "have {rank} axes", shape);
                 return shape.clone();
@@ -67,10 +70,10 @@ impl Zoom {
 
     /// The map of each axis, and the result's spatial shape.
     #[track_caller]
-    fn ratios(&self, op: &str, spatial: &[usize], shift: &[f64]) -> (Vec<Ratio>, Vec<usize>) {
+    fn ratios(&self, op: &str, spatial: &[usize], shift: PerAxis) -> (Vec<Ratio>, Vec<usize>) {
         let shape = self.shape(op, spatial);
         let mut ratios = Vec::new();
-        for (axis, shift) in per_axis(op, "shift", shift, spatial.len()).into_iter().enumerate() {
+        for (axis, shift) in shift.checked(op, "shift", spatial.len()).into_iter().enumerate() {
             let (from, to) = (spatial[axis], shape[axis]);
             if from != to {
                 let is_short = to <= MOST_POSITIONS;
@@ -90,38 +93,17 @@ impl Zoom {
                 false if to == 1 => (1, 0, 1),
                 false => (from - 1, 0, to - 1),
             };
-            let shift = -shift * f64::from(step) / f64::from(denominator);
+
             ratios.push(Ratio { step, start, denominator, shift });
         }
         (ratios, shape)
     }
 }
 
-impl From<f64> for Zoom {
-    fn from(factor: f64) -> Self {
-        Self::by([factor])
-    }
-}
-
-impl<const N: usize> From<[f64; N]> for Zoom {
-    fn from(factors: [f64; N]) -> Self {
+impl<T: Into<PerAxis>> From<T> for Zoom {
+    fn from(factors: T) -> Self {
         Self::by(factors)
     }
-}
-
-/// Checks finite numbers, one for each of `rank` axes or one for all.
-#[track_caller]
-fn per_axis(op: &str, argument: &str, numbers: &[f64], rank: usize) -> Vec<f64> {
-    let is_whole = numbers.len() == 1 || numbers.len() == rank;
-    require!(
-        op,
-        argument,
-        is_whole,
-        "have a number for each of {rank} axes, or one for all",
-        numbers
-    );
-    require!(op, argument, numbers.iter().all(|number| number.is_finite()), "be finite", numbers);
-    numbers.iter().copied().cycle().take(rank).collect()
 }
 
 /// Moves the images `input`, `[B, C, *spatial]`, by `shift` voxels: one number for each spatial
@@ -136,16 +118,16 @@ fn per_axis(op: &str, argument: &str, numbers: &[f64], rank: usize) -> Vec<f64> 
 ///
 /// # let device = Device::flex();
 /// let signal = Tensor::<3>::from_floats([[[10.0, 20.0, 30.0]]], &device);
-/// let later = ndimage::shift(signal, &[0.5], &SplineOptions::default().with_order(1));
+/// let later = ndimage::shift(signal, 0.5, &SplineOptions::default().with_order(1));
 /// assert_eq!(later.into_data(), TensorData::from([[[0.0f32, 15.0, 25.0]]]));
 /// ```
 #[track_caller]
 pub fn shift<const D: usize, K: Numeric>(
     input: Tensor<D, K>,
-    shift: &[f64],
+    shift: impl Into<PerAxis>,
     options: &SplineOptions,
 ) -> Tensor<D, K> {
-    resample("ndimage::shift", input, 1.0.into(), shift, options)
+    resample("ndimage::shift", input, 1.0.into(), shift.into(), options)
 }
 
 /// Resizes the images `input`, `[B, C, *spatial]`. On an axis that goes from `n` samples to `m`,
@@ -170,10 +152,13 @@ pub fn zoom<const D: usize, K: Numeric>(
     zoom: impl Into<Zoom>,
     options: &SplineOptions,
 ) -> Tensor<D, K> {
-    resample("ndimage::zoom", input, zoom.into(), &[0.0], options)
+    resample("ndimage::zoom", input, zoom.into(), 0.0.into(), options)
 }
 
 /// A [`zoom`] and then a [`shift`], by voxels of the result, with a single interpolation.
+///
+/// The mode continues the input, not the zoomed image, so the two steps apart may differ at the
+/// edges. Outside grid mode, all of an axis of one sample maps to that sample, whatever the shift.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -182,17 +167,17 @@ pub fn zoom<const D: usize, K: Numeric>(
 /// # let device = Device::flex();
 /// let signal = Tensor::<3>::from_floats([[[10.0, 20.0, 30.0]]], &device);
 /// let options = SplineOptions::default().with_order(1);
-/// let moved = ndimage::zoom_shift(signal, Zoom::to([5]), &[1.0], &options);
+/// let moved = ndimage::zoom_shift(signal, Zoom::to([5]), 1.0, &options);
 /// assert_eq!(moved.into_data(), TensorData::from([[[0.0f32, 10.0, 15.0, 20.0, 25.0]]]));
 /// ```
 #[track_caller]
 pub fn zoom_shift<const D: usize, K: Numeric>(
     input: Tensor<D, K>,
     zoom: impl Into<Zoom>,
-    shift: &[f64],
+    shift: impl Into<PerAxis>,
     options: &SplineOptions,
 ) -> Tensor<D, K> {
-    resample("ndimage::zoom_shift", input, zoom.into(), shift, options)
+    resample("ndimage::zoom_shift", input, zoom.into(), shift.into(), options)
 }
 
 /// Leaves alone the axes along which the spline would only give back its samples.
@@ -201,7 +186,7 @@ fn resample<const D: usize, K: Numeric>(
     op: &'static str,
     input: Tensor<D, K>,
     zoom: Zoom,
-    shift: &[f64],
+    shift: PerAxis,
     options: &SplineOptions,
 ) -> Tensor<D, K> {
     let dims = input.dims();
@@ -210,31 +195,32 @@ fn resample<const D: usize, K: Numeric>(
     let smooths = options.order > 1 && !options.prefilter;
     let spoils = options.mode == Mode::GridConstant && !options.cval.is_finite();
     let moves = |axis: usize| shape[axis] != dims[2 + axis] || ratios[axis].shift != 0.0;
-    let spline = Spline::along(op, input, options, |axis| smooths || spoils || moves(axis));
+    let spline =
+        Spline::along(op, input, options, DType::F32, |axis| smooths || spoils || moves(axis));
     spline.sample(Request::new(op, Mapping::Ratios(ratios), shape)).value.tensor()
 }
 
 impl<const D: usize, K: Numeric> Spline<D, K> {
     /// See [`shift`].
     #[track_caller]
-    pub fn shift(&self, shift: &[f64]) -> Tensor<D, K> {
-        self.resample("Spline::shift", 1.0.into(), shift)
+    pub fn shift(&self, shift: impl Into<PerAxis>) -> Tensor<D, K> {
+        self.resample("Spline::shift", 1.0.into(), shift.into())
     }
 
     /// See [`zoom`].
     #[track_caller]
     pub fn zoom(&self, zoom: impl Into<Zoom>) -> Tensor<D, K> {
-        self.resample("Spline::zoom", zoom.into(), &[0.0])
+        self.resample("Spline::zoom", zoom.into(), 0.0.into())
     }
 
     /// See [`zoom_shift`].
     #[track_caller]
-    pub fn zoom_shift(&self, zoom: impl Into<Zoom>, shift: &[f64]) -> Tensor<D, K> {
-        self.resample("Spline::zoom_shift", zoom.into(), shift)
+    pub fn zoom_shift(&self, zoom: impl Into<Zoom>, shift: impl Into<PerAxis>) -> Tensor<D, K> {
+        self.resample("Spline::zoom_shift", zoom.into(), shift.into())
     }
 
     #[track_caller]
-    fn resample(&self, op: &'static str, zoom: Zoom, shift: &[f64]) -> Tensor<D, K> {
+    fn resample(&self, op: &'static str, zoom: Zoom, shift: PerAxis) -> Tensor<D, K> {
         let (ratios, shape) = zoom.ratios(op, &self.dims()[2..], shift);
         self.sample(Request::new(op, Mapping::Ratios(ratios), shape)).value.tensor()
     }

@@ -40,7 +40,7 @@ fn integer_results_round_away_from_zero_and_saturate() {
     for (dtype, low, high) in ranges {
         if has_dtype(dtype.into(), "integer results") {
             let exact = [1, -1, 3, -3, 0, 3_000_000_000, -3_000_000_000, high, high, low, 0];
-            let rounded = spline.clone().with_int_output(dtype).shift(&[0.0]);
+            let rounded = spline.clone().with_int_output(dtype).shift([0.0]);
             assert_eq!(
                 read_integers(rounded),
                 exact.map(|value| value.clamp(low, high)),
@@ -78,5 +78,19 @@ fn results_and_gradients_have_the_images_dtype() {
             assert_eq!((sampled.dtype(), by_images.dtype()), (dtype, dtype));
             assert_close(&[read(&by_images).iter().sum()], &[9.0], 9.0 * tolerance);
         }
+    }
+}
+
+#[test]
+fn double_positions_make_the_prefilter_double() {
+    if has_dtype(DType::F64, "double positions") {
+        // The f32 nearest to each exact value is a sample, which an f32 prefilter would miss.
+        let signal = Random::new(21).tensor([1, 1, 30], 1.0, 2.0);
+        let nodes: Vec<f64> = (0..30).map(f64::from).collect();
+        let at = floats_as(&nodes, [1, 1, 30], DType::F64);
+        assert_eq!(
+            bits(&ndimage::map_coordinates(signal.clone(), at, &options(5, Mode::Mirror))),
+            bits(&signal)
+        );
     }
 }

@@ -68,7 +68,7 @@ fn the_backward_pass_is_the_adjoint() {
         );
         let filter = FilterOptions::default().with_order(order).with_mode(mode);
         let result = match index % 3 {
-            0 => ndimage::zoom_shift(images.clone(), Zoom::to([50, 20]), &[3.5, -2.25], &options),
+            0 => ndimage::zoom_shift(images.clone(), Zoom::to([50, 20]), [3.5, -2.25], &options),
             1 => ndimage::rotate(images.clone(), 20.0, &options),
             _ => ndimage::zoom(
                 ndimage::spline_filter(images.clone(), &filter),
@@ -94,4 +94,11 @@ fn what_a_nan_fill_reaches_sends_back_no_gradient() {
         assert_values(&signal.grad(&gradients).unwrap(), &[2.0, 2.0, 0.0], 0.0);
         assert_values(&at.grad(&gradients).unwrap(), &[8.0, 0.0, 0.0, 0.0], 0.0);
     }
+}
+
+#[test]
+fn a_prefilter_that_a_nan_fill_spoils_sends_back_no_gradient() {
+    let signal = line(&[1.0, 3.0, 7.0]).require_grad();
+    let moved = ndimage::shift(signal.clone(), 0.5, &options(3, Mode::GridConstant).with_cval(NAN));
+    assert_eq!(gradient(moved.square().sum(), &signal), [0.0; 3]);
 }

@@ -122,3 +122,21 @@ fn a_loss_on_the_spatial_gradient_differentiates() {
     assert_values(&at.grad(&gradients).unwrap(), &[1.0, 0.0], 0.0);
     assert_values(&images.grad(&gradients).unwrap(), &[-0.5, 0.5, -0.5, 0.5], 0.0);
 }
+
+#[test]
+fn the_ends_of_a_shifted_zoom_are_inside() {
+    let options = options(1, Mode::Constant).with_cval(0.0);
+    for (from, to) in [(21, 42), (2, 8), (4, 8), (7, 30)] {
+        for shift in -3..=3 {
+            let moved = ndimage::zoom_shift(
+                line(&vec![1.0; from]),
+                Zoom::to([to]),
+                f64::from(shift),
+                &options,
+            );
+            let inside: Vec<f64> =
+                (0..to as i32).map(|o| (0..to as i32).contains(&(o - shift)).into()).collect();
+            assert_values(&moved, &inside, 2e-7);
+        }
+    }
+}

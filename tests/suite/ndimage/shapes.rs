@@ -87,7 +87,7 @@ fn empty_tensors_give_empty_results_and_zero_gradients() {
     assert_eq!(ndimage::zoom(images, [0.0, 2.0], &options).dims(), [1, 1, 0, 6]);
     for dims in [[0, 1, 2, 3], [2, 0, 2, 3], [1, 1, 0, 3]] {
         let empty = floats(&[], dims);
-        assert_eq!(ndimage::shift(empty.clone(), &[0.5], &options).dims(), dims);
+        assert_eq!(ndimage::shift(empty.clone(), [0.5], &options).dims(), dims);
         assert_eq!(ndimage::spline_filter(empty, &Default::default()).dims(), dims);
     }
 }
@@ -100,7 +100,7 @@ fn misuse() {
         ndimage::zoom(images.clone(), 2.0, &options.clone().with_order(6))
     });
     assert_panics("`input` must have 1 to 5 spatial axes after two others, got [2, 3]", || {
-        ndimage::shift(floats(&[0.0; 6], [2, 3]), &[1.0], &options)
+        ndimage::shift(floats(&[0.0; 6], [2, 3]), 1.0, &options)
     });
     assert_panics("`coordinates` must have shape [B, 2, *out], got [2, 4, 2]", || {
         spline.map_coordinates(floats(&[0.0; 16], [2, 4, 2]))
@@ -111,12 +111,17 @@ fn misuse() {
     assert_panics("`input` must have a sample on every spatial axis", || {
         ndimage::map_coordinates(floats(&[], [1, 1, 0]), line(&[0.0]), &options)
     });
-    assert_panics("`matrix` must have shape [2, 2, 2], or one row for all, got [1, 3, 3]", || {
-        spline.affine_transform(floats(&[0.0; 9], [1, 3, 3]))
+    assert_panics("`matrix` must have shape [2, 2, 2], or one row for all, got [1, 4, 4]", || {
+        spline.affine_transform(floats(&[0.0; 16], [1, 4, 4]))
     });
     assert_panics("`offset` must have shape [2, 2], or one row for all, got [3, 2]", || {
         spline.affine_transform(
             Affine::diagonal(floats(&[1.0; 2], [1, 2])).with_offset(floats(&[0.0; 6], [3, 2])),
+        )
+    });
+    assert_panics("`offset` must not be given beside a matrix that holds it", || {
+        spline.affine_transform(
+            Affine::matrix(floats(&[0.0; 9], [1, 3, 3])).with_offset(floats(&[0.0; 2], [1, 2])),
         )
     });
     assert_panics("`zoom` must give at most 16777216 samples on an axis", || spline.zoom(1e9));
@@ -124,9 +129,9 @@ fn misuse() {
         spline.zoom(Zoom::to([1 << 24; 2]))
     });
     assert_panics("`zoom` must not be negative", || spline.zoom(-1.0));
-    assert_panics("`shift` must be finite", || spline.shift(&[0.0, NAN]));
+    assert_panics("`shift` must be finite", || spline.shift([0.0, NAN]));
     assert_panics("`shift` must have a number for each of 2 axes, or one for all", || {
-        spline.shift(&[0.0; 3])
+        spline.shift([0.0; 3])
     });
     assert_panics("`axes` must differ, got [1, -1]", || {
         spline.rotate(Rotation::degrees(5.0).with_axes([1, -1]))
@@ -162,4 +167,28 @@ fn tensors_past_two_to_the_31_elements() {
         assert_values(&values, &[0.0, 1.25, 2.5, 3.0], 1e-5);
         device().memory_cleanup();
     }
+}
+
+#[test]
+fn an_index_picks_the_image_of_each_affine_map() {
+    let images = floats(&[1.0, 2.0, 3.0, 10.0, 20.0, 30.0], [2, 1, 3]).require_grad();
+    let offsets = floats(&[0.5, 0.0, 1.0], [3, 1]).require_grad();
+    let crops = Affine::diagonal(floats(&[1.0], [1, 1]))
+        .with_offset(offsets.clone())
+        .with_output_shape([2]);
+    let cropped = ndimage::affine_transform(
+        images.clone(),
+        crops.with_index(ints(&[1, -1, 0])),
+        &options(1, Mode::Constant),
+    );
+    assert_values(&cropped, &[15.0, 25.0, NAN, NAN, 2.0, 3.0], 0.0);
+    let gradients = cropped.sum().backward();
+    assert_values(&offsets.grad(&gradients).unwrap(), &[20.0, 0.0, 2.0], 0.0);
+    assert_values(&images.grad(&gradients).unwrap(), &[0.0, 1.0, 1.0, 0.5, 1.0, 0.5], 0.0);
+}
+
+#[test]
+fn an_image_that_does_not_move_is_copied() {
+    let signal = [1.0, 2.0, NAN, INF, 5.0];
+    assert_values(&ndimage::zoom(line(&signal), 1.0, &Default::default()), &signal, 0.0);
 }

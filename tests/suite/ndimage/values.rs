@@ -63,7 +63,7 @@ fn five_spatial_axes() {
     let shift = [0.25, -1.5, 0.0, 0.75, 2.5];
     let back = |o: &Vec<f64>| o.iter().zip(shift).map(|(o, shift)| o - shift).collect();
     let positions: Vec<_> = indices(&images.dims()[2..]).iter().map(back).collect();
-    assert_values(&spline.shift(&shift), &image(&images).sample(&positions, &options), 2e-5);
+    assert_values(&spline.shift(shift), &image(&images).sample(&positions, &options), 2e-5);
 }
 
 /// A separable pass must not blur the fill value, and each row has a map of its own.
@@ -81,7 +81,7 @@ fn every_form_of_an_affine_map_agrees() {
     let spline = Spline::new(images.clone(), &options);
     let forms = [
         diagonal.with_offset(offset.clone()),
-        Affine::homogeneous(homogeneous.clone()),
+        Affine::matrix(homogeneous.clone()),
         Affine::matrix(homogeneous.clone().narrow(1, 0, 2)),
         Affine::matrix(homogeneous.slice(s![.., ..2, ..2])).with_offset(offset),
     ];
@@ -111,7 +111,7 @@ fn a_zoom_and_a_shift_are_one_interpolation() {
     let back =
         |o: &Vec<f64>| vec![(o[0] - 1.5 + 0.5) * 7.0 / 16.0 - 0.5, (o[1] + 0.25 + 0.5) * 2.0 - 0.5];
     let positions: Vec<_> = indices(&[16, 5]).iter().map(back).collect();
-    let actual = ndimage::zoom_shift(images.clone(), zoom, &[1.5, -0.25], &options);
+    let actual = ndimage::zoom_shift(images.clone(), zoom, [1.5, -0.25], &options);
     assert_values(&actual, &image(&images).sample(&positions, &options), 1e-5);
 }
 
@@ -128,7 +128,7 @@ fn positions_far_along_an_axis_are_exact() {
     assert_values(&ndimage::zoom(line(&teeth), Zoom::to([TO]), &options), &expected, 3e-7);
 
     let expected: Vec<_> = (0..FROM).map(|o| tooth(o as f64 + 0.001)).collect();
-    assert_values(&ndimage::shift(line(&teeth), &[-0.001], &options), &expected, 3e-7);
+    assert_values(&ndimage::shift(line(&teeth), [-0.001], &options), &expected, 3e-7);
     assert_values(&ndimage::warp(line(&teeth), line(&[0.001; FROM]), &options), &expected, 3e-7);
 }
 

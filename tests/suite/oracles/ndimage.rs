@@ -107,7 +107,7 @@ fn by_function<const D: usize, K: Numeric>(
 ) -> Tensor<1, K> {
     let options = &options(case);
     let output = match op(case) {
-        "shift" => ndimage::shift(input, &case.numbers("shift"), options),
+        "shift" => ndimage::shift(input, case.numbers("shift"), options),
         "zoom" => ndimage::zoom(input, zoom(case), options),
         "affine_transform" => ndimage::affine_transform(input, affine(case), options),
         "rotate" => ndimage::rotate(input, rotation(case), options),
@@ -119,7 +119,7 @@ fn by_function<const D: usize, K: Numeric>(
 
 fn by_method<const D: usize, K: Numeric>(case: &Case, spline: Spline<D, K>) -> Vec<f64> {
     match op(case) {
-        "shift" => read(&spline.shift(&case.numbers("shift"))),
+        "shift" => read(&spline.shift(case.numbers("shift"))),
         "zoom" => read(&spline.zoom(zoom(case))),
         "affine_transform" => read(&spline.affine_transform(affine(case))),
         "rotate" => read(&spline.rotate(rotation(case))),
