@@ -3,7 +3,7 @@
 //! Taps are taken in lines along the last axis. Derivatives in a direction are carried as dual
 //! numbers, so one sum gives the gradient of `weight * f + direction . grad f`.
 
-use super::boundary::{Endless, Mode, wrapped};
+use super::boundary::{Endless, Extension, Mode, wrapped};
 use super::positions::Place;
 use super::{HIGHEST_ORDER, MOST_AXES};
 use crate::prelude::*;
@@ -29,8 +29,8 @@ arguments! {
 
 impl Axis {
     /// Spatial axis `index` of `[B, C, *spatial]`.
-    pub fn of(image: &Buffer, index: usize, mode: Mode) -> Self {
-        let ends = Endless::new(image.dim(2 + index), mode.of_taps());
+    pub fn of(image: &Buffer, index: usize, extension: Extension) -> Self {
+        let ends = Endless::new(image.dim(2 + index), extension);
         Self { ends, stride: image.strides[2 + index], index }
     }
 }
@@ -58,7 +58,7 @@ arguments! {
 impl Basis {
     pub fn new(image: &Buffer, axes: &[usize], order: usize, mode: Mode, margin: usize) -> Self {
         Self {
-            axes: sequence(axes.iter().map(|&axis| Axis::of(image, axis, mode))),
+            axes: sequence(axes.iter().map(|&axis| Axis::of(image, axis, mode.of_taps(order)))),
             margin: margin as i32,
             rank: axes.len(),
             order,
@@ -73,11 +73,11 @@ impl Basis {
     }
 
     /// For [`Hints`]: the ranks and orders that are most used.
-    pub const CASES: usize = 5;
+    pub const CASES: usize = 4;
 
     #[inline(always)]
     pub fn is_case(&self, case: usize) -> bool {
-        let (rank, order, lines) = [(1, 3, 1), (2, 1, 2), (2, 3, 4), (3, 1, 4), (3, 3, 16)][case];
+        let (rank, order, lines) = [(2, 1, 2), (2, 3, 4), (3, 1, 4), (3, 3, 16)][case];
         self.rank == rank && self.order == order && self.lines == lines
     }
 }
@@ -102,8 +102,14 @@ impl<R: Real> Stencil<R> {
         }
     }
 
+    /// The offset of a tap of the first axis, and whether it takes the fill value.
     #[inline(always)]
-    fn weight(&self, derivative: usize, axis: usize, tap: usize) -> R {
+    pub fn first_axis_tap(&self, tap: usize) -> (usize, bool) {
+        (self.offsets[tap], self.filled[tap] != 0)
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, derivative: usize, axis: usize, tap: usize) -> R {
         self.weights[derivative * SLOTS + axis * MOST_TAPS + tap]
     }
 }

@@ -29,10 +29,12 @@ pub enum Extension {
 constant_fields!(Mode, Extension);
 
 impl Mode {
-    /// How the coefficients that a sample reads continue.
-    pub fn of_taps(self) -> Extension {
+    /// How the coefficients that a sample reads continue. Where no tap that counts is ever beyond
+    /// the ends, that is the cheapest way.
+    pub fn of_taps(self, order: usize) -> Extension {
         match self {
             Self::Nearest | Self::GridConstant => Extension::Clamp,
+            Self::Constant | Self::Wrap if order < 2 => Extension::Clamp,
             _ => self.of_filter(),
         }
     }

@@ -8,6 +8,7 @@ mod positions;
 mod sample;
 mod sample_adjoint;
 mod sampler;
+mod separable;
 
 pub use boundary::Mode;
 pub use filter::{Filter, FilterInputs, FilterOutputs, MARGIN, Pad};

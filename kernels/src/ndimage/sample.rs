@@ -4,11 +4,9 @@ use super::basis::{Basis, PerAxis};
 use super::boundary::Mode;
 use super::positions::{Mapping, as_lines};
 use super::sample_adjoint;
-use super::sampler::{Pass, Sampler};
+use super::sampler::Sampler;
+use super::separable::Passes;
 use crate::prelude::*;
-
-/// Finding a point's place and storing its result cost about as much as this many taps.
-const TAPS_PER_POINT: usize = 6;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
@@ -48,36 +46,26 @@ impl Sample {
         rows.into_iter().find(|&rows| rows != 1).unwrap_or(1)
     }
 
-    pub(super) fn whole_pass(&self) -> Pass {
-        Pass { axes: self.axes.clone(), shape: self.shape.clone(), is_last: true }
+    /// The size of the output's last axis.
+    pub(super) fn width(&self) -> usize {
+        self.shape[self.shape.len() - 1]
     }
 
-    /// A pass for each axis where that reads fewer taps, with the axes that shrink most first.
-    pub(super) fn passes(&self, inputs: &SampleInputs<Buffer>) -> Vec<Pass> {
-        let whole = vec![self.whole_pass()];
-        if !self.mapping.is_separable() || inputs.index.is_present() {
-            return whole;
+    /// The size of its other spatial axes together.
+    pub(super) fn lines(&self) -> usize {
+        self.shape[..self.shape.len() - 1].iter().product()
+    }
+
+    /// In `grid-constant` mode, a point with fewer taps than this on the samples of an axis is just
+    /// the fill value. One that is not finite takes the sum, as in SciPy, where a tap of no weight
+    /// turns infinity into NaN; and nothing that it reaches has a gradient.
+    pub(super) fn fewest_taps(&self, is_adjoint: bool) -> i32 {
+        match self.fill.is_finite() {
+            true => 1,
+            false if is_adjoint => self.order as i32 + 1,
+            false => 0,
         }
-        let mut shape = inputs.values.shape[2..].to_vec();
-        let mut axes = self.axes.clone();
-        let growth = |axis: &usize| self.shape[*axis] as f64 / shape[*axis] as f64;
-        axes.sort_by(|a, b| growth(a).total_cmp(&growth(b)).then(b.cmp(a)));
-        let step = |&axis: &usize| {
-            shape[axis] = self.shape[axis];
-            Pass { axes: vec![axis], shape: shape.clone(), is_last: axes.last() == Some(&axis) }
-        };
-        let separate: Vec<Pass> = axes.iter().map(step).collect();
-        let cost = |pass: &Pass| {
-            let taps = (self.order + 1).pow(pass.axes.len() as u32) + TAPS_PER_POINT;
-            pass.lines() as f64 * pass.width() as f64 * taps as f64
-        };
-        if separate.iter().map(cost).sum::<f64>() < cost(&whole[0]) { separate } else { whole }
     }
-}
-
-/// The shape of a pass's result, for images with the batch and channels of `like`.
-pub(super) fn result_shape(like: &Buffer, pass: &Pass) -> Vec<usize> {
-    [&like.shape[..2], &pass.shape].concat()
 }
 
 impl Op for Sample {
@@ -105,23 +93,19 @@ impl Op for Sample {
             }
         }
 
-        let passes = self.passes(inputs);
-        let mut image = inputs.values.clone();
-        for (done, pass) in passes.iter().enumerate() {
-            let shape = result_shape(&outputs.value, pass);
-            let result = exec.stage(R::DTYPE, &shape, passes.len() - 1 - done, &outputs.value);
-            let mut sampler = Sampler::<R>::new(self, inputs, pass, &image);
-            sampler.basis.derivatives = outputs.gradient.is_present().into();
-            let rows = sampler.launch_rows(exec, self.rows(inputs), pass);
-            let kernel = Evaluate {
-                sampler,
-                values: image.flattened().input(),
-                value: as_lines(&result).output(),
-                gradient: as_lines(&outputs.gradient).output(),
-            };
-            exec.each_hinted(rows, pass.width(), kernel);
-            image = result;
+        if let Some(passes) = Passes::plan(self, inputs) {
+            return passes.forward::<R>(exec, &outputs.value);
         }
+        let derivatives = outputs.gradient.is_present().into();
+        let mut sampler = Sampler::<R>::new(self, inputs, &inputs.values, derivatives, false);
+        let rows = sampler.launch_rows(exec, self, self.rows(inputs));
+        let kernel = Evaluate {
+            sampler,
+            values: inputs.values.flattened().input(),
+            value: as_lines(&outputs.value).output(),
+            gradient: as_lines(&outputs.gradient).output(),
+        };
+        exec.each_hinted(rows, self.width(), kernel);
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -154,7 +138,7 @@ impl<R: Real> Item for Evaluate<R> {
         let sampler = &args.sampler;
         let site = sampler.site(row, x);
         let undirected = PerAxis::<R>::new();
-        for channel in 0..sampler.share {
+        for channel in 0..sampler.share() {
             let (value, gradient) = sampler.basis.gather::<R>(
                 &site.stencil,
                 &args.values,
@@ -190,16 +174,15 @@ arguments! {
 
 impl Sample {
     fn pick<R: Real, T: Label>(&self, exec: &Exec, inputs: &SampleInputs<Buffer>, to: &Buffer) {
-        let pass = self.whole_pass();
-        let mut sampler = Sampler::<R>::new(self, inputs, &pass, &inputs.values);
-        let rows = sampler.launch_rows(exec, self.rows(inputs), &pass);
+        let mut sampler = Sampler::<R>::new(self, inputs, &inputs.values, 0, false);
+        let rows = sampler.launch_rows(exec, self, self.rows(inputs));
         let kernel = Pick {
             sampler,
             labels: inputs.values.flattened().input(),
             picked: as_lines(to).output(),
             fill: T::from_float(self.fill.round()),
         };
-        exec.each(rows, pass.width(), kernel);
+        exec.each(rows, self.width(), kernel);
     }
 }
 
@@ -210,7 +193,7 @@ impl<R: Real, T: Label> Item for Pick<R, T> {
         let sampler = &args.sampler;
         let site = sampler.site(row, x);
         let (offset, is_filled) = sampler.basis.nearest::<R>(&site.stencil);
-        for channel in 0..sampler.share {
+        for channel in 0..sampler.share() {
             let label = args.labels.load(site.base + channel * sampler.plane_stride + offset);
             let label = select(site.is_outside || is_filled, args.fill, label);
             let label = select(site.is_real, label, T::from_int(0));

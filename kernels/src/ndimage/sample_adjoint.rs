@@ -3,8 +3,9 @@
 use super::MOST_AXES;
 use super::basis::{Basis, PerAxis};
 use super::positions::{Source, as_lines};
-use super::sample::{Sample, result_shape};
+use super::sample::Sample;
 use super::sampler::{Sampler, Site};
+use super::separable::Passes;
 use crate::prelude::*;
 
 /// The points whose gradients by an affine map one unit adds up.
@@ -25,20 +26,20 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         return;
     }
 
-    let (whole, rows) = (op.whole_pass(), op.rows(inputs));
+    let rows = op.rows(inputs);
     let derivatives = 1 + usize::from(from_outputs.gradient.is_present());
     let slide = Slide {
-        sampler: Sampler::<R>::new(op, inputs, &whole, &inputs.values).for_adjoint(derivatives),
+        sampler: Sampler::<R>::new(op, inputs, &inputs.values, derivatives, true),
         incoming: Incoming::new(&from_outputs.value, &from_outputs.gradient),
         values: inputs.values.flattened().input(),
     };
     if op.mapping.is_field() {
         let kernel = ByField { slide, field: as_lines(&to_inputs.field).output() };
-        return exec.each_hinted(rows * whole.lines(), whole.width(), kernel);
+        return exec.each_hinted(rows * op.lines(), op.width(), kernel);
     }
 
     // Atomics would queue at so few addresses, and lose small terms. Units add up runs instead.
-    let points = whole.lines() * whole.width();
+    let points = op.lines() * op.width();
     let interleaved = if exec.gpu.is_some() { 32 } else { 1 };
     let units = points.div_ceil(RUN).next_multiple_of(interleaved);
     let [matrix, offset] = [&to_inputs.field, &to_inputs.offset].map(|gradient| {
@@ -48,8 +49,8 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         slide,
         matrix: matrix.output(),
         offset: offset.output(),
-        width: Divisor::new(whole.width()),
-        lines: whole.lines(),
+        width: Divisor::new(op.width()),
+        lines: op.lines(),
         interleaved,
     };
     exec.each(rows, units, kernel);
@@ -59,24 +60,18 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
 
 fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     let Backward { inputs, from_outputs, to_inputs, .. } = pass;
-    let passes = op.passes(inputs);
-    let mut by_result = from_outputs.value.clone();
-    for (index, pass) in passes.iter().enumerate().rev() {
-        let by_image = match index.checked_sub(1) {
-            Some(earlier) => exec.scratch(R::DTYPE, &result_shape(&by_result, &passes[earlier])),
-            None => to_inputs.values.clone(),
-        };
-        let derivatives = from_outputs.gradient.is_present().into();
-        let mut sampler = Sampler::<R>::new(op, inputs, pass, &by_image).for_adjoint(derivatives);
-        let rows = sampler.launch_rows(exec, op.rows(inputs), pass);
-        let kernel = Spread {
-            sampler,
-            incoming: Incoming::new(&by_result, &from_outputs.gradient),
-            values: by_image.reshaped(&[1, 1, by_image.len()]).sum(),
-        };
-        exec.each_hinted(rows, pass.width(), kernel);
-        by_result = by_image;
+    if let Some(passes) = Passes::plan(op, inputs) {
+        return passes.backward::<R>(exec, &from_outputs.value, &to_inputs.values);
     }
+    let derivatives = from_outputs.gradient.is_present().into();
+    let mut sampler = Sampler::<R>::new(op, inputs, &to_inputs.values, derivatives, true);
+    let rows = sampler.launch_rows(exec, op, op.rows(inputs));
+    let kernel = Spread {
+        sampler,
+        incoming: Incoming::new(&from_outputs.value, &from_outputs.gradient),
+        values: to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum(),
+    };
+    exec.each_hinted(rows, op.width(), kernel);
 }
 
 arguments! {
@@ -131,7 +126,7 @@ impl<R: Real> Item for Spread<R> {
         let sampler = &args.sampler;
         let site = sampler.site(row, x);
         if site.is_real && !site.is_outside {
-            for channel in 0..sampler.share {
+            for channel in 0..sampler.share() {
                 let (weight, direction) = args.incoming.at(&site, channel, sampler.basis.rank);
                 let base = site.base + channel * sampler.plane_stride;
                 sampler.basis.scatter::<R>(
@@ -163,7 +158,7 @@ impl<R: Real> Slide<R> {
         let sampler = &self.sampler;
         let mut total = PerAxis::<R>::new();
         if site.is_real && !site.is_outside {
-            for channel in 0..sampler.channels {
+            for channel in 0..sampler.share() {
                 let (weight, direction) = self.incoming.at(site, channel, sampler.basis.rank);
                 let (value, gradient) = sampler.basis.gather::<R>(
                     &site.stencil,
