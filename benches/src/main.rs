@@ -5,6 +5,7 @@ mod curve;
 mod data;
 mod ndimage;
 mod pairs;
+mod race;
 mod sdf;
 mod timing;
 
@@ -64,6 +65,7 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "warp-1-train" => ndimage::warp_train(inputs),
         "warp-2d" => ndimage::planar(inputs),
         "warp-2d-train" => ndimage::planar_train(inputs),
+        "race-step" => race::step(inputs),
         "small-rows" => bvh::small_rows(inputs),
         _ => panic!("there is no workload named {name}"),
     }

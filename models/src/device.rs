@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use burn::tensor::Device;
+use burn::tensor::kind::Basic;
+use burn::tensor::{Device, Tensor};
 
 use crate::Error;
 
@@ -130,4 +131,12 @@ impl DeviceChoice {
             is_gpu: identity.physical.is_some(),
         })
     }
+}
+
+/// Waits for a tensor's values, which is when a device's failure shows.
+pub(crate) fn read<const D: usize, K: Basic>(tensor: Tensor<D, K>) -> Result<Vec<f64>, Error> {
+    let data = tensor
+        .try_into_data()
+        .map_err(|error| Error::Device(format!("the device failed: {error}")))?;
+    Ok(data.iter::<f64>().collect())
 }

@@ -1,13 +1,18 @@
 //! Models built on [burn-geometry](burn_geometry), and the work behind the `burn-geometry` command.
 //!
+//! - [`layers`] are Burn modules and losses over the ops.
+//! - [`race`] trains a driver by reinforcement learning, all on the device.
 //! - [`track`] reads and generates circuits.
 //! - [`raceline`] trains the line of least bending around them.
-//! - [`device`] picks a device by name.
+//! - [`device`] picks a device by name, and [`plot`] draws tensors.
 
 pub mod device;
 mod error;
+pub mod layers;
 mod output;
 mod picture;
+pub mod plot;
+pub mod race;
 pub mod raceline;
 pub mod track;
 

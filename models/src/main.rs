@@ -18,6 +18,9 @@ struct Arguments {
 enum Command {
     /// Trains the line of least bending around circuits.
     Raceline(command::raceline::Arguments),
+    /// Trains and tries a racing agent.
+    #[command(subcommand)]
+    Race(command::race::Command),
     /// Prints what is read from a track file.
     Track(command::track::Arguments),
 }
@@ -26,6 +29,7 @@ fn main() -> ExitCode {
     let raceline = || Command::Raceline(Parser::parse_from(["raceline"]));
     let outcome = match Arguments::parse().command.unwrap_or_else(raceline) {
         Command::Raceline(arguments) => command::raceline::run(arguments),
+        Command::Race(command) => command::race::run(command),
         Command::Track(arguments) => command::track::run(&arguments).map(Into::into),
     };
     match outcome {

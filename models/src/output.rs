@@ -10,16 +10,33 @@ use crate::track::Track;
 /// Replaces a file in one step, so that a reader or a crash never sees half of it.
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
     let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        let mut file = builder.tempfile_in(folder_of(path))?;
         file.write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(Error::io(path))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Refuses, before any work is done, a path that cannot be written or is a track's own file.
+pub(crate) fn check_writable(path: &Path, tracks: &[Track]) -> Result<(), Error> {
+    tempfile::tempfile_in(folder_of(path)).map_err(Error::io(folder_of(path)))?;
+    let mut inputs = tracks.iter().filter_map(|track| track.path()?.canonicalize().ok());
+    let cause = if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
+        "this input would be overwritten by a result; choose another place for the output"
+    } else if path.is_dir() {
+        "this is a folder, where a result's file is due"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(&path.display().to_string(), None, cause))
 }
 
 /// Creates `folder` and gives each track a file in it for each extension. Tracks of one name are
@@ -30,9 +47,7 @@ pub(crate) fn plan_files<const N: usize>(
     extensions: [&str; N],
 ) -> Result<Vec<[PathBuf; N]>, Error> {
     std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    tempfile::tempfile_in(folder).map_err(Error::io(folder))?;
-    let inputs: HashSet<PathBuf> =
-        tracks.iter().filter_map(|track| track.path()?.canonicalize().ok()).collect();
+
     // Many file systems ignore case.
     let own_names: HashSet<String> =
         tracks.iter().map(|track| track.name().to_lowercase()).collect();
@@ -48,12 +63,7 @@ pub(crate) fn plan_files<const N: usize>(
             .find(|stem| taken.insert(stem.to_lowercase()));
         let stem = stem.expect("the numbers do not run out");
         let paths = extensions.map(|extension| folder.join(format!("{stem}.{extension}")));
-        if let Some(path) =
-            paths.iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path)))
-        {
-            let cause = "this input would be overwritten by a result; choose another output folder";
-            return Err(Error::input(&path.display().to_string(), None, cause));
-        }
+        paths.iter().try_for_each(|path| check_writable(path, tracks))?;
         files.push(paths);
     }
     Ok(files)

@@ -15,6 +15,7 @@ pub(crate) struct CircuitPicture<'a> {
     pub title: &'a str,
     pub walls: &'a [Vec<Point>; 2],
     pub line: &'a [Point],
+    pub is_closed: bool,
     /// For each point of the line, at least 0.
     pub values: &'a [f64],
     /// What the colours stand for, with its unit.
@@ -25,7 +26,7 @@ fn colour(share: f64) -> String {
     format!("#{:x}", colorous::PLASMA.eval_continuous(0.9 * share))
 }
 
-fn label(text: &str, x: f64, y: f64, size: u32) -> Text {
+pub(crate) fn label(text: &str, x: f64, y: f64, size: u32) -> Text {
     // XML has no way to write most control characters.
     let printable =
         |character: char| !character.is_control() && !matches!(character, '\u{fffe}' | '\u{ffff}');
@@ -58,7 +59,8 @@ impl CircuitPicture<'_> {
         }
         let largest = self.values.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let mut line = Group::new().set("stroke-width", 2.5).set("stroke-linecap", "round");
-        for (index, value) in self.values.iter().enumerate() {
+        let segments = self.line.len().saturating_sub((!self.is_closed).into());
+        for (index, value) in self.values.iter().enumerate().take(segments) {
             let [[x1, y1], [x2, y2]] =
                 [index, (index + 1) % self.line.len()].map(|index| pixel(self.line[index]));
             let stroke = colour((value / largest).sqrt());

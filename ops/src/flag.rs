@@ -1,4 +1,4 @@
-//! Flags that stay on the device.
+//! Flags that stay on the device, and writes that they control.
 //!
 //! A flag is a one-element mask. Passed as `active`, it applies to every row, so the device can
 //! skip work without the host ever learning the flag's value.
@@ -9,7 +9,7 @@ use burn_geometry_kernels::flag::{
     CopyRows, CopyRowsInputs, CopyRowsOutputs, CountMask, CountMaskInputs, CountMaskOutputs,
 };
 
-use crate::backend::{Arg, Launch};
+use crate::backend::{Arg, Launch, Want};
 use crate::check;
 
 /// The kinds of tensor that serve as masks: [`Bool`], and [`Int`], where an element is set if it
@@ -71,6 +71,70 @@ pub fn all_set<const D: usize, K: Mask>(mask: Tensor<D, K>) -> Tensor<1, Bool> {
     K::to_bool(mask).all()
 }
 
+/// `previous`, with its `active` rows replaced by those of `source`, which has the same shape and
+/// dtype. `active` has shape `[B]`, or `[1]` for all rows.
+///
+/// If nothing else holds `previous`, and it is dense, it is written in place and the other rows cost
+/// nothing. Gradients go to `source` in the active rows and to `previous` in the others.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::flag;
+///
+/// # let device = Device::flex();
+/// let old = Tensor::<2, Int>::from_ints([[1, 2], [3, 4]], &device);
+/// let active = Tensor::<1, Bool>::from_bool([false, true], &device);
+/// let new = flag::update(old.clone(), old * 10, active);
+/// assert_eq!(new.into_data(), TensorData::from([[1, 2], [30, 40]]));
+/// ```
+#[must_use]
+#[track_caller]
+pub fn update<const D: usize, K: Basic, M: Mask>(
+    previous: Tensor<D, K>,
+    source: Tensor<D, K>,
+    active: Tensor<1, M>,
+) -> Tensor<D, K> {
+    const OP: &str = "flag::update";
+    let active = active_rows(OP, active, previous.dims()[0]);
+    write(OP, previous, source, active)
+}
+
+/// [`update`] with every row active: `source`, in the memory of `previous`.
+///
+/// A captured graph reads its state where it lay while recording. So a step that ends by writing its
+/// new state over the old one advances under replay, where a plain assignment would not.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::flag;
+///
+/// let mut counter = Tensor::<1, Int>::from_ints([6], &Device::flex());
+/// let next = counter.clone() + 1;
+/// counter.inplace(|old| flag::overwrite(old, next));
+/// assert_eq!(counter.into_scalar::<i32>(), 7);
+/// ```
+#[must_use]
+#[track_caller]
+pub fn overwrite<const D: usize, K: Basic>(
+    previous: Tensor<D, K>,
+    source: Tensor<D, K>,
+) -> Tensor<D, K> {
+    write("flag::overwrite", previous, source, Arg::default())
+}
+
+#[track_caller]
+fn write<const D: usize, K: Basic>(
+    op: &'static str,
+    previous: Tensor<D, K>,
+    source: Tensor<D, K>,
+    active: Arg,
+) -> Tensor<D, K> {
+    check::shape(op, "source", &source.dims(), &previous.dims());
+    check::same_dtype(op, "source", source.dtype(), previous.dtype());
+    let launch = Launch { name: op, device: previous.device(), float: previous.dtype() };
+    replace_rows(&launch, previous.into(), source.into(), active).tensor()
+}
+
 /// `[B, capacity]`: which slots `counts` covers. Burn's `arange` would upload from the host.
 pub(crate) fn count_mask(counts: &Tensor<1, Int>, capacity: usize) -> Tensor<2, Bool> {
     let launch = Launch { name: "mask", device: counts.device(), float: DType::F32 };
@@ -87,6 +151,7 @@ pub(crate) fn active_rows<K: Mask>(op: &str, active: Tensor<1, K>, rows: usize) 
 
 /// `previous`, with its active rows replaced by those of `source`.
 pub(crate) fn replace_rows(launch: &Launch, previous: Arg, source: Arg, active: Arg) -> Arg {
-    let outputs = CopyRowsOutputs { target: launch.floats(previous.shape()).over(previous) };
+    let outputs =
+        CopyRowsOutputs { target: Want::new(previous.shape(), previous.dtype()).over(previous) };
     launch.run(CopyRows { skipped: false }, CopyRowsInputs { source, active }, outputs).target
 }

@@ -6,7 +6,7 @@
 //! | [`bvh`] | distances from points and between geometries, rays, lidar, self-intersection |
 //! | [`sdf`] | sampling and baking signed distance grids, distance transforms |
 //! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
-//! | [`flag`] | reducing masks to flags that stay on the device |
+//! | [`flag`] | flags that stay on the device, and masked writes in place |
 //!
 //! ```
 //! use burn::prelude::*;

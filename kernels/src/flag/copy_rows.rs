@@ -9,7 +9,7 @@ pub struct CopyRows {
 }
 
 slots!(CopyRowsInputs {
-    /// Floats with a row for each element of `active`.
+    /// A row for each element of `active`.
     source,
     active,
 });
@@ -26,14 +26,14 @@ impl Op for CopyRows {
         inputs: &CopyRowsInputs<Buffer>,
         outputs: &CopyRowsOutputs<Buffer>,
     ) {
-        copy::<R>(
-            exec,
-            &inputs.source,
-            &inputs.active,
-            &outputs.target,
-            self.skipped,
-            self.skipped,
-        );
+        let copy = match outputs.target.dtype {
+            dtype if dtype.is_float() => copy::<R>,
+            Dtype::I64 => copy::<i64>,
+            Dtype::U64 => copy::<u64>,
+            Dtype::U32 => copy::<u32>,
+            _ => copy::<i32>,
+        };
+        copy(exec, &inputs.source, &inputs.active, &outputs.target, self.skipped, self.skipped);
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -48,7 +48,7 @@ impl Op for CopyRows {
     }
 }
 
-fn copy<R: Real>(
+fn copy<T: Element>(
     exec: &Exec,
     source: &Buffer,
     active: &Buffer,
@@ -58,7 +58,7 @@ fn copy<R: Real>(
 ) {
     let last = target.shape.len().saturating_sub(1).max(1);
     let (source, target) = (source.grouped(1, last), target.grouped(1, last));
-    let kernel = CopyPicked::<R> {
+    let kernel = CopyPicked::<T> {
         source: source.input(),
         active: active.input(),
         target: target.output(),
@@ -70,10 +70,10 @@ fn copy<R: Real>(
 }
 
 arguments! {
-    struct CopyPicked<R: Real> {
-        source: In<R>,
+    struct CopyPicked<T: Element> {
+        source: In<T>,
         active: In<i32>,
-        target: Out<R>,
+        target: Out<T>,
         lanes: usize,
         #[cube(comptime)]
         skipped: bool,
@@ -83,13 +83,13 @@ arguments! {
 }
 
 #[cube]
-impl<R: Real> Item for CopyPicked<R> {
+impl<T: Element> Item for CopyPicked<T> {
     fn run(args: &Self, row: usize, element: usize) {
         let (item, lane) = (element / args.lanes, element % args.lanes);
         if is_active(&args.active, row) != args.skipped {
             args.target.set_lane(row, item, lane, args.source.lane(row, item, lane));
         } else if args.zeroes {
-            args.target.set_lane(row, item, lane, zero::<R>());
+            args.target.set_lane(row, item, lane, T::from_int(0));
         }
     }
 }

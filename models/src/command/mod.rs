@@ -1,5 +1,6 @@
 //! The subcommands. Each parses its arguments, calls the library and gives a report to print.
 
+pub mod race;
 pub mod raceline;
 pub mod track;
 

@@ -54,6 +54,7 @@ impl Raceline {
             title,
             walls: &self.walls,
             line: &self.points,
+            is_closed: true,
             values: &values,
             quantity: "curvature (1/m)",
         }

@@ -10,12 +10,13 @@ mod files;
 mod road;
 mod training;
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
 pub use files::run;
 
 use crate::Error;
+use crate::device::read;
 use crate::track::{Point, Track};
 use corridor::Corridor;
 use road::Road;
@@ -159,13 +160,4 @@ fn check(tracks: &[Track], options: &RacelineOptions) -> Result<(), Error> {
         road::check_proportions(track)?;
     }
     Ok(())
-}
-
-fn read<const D: usize, K: burn::tensor::kind::Basic>(
-    tensor: Tensor<D, K>,
-) -> Result<Vec<f64>, Error> {
-    let data = tensor
-        .try_into_data()
-        .map_err(|error| Error::Device(format!("the device failed: {error}")))?;
-    Ok(data.iter::<f64>().collect())
 }

@@ -1,0 +1,146 @@
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use burn_geometry_models::Error;
+use burn_geometry_models::device::DeviceChoice;
+use burn_geometry_models::race::{self, Driver, TrainOptions, Trainer};
+use burn_geometry_models::track::Track;
+
+use super::{Meter, Report};
+
+const SAVE_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Trains a driver by PPO on generated circuits.
+    Train(Train),
+    /// Drives laps from 64 starts round each circuit.
+    Eval(Eval),
+}
+
+#[derive(clap::Args)]
+pub struct Train {
+    /// The folder for the checkpoint and the learning curve.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// auto, cuda, wgpu, flex or ndarray.
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// Goes on from the checkpoint in the folder, with its seed and sizes.
+    #[arg(long)]
+    resume: bool,
+    /// Sets the circuits, the first weights and all noise. [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The circuits to generate. Like the next two, it defaults to suit the device.
+    #[arg(long, value_name = "N")]
+    tracks: Option<usize>,
+    /// The cars on each circuit.
+    #[arg(long, value_name = "N")]
+    cars: Option<usize>,
+    /// The rounds of driving and learning.
+    #[arg(long, value_name = "N")]
+    iterations: Option<usize>,
+}
+
+#[derive(clap::Args)]
+pub struct Eval {
+    /// CSV files of x_m, y_m, w_tr_right_m, w_tr_left_m. With none, a circuit is generated.
+    #[arg(value_name = "TRACK.csv")]
+    tracks: Vec<PathBuf>,
+    /// A folder that `race train` wrote. [default: the built-in policy]
+    #[arg(long, value_name = "DIR")]
+    policy: Option<PathBuf>,
+    /// auto, cuda, wgpu, flex or ndarray.
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// A file for the results.
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// A folder for NAME.svg, a lap coloured by speed.
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(command: Command) -> Result<Report, Error> {
+    match command {
+        Command::Train(arguments) => train(&arguments),
+        Command::Eval(arguments) => eval(&arguments),
+    }
+}
+
+impl Train {
+    /// `options`, with whatever the arguments say instead.
+    fn applied(&self, mut options: TrainOptions) -> TrainOptions {
+        options.seed = self.seed.unwrap_or(options.seed);
+        options.tracks = self.tracks.unwrap_or(options.tracks);
+        options.cars = self.cars.unwrap_or(options.cars);
+        options.iterations = self.iterations.unwrap_or(options.iterations);
+        options
+    }
+}
+
+fn train(arguments: &Train) -> Result<Report, Error> {
+    let selected = arguments.device.select()?;
+    let mut trainer = if arguments.resume {
+        Trainer::resume(&arguments.out, &selected.device)?
+    } else {
+        let sizes = if selected.is_gpu { TrainOptions::for_gpu() } else { TrainOptions::for_cpu() };
+        Trainer::start(&arguments.applied(sizes), &arguments.out, &selected.device)?
+    };
+    let options = trainer.options().clone();
+    let TrainOptions { seed, tracks, cars, iterations, .. } = options;
+    let sizes = format!("--seed {seed} --tracks {tracks} --cars {cars} --iterations {iterations}");
+    let folder = arguments.out.display();
+    if arguments.applied(options.clone()) != options {
+        let failure = format!("{folder} was begun with {sizes}, which resuming cannot change");
+        return Ok(Report { text: String::new(), failures: vec![failure] });
+    }
+
+    eprintln!(
+        "Training on {} from iteration {}, with {sizes}",
+        selected.description,
+        trainer.curve().len()
+    );
+    let (mut meter, mut saved) = (Meter::new(), Instant::now());
+    while let Some(point) = trainer.iterate()? {
+        meter.show(
+            point.number,
+            iterations,
+            format!("{:.1} m/s, {:.3} crashes per km", point.speed, point.crashes_per_km),
+        );
+        if saved.elapsed() > SAVE_EVERY {
+            trainer.save()?;
+            saved = Instant::now();
+        }
+    }
+    trainer.save()?;
+    let seconds = trainer.curve().last().map_or(0.0, |last| last.seconds);
+    Ok(format!("Trained for {seconds:.0} s. The policy and its learning curve are in {folder}\n")
+        .into())
+}
+
+fn eval(arguments: &Eval) -> Result<Report, Error> {
+    let tracks: Vec<Track> = match &arguments.tracks[..] {
+        [] => vec![Track::generate(0)],
+        files => files.iter().map(Track::read).collect::<Result<_, _>>()?,
+    };
+    let selected = arguments.device.select()?;
+    let driver = match &arguments.policy {
+        Some(folder) => Driver::load(folder, &selected.device)?,
+        None => Driver::pretrained(&selected.device),
+    };
+    eprintln!("Driving on {}", selected.description);
+    let (json, out) = (arguments.json.as_deref(), arguments.out.as_deref());
+    let mut text = String::from("finished     lap s  baseline s  track\n");
+    for result in race::evaluate_to_files(&driver, &tracks, &selected.device, json, out)? {
+        let [lap, baseline] = [result.lap_seconds, result.baseline_lap_seconds]
+            .map(|seconds| seconds.map_or("-".into(), |seconds| format!("{seconds:.1}")));
+        text += &format!(
+            "{:7.0}% {lap:>9} {baseline:>11}  {}\n",
+            100.0 * result.finished,
+            result.track
+        );
+    }
+    Ok(text.into())
+}

@@ -1,0 +1,158 @@
+use burn::module::Param;
+use burn::prelude::*;
+use burn_geometry::Queries;
+use burn_geometry::sdf::{self, Outside, SampleOptions, SdfGrid};
+
+/// Where `B` rows of `Q` bodies are in `D` dimensions, and which way they face.
+#[derive(Clone, Debug)]
+pub struct Poses {
+    positions: Tensor<3>,
+    rotations: Tensor<4>,
+    index: Option<Tensor<1, Int>>,
+}
+
+impl Poses {
+    /// From `positions`, `[B, Q, D]`, and `rotations`, `[B, Q, D, D]`, whose columns are the body's
+    /// axes in the world.
+    #[track_caller]
+    pub fn new(positions: Tensor<3>, rotations: Tensor<4>) -> Self {
+        let ([rows, count, dimensions], got) = (positions.dims(), rotations.dims());
+        let expected = [rows, count, dimensions, dimensions];
+        assert!(
+            got == expected,
+            "Poses::new: `rotations` must have shape {expected:?}, got {got:?}"
+        );
+        Self { positions, rotations, index: None }
+    }
+
+    /// From `[B, Q, 3]` as (x, y, heading), like [`lidar`](burn_geometry::bvh::lidar)'s poses. The
+    /// body's x axis points ahead and its y axis to the left.
+    #[track_caller]
+    pub fn planar(poses: Tensor<3>) -> Self {
+        let dims @ [rows, count, lanes] = poses.dims();
+        assert!(lanes == 3, "Poses::planar: `poses` must have a last axis of 3, got {dims:?}");
+        let headings = poses.clone().narrow(2, 2, 1);
+        let (sin, cos) = (headings.clone().sin(), headings.cos());
+        let rotations = Tensor::cat(vec![cos.clone(), -sin.clone(), sin, cos], 2);
+        Self::new(poses.narrow(2, 0, 2), rotations.reshape([rows, count, 2, 2]))
+    }
+
+    /// Says which grid each row is in, as [`Queries::with_index`] does.
+    #[must_use]
+    pub fn with_index(mut self, index: Tensor<1, Int>) -> Self {
+        self.index = Some(index);
+        self
+    }
+}
+
+/// The configuration of [`SdfFeatures`].
+#[derive(Config, Debug)]
+pub struct SdfFeaturesConfig {
+    /// 2 or 3.
+    pub dimensions: usize,
+    /// The number of probes.
+    pub probes: usize,
+    /// The radius within which the probes start. Offsets are learned, and values given, in this unit.
+    #[config(default = 1.0)]
+    pub reach: f64,
+}
+
+impl SdfFeaturesConfig {
+    /// Spreads the probes evenly over a disc or a ball.
+    #[track_caller]
+    pub fn init(&self, device: &Device) -> SdfFeatures {
+        let Self { dimensions, probes, reach } = *self;
+        assert!(
+            matches!(dimensions, 2 | 3) && probes > 0 && reach > 0.0 && reach.is_finite(),
+            "SdfFeaturesConfig: it must have 2 or 3 dimensions, a probe and a positive reach, got {self:?}"
+        );
+        let golden_angle = std::f64::consts::PI * (3.0 - 5f64.sqrt());
+        let probe = |index: usize| {
+            let radius = ((index as f64 + 0.5) / probes as f64).powf(1.0 / dimensions as f64);
+            let height = if dimensions == 3 {
+                (index as f64 * 2f64.sqrt()).fract() * 2.0 - 1.0
+            } else {
+                0.0
+            };
+            let (level, (sin, cos)) =
+                ((1.0 - height * height).sqrt(), (index as f64 * golden_angle).sin_cos());
+            [level * cos, level * sin, height].into_iter().take(dimensions).map(move |x| x * radius)
+        };
+        let offsets = TensorData::new((0..probes).flat_map(probe).collect(), [probes, dimensions]);
+        SdfFeatures { offsets: Param::from_data(offsets, device), reach }
+    }
+}
+
+/// What a body senses of a distance field: values and gradients at learned offsets in its own frame.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry_models::layers::{LearnedSdfConfig, Poses, SdfFeaturesConfig};
+///
+/// # let device = Device::flex();
+/// let grid = LearnedSdfConfig::new(vec![16, 16], vec![-1.0; 2], vec![1.0; 2]).init(&device).grid();
+/// let layer = SdfFeaturesConfig::new(2, 8).with_reach(0.2).init(&device);
+/// let poses = Poses::planar(Tensor::zeros([1, 5, 3], &device));
+/// assert_eq!(layer.forward(&grid, poses).dims(), [1, 5, 8 * 3]);
+/// ```
+#[derive(Module, Debug)]
+pub struct SdfFeatures {
+    offsets: Param<Tensor<2>>,
+    reach: f64,
+}
+
+impl SdfFeatures {
+    /// The probes in the body's frame, `[P, D]`, in world units.
+    pub fn offsets(&self) -> Tensor<2> {
+        self.offsets.val() * self.reach
+    }
+
+    /// Gives `[B, Q, P * C * (1 + D)]`: for each probe and channel, the value over the reach, then
+    /// the gradient along the body's axes. Beyond the grid, the distance to its box is added.
+    ///
+    /// It is differentiable by the offsets, the poses and the grid. A NaN pose, and a value that is
+    /// not finite, give zeros and no gradient.
+    #[track_caller]
+    pub fn forward(&self, grid: &SdfGrid, poses: Poses) -> Tensor<3> {
+        let Poses { positions, rotations, index } = poses;
+        let ([rows, count, lanes], [probes, dimensions]) = (positions.dims(), self.offsets.dims());
+        assert!(
+            lanes == dimensions,
+            "SdfFeatures::forward: `poses` must have {dimensions} dimensions, got {lanes}"
+        );
+        let channels = grid.shape()[1];
+        let features = probes * channels * (1 + dimensions);
+        if rows * count == 0 {
+            return Tensor::zeros(
+                [rows, count, features],
+                (&positions.device(), positions.dtype()),
+            );
+        }
+
+        let is_unreal = rotations.clone().is_nan();
+        let has_no_frame = is_unreal.clone().any_dim(3).squeeze_dim::<3>(3);
+        let rotations = rotations.mask_fill(is_unreal, 0.0);
+        // `[B, Q, 1, D]`: each of the body's axes.
+        let axes: Vec<_> =
+            (0..dimensions).map(|axis| rotations.clone().narrow(3, axis, 1).transpose()).collect();
+        let offsets = self.offsets().reshape([1, 1, probes, dimensions]);
+        let centres = positions.mask_fill(has_no_frame, f32::NAN).unsqueeze_dim::<4>(2);
+        let points = axes.iter().enumerate().fold(centres, |points, (axis, direction)| {
+            points + offsets.clone().narrow(3, axis, 1) * direction.clone()
+        });
+        let points = Queries::new(points.reshape([rows, count * probes, dimensions]));
+        let points = index.into_iter().fold(points, Queries::with_index);
+        let options = SampleOptions::default().with_outside(Outside::Extend);
+        let sampled = sdf::sample_with_gradient(grid, points, &options);
+
+        let finite =
+            |tensor: Tensor<4>| tensor.clone().mask_fill(tensor.is_finite().bool_not(), 0.0);
+        let values =
+            finite(sampled.values.reshape([rows, count, probes * channels, 1])) / self.reach;
+        let gradients =
+            finite(sampled.gradients.reshape([rows, count, probes * channels, dimensions]));
+        let slopes = axes.into_iter().map(|direction| (gradients.clone() * direction).sum_dim(3));
+        Tensor::cat(std::iter::once(values).chain(slopes).collect(), 3)
+            .reshape([rows, count, features])
+    }
+}

@@ -1,0 +1,101 @@
+//! A kinematic bicycle whose tyres have a friction circle.
+
+use burn::prelude::*;
+
+/// The seconds of one step.
+pub const STEP_SECONDS: f64 = 0.1;
+/// The most that the tyres give, along and across together, in m/s².
+pub const GRIP: f64 = 12.0;
+/// In m/s.
+pub const TOP_SPEED: f64 = 55.0;
+/// In m/s. Cars never stop or reverse.
+pub const LOWEST_SPEED: f64 = 2.0;
+/// The engine's acceleration in m/s².
+const THRUST: f64 = 6.0;
+const WHEELBASE: f64 = 2.7;
+/// The tangent of the steering lock, 31°.
+const LOCK: f64 = 0.6;
+
+/// The state of `K` cars on each of `T` circuits. Each tensor is `[T, K]`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cars {
+    /// The rear axle, in metres.
+    pub x: Tensor<2>,
+    /// Likewise.
+    pub y: Tensor<2>,
+    /// In radians from the x axis, within ±π.
+    pub heading: Tensor<2>,
+    /// In m/s.
+    pub speed: Tensor<2>,
+    /// The metres along the middle of the road from the start line.
+    pub along: Tensor<2>,
+    /// The metres to the left of it.
+    pub across: Tensor<2>,
+    /// The metres of progress since the car was placed.
+    pub distance: Tensor<2>,
+}
+
+/// Angles within ±π.
+pub(super) fn wrapped<const D: usize>(angles: Tensor<D>) -> Tensor<D> {
+    angles.clone() - (angles / std::f64::consts::TAU).round() * std::f64::consts::TAU
+}
+
+/// Entry `index` of the last axis.
+pub(super) fn lane(tensor: &Tensor<3>, index: usize) -> Tensor<2> {
+    tensor.clone().narrow(2, index, 1).squeeze_dim(2)
+}
+
+/// The sideways acceleration at full steering: that of the lock, or all the grip.
+pub(super) fn hardest_turn(speed: Tensor<2>) -> Tensor<2> {
+    (speed.square() * (LOCK / WHEELBASE)).clamp_max(GRIP)
+}
+
+impl Cars {
+    /// `[T, K, 3]`: x, y and heading.
+    pub fn poses(&self) -> Tensor<3> {
+        Tensor::stack(vec![self.x.clone(), self.y.clone(), self.heading.clone()], 2)
+    }
+
+    /// Combines two states field by field.
+    pub(super) fn zip(
+        self,
+        other: Self,
+        combine: impl Fn(Tensor<2>, Tensor<2>) -> Tensor<2>,
+    ) -> Self {
+        Self {
+            x: combine(self.x, other.x),
+            y: combine(self.y, other.y),
+            heading: combine(self.heading, other.heading),
+            speed: combine(self.speed, other.speed),
+            along: combine(self.along, other.along),
+            across: combine(self.across, other.across),
+            distance: combine(self.distance, other.distance),
+        }
+    }
+
+    /// The pose and speed after a step of `actions`. The place on the road is still the old one.
+    pub(super) fn driven(&self, actions: Tensor<3>) -> Self {
+        let actions = actions.clone().mask_fill(actions.is_nan(), 0.0).clamp(-1.0, 1.0);
+        let sideways = lane(&actions, 0) * hardest_turn(self.speed.clone());
+        let forwards = (lane(&actions, 1) * GRIP).clamp_max(THRUST);
+        let demand = (sideways.clone().square() + forwards.clone().square()).sqrt() / GRIP;
+        let granted = demand.clamp_min(1.0).recip();
+
+        let speed = (self.speed.clone() + forwards * granted.clone() * STEP_SECONDS)
+            .clamp(LOWEST_SPEED, TOP_SPEED);
+        let mean_speed = (self.speed.clone() + speed.clone()) / 2.0;
+        let step = mean_speed.clone() * STEP_SECONDS;
+        let lock = step.clone() * (LOCK / WHEELBASE);
+        let turn =
+            (sideways * granted * STEP_SECONDS / mean_speed).min_pair(lock.clone()).max_pair(-lock);
+        let chord = self.heading.clone() + turn.clone() / 2.0;
+        Self {
+            x: self.x.clone() + step.clone() * chord.clone().cos(),
+            y: self.y.clone() + step * chord.sin(),
+            heading: wrapped(self.heading.clone() + turn),
+            speed,
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A training folder's `policy.bpk`: one Burn record, so that it is replaced in one step.
+
+use std::path::{Path, PathBuf};
+
+use burn::module::Param;
+use burn::prelude::*;
+use burn::store::ModuleRecord;
+use burn::tensor::Bytes;
+
+use super::Driver;
+use crate::Error;
+use crate::device::read;
+use crate::output::write_atomically;
+
+/// The version of the folder's files, and of what a driver's inputs and outputs mean.
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Module, Debug)]
+struct Header {
+    version: Param<Tensor<1, Int>>,
+    /// The iterations that the driver was trained for.
+    iterations: Param<Tensor<1, Int>>,
+}
+
+#[derive(Module, Debug)]
+struct Checkpoint {
+    header: Header,
+    driver: Driver,
+}
+
+/// A checkpoint of any version, without its driver.
+#[derive(Module, Debug)]
+struct HeaderOnly {
+    header: Header,
+}
+
+impl Header {
+    fn new(iterations: usize, device: &Device) -> Self {
+        let number =
+            |value: i32| Param::initialized(Default::default(), Tensor::from_ints([value], device));
+        Self { version: number(VERSION as i32), iterations: number(iterations as i32) }
+    }
+}
+
+pub(super) fn path(folder: &Path) -> PathBuf {
+    folder.join("policy.bpk")
+}
+
+pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<(), Error> {
+    let header = Header::new(iterations, &driver.probes().device());
+    let bytes = Checkpoint { header, driver: driver.clone() }.into_record().into_bytes();
+    let bytes =
+        bytes.map_err(|error| Error::Device(format!("cannot record the policy: {error}")))?;
+    write_atomically(&path(folder), &bytes)
+}
+
+/// The driver, and the iterations that it was trained for.
+pub(super) fn load(folder: &Path, device: &Device) -> Result<(Driver, usize), Error> {
+    let path = path(folder);
+    parse(&path.display().to_string(), std::fs::read(&path).map_err(Error::io(&path))?, device)
+}
+
+fn parse(name: &str, bytes: Vec<u8>, device: &Device) -> Result<(Driver, usize), Error> {
+    let refuse = |error| Error::input(name, None, format!("this is not a whole policy: {error}"));
+    let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(bytes))
+        .map_err(refuse)?
+        .cast_to_module_dtype();
+    let blank = HeaderOnly { header: Header::new(0, device) };
+    let HeaderOnly { header } =
+        blank.try_load_record(record.clone().allow_unused(true)).map_err(refuse)?;
+    let (version, iterations) = (read(header.version.val())?[0], read(header.iterations.val())?[0]);
+    if version != f64::from(VERSION) {
+        return Err(Error::input(
+            name,
+            None,
+            format!("this policy has version {version}, and this program reads {VERSION}"),
+        ));
+    }
+    let checkpoint = Checkpoint { header, driver: Driver::new(0, device) }
+        .try_load_record(record)
+        .map_err(refuse)?;
+    Ok((checkpoint.driver, iterations as usize))
+}
+
+impl Driver {
+    /// The driver that training last saved in `folder`.
+    ///
+    /// # Errors
+    /// If its `policy.bpk` is missing, damaged, or of a later version.
+    pub fn load(folder: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+        Ok(load(folder.as_ref(), device)?.0)
+    }
+
+    /// The driver that comes with this crate. It was trained on generated circuits alone.
+    pub fn pretrained(device: &Device) -> Self {
+        let bytes = include_bytes!("../../policy/policy.bpk");
+        parse("the built-in policy", bytes.to_vec(), device).expect("the built-in policy loads").0
+    }
+}

@@ -1,0 +1,39 @@
+//! Reinforcement learning with no trip to the host: cars on generated circuits, and a driver that
+//! PPO trains on them.
+//!
+//! ```
+//! use burn::prelude::*;
+//! use burn_geometry_models::race::{Circuits, Driver, Race, RaceConfig};
+//!
+//! # let device = Device::flex();
+//! let circuits = Circuits::generate(2, 0, &device)?;
+//! let mut race = Race::new(circuits.clone(), &RaceConfig::new(8));
+//! let driver = Driver::pretrained(&device);
+//! let outcome = race.step(driver.act(&circuits, &race.observe()));
+//! assert_eq!(outcome.progress.dims(), [2, 8]);
+//! # Ok::<(), burn_geometry_models::Error>(())
+//! ```
+
+mod baseline;
+mod captured;
+mod car;
+mod checkpoint;
+mod circuits;
+mod driver;
+mod environment;
+mod evaluate;
+mod generate;
+mod noise;
+mod ppo;
+mod sensors;
+mod train;
+
+pub use captured::CapturedRace;
+pub use car::{Cars, GRIP, LOWEST_SPEED, STEP_SECONDS, TOP_SPEED};
+pub use circuits::Circuits;
+pub use driver::Driver;
+pub use environment::{Outcome, Race, RaceConfig};
+pub use evaluate::{Evaluation, STARTS, evaluate, evaluate_to_files};
+pub use noise::Noise;
+pub use sensors::Observation;
+pub use train::{Iteration, TrainOptions, Trainer};
