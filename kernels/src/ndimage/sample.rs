@@ -4,14 +4,9 @@ use super::basis::{Basis, PerAxis};
 use super::boundary::Mode;
 use super::positions::{Mapping, as_lines};
 use super::sample_adjoint;
-use super::sampler::{Sampler, Site};
+use super::sampler::Sampler;
 use super::separable::Passes;
 use crate::prelude::*;
-
-/// A point with no more taps than this leaves a GPU waiting for memory, so a unit takes two, if
-/// lines are wide enough for both halves to coalesce.
-const LIGHT_TAPS: usize = 8;
-const PAIRED_WIDTH: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
@@ -110,12 +105,6 @@ impl Op for Sample {
             value: as_lines(&outputs.value).output(),
             gradient: as_lines(&outputs.gradient).output(),
         };
-        let is_light =
-            (self.order + 1).pow(self.axes.len() as u32) * outputs.value.dim(1) <= LIGHT_TAPS;
-        if exec.gpu.is_some() && is_light && self.width() >= PAIRED_WIDTH {
-            let (width, half) = (self.width(), self.width().div_ceil(2));
-            return exec.each(rows, half, EvaluatePairs { each: kernel, half, width });
-        }
         exec.each_hinted(rows, self.width(), kernel);
     }
 
@@ -146,21 +135,13 @@ impl<R: Real> Hints<Self> for Evaluate<R> {
 impl<R: Real> Item for Evaluate<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
-        args.at(&args.sampler.site(row, x));
-    }
-}
-
-#[cube]
-impl<R: Real> Evaluate<R> {
-    #[inline(always)]
-    fn at(&self, site: &Site<R>) {
-        let sampler = &self.sampler;
-        let x = site.point.x;
+        let sampler = &args.sampler;
+        let site = sampler.site(row, x);
         let undirected = PerAxis::<R>::new();
         for channel in 0..sampler.share() {
             let (value, gradient) = sampler.basis.gather::<R>(
                 &site.stencil,
-                &self.values,
+                &args.values,
                 site.base + channel * sampler.plane_stride,
                 sampler.fill,
                 one::<R>(),
@@ -168,36 +149,16 @@ impl<R: Real> Evaluate<R> {
             );
             let (plane, line) = (site.plane + channel, site.point.line);
             let value = select(site.is_outside, sampler.fill, value);
-            self.value.set_lane(plane, line, x, select(site.is_real, value, R::not_a_number()));
+            args.value.set_lane(plane, line, x, select(site.is_real, value, R::not_a_number()));
             if comptime!(sampler.basis.derivatives > 0) {
                 #[unroll]
                 for axis in 0..sampler.basis.rank {
                     let slope = select(site.is_outside, zero::<R>(), gradient[axis]);
                     let slope = select(site.is_real, slope, R::not_a_number());
-                    self.gradient.set_lane(plane * sampler.basis.rank + axis, line, x, slope);
+                    args.gradient.set_lane(plane * sampler.basis.rank + axis, line, x, slope);
                 }
             }
         }
-    }
-}
-
-arguments! {
-    struct EvaluatePairs<R: Real> {
-        each: Evaluate<R>,
-        half: usize,
-        width: usize,
-    }
-}
-
-#[cube]
-impl<R: Real> Item for EvaluatePairs<R> {
-    fn run(args: &Self, row: usize, x: usize) {
-        // The middle of an odd line is done twice, since a branch would keep the loads apart.
-        let partner = select(x + args.half < args.width, x + args.half, x);
-        let first = args.each.sampler.site(row, x);
-        let second = args.each.sampler.site(row, partner);
-        args.each.at(&first);
-        args.each.at(&second);
     }
 }
 

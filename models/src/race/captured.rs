@@ -36,7 +36,12 @@ impl Race {
         });
         // The first step gives the state memory of its own.
         step();
-        CapturedRace { graph: burn::tensor::capture(&device, step), state }
+        let mut captured = CapturedRace { graph: burn::tensor::capture(&device, step), state };
+        if captured.is_hardware() {
+            // Recording runs nothing, so the graph's outputs are not yet written.
+            captured.step(Tensor::zeros([rows, count, 2], &device));
+        }
+        captured
     }
 }
 

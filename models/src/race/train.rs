@@ -41,12 +41,12 @@ pub struct TrainOptions {
 impl TrainOptions {
     /// Sizes that suit a GPU.
     pub fn for_gpu() -> Self {
-        Self { seed: 0, tracks: 256, cars: 128, iterations: 300 }
+        Self { seed: 0, tracks: 256, cars: 128, iterations: 220 }
     }
 
     /// Sizes that suit a few CPU cores.
     pub fn for_cpu() -> Self {
-        Self { seed: 0, tracks: 32, cars: 32, iterations: 150 }
+        Self { seed: 0, tracks: 32, cars: 32, iterations: 200 }
     }
 
     fn check(&self) -> Result<(), Error> {
