@@ -177,7 +177,7 @@ impl Launch {
         {
             self.check_previous(name, &want);
             if let Some(output) = &want.output {
-                self.check_size("the result", &output.shape, output.dtype);
+                self.check_size("the result", &output.shape, output.dtype.size());
             }
             call.outputs.push(want.output);
             tensors.push(want.previous);
@@ -200,11 +200,13 @@ impl Launch {
             "not be quantised",
             dtype
         );
-        self.check_size(argument, &tensor.shape(), dtype);
+        // An input has its memory already, and a broadcast one less than its shape says.
+        self.check_size(argument, &tensor.shape(), 0);
     }
 
+    /// Checks a tensor for each of whose elements `bytes` are to be allocated.
     #[track_caller]
-    fn check_size(&self, argument: &str, shape: &Shape, dtype: DType) {
+    fn check_size(&self, argument: &str, shape: &Shape, bytes: usize) {
         let is_indexed = shape.iter().all(|&size| size < 1 << 31);
         require!(self.name, argument, is_indexed, "have axes below 2^31", shape);
         let elements = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
@@ -215,7 +217,7 @@ impl Launch {
             "have at most 2^40 elements",
             shape
         );
-        if let Some(limit) = size_refusal(&self.device, elements, dtype) {
+        if let Some(limit) = size_refusal(&self.device, elements, bytes) {
             require!(self.name, argument, false, "{limit}", shape);
         }
     }

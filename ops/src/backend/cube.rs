@@ -1,7 +1,7 @@
 //! CUDA, WGPU and CubeCL's other runtimes.
 
 use burn::backend::{DispatchDevice, TensorMetadata};
-use burn::tensor::{DType, Device};
+use burn::tensor::Device;
 use burn_cubecl::CubeBackend;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
@@ -18,7 +18,7 @@ impl Geometry for CubeBackend {
     }
 }
 
-pub fn size_refusal(device: &Device, elements: usize, dtype: DType) -> Option<String> {
+pub fn size_refusal(device: &Device, elements: usize, bytes: usize) -> Option<String> {
     /// Every device takes this many, so its client need not be looked up.
     const SAFE_ELEMENTS: usize = 1 << 22;
     if elements <= SAFE_ELEMENTS {
@@ -26,7 +26,7 @@ pub fn size_refusal(device: &Device, elements: usize, dtype: DType) -> Option<St
     }
     match device.clone().without_autodiff().as_dispatch() {
         DispatchDevice::Cube(gpu) => {
-            burn_geometry_kernels::size_refusal(&gpu.client(), elements, dtype.size())
+            burn_geometry_kernels::size_refusal(&gpu.client(), elements, bytes)
         }
         #[allow(unreachable_patterns, reason = "which backends exist depends on Burn's features")]
         _ => None,

@@ -16,7 +16,7 @@ mod ndarray;
 mod tensors;
 
 use burn::backend::{Backend, backend_extension};
-use burn::tensor::{DType, Device};
+use burn::tensor::Device;
 
 use call::Call;
 pub(crate) use call::{Arg, Launch, Want};
@@ -42,9 +42,9 @@ pub(crate) fn is_tracked<const D: usize>(_tensor: &burn::tensor::Tensor<D>) -> b
 }
 
 /// Says why the device cannot work on a tensor of this size, if it cannot.
-fn size_refusal(_device: &Device, _elements: usize, _dtype: DType) -> Option<String> {
+fn size_refusal(_device: &Device, _elements: usize, _bytes: usize) -> Option<String> {
     #[cfg(feature = "gpu")]
-    return cube::size_refusal(_device, _elements, _dtype);
+    return cube::size_refusal(_device, _elements, _bytes);
     #[cfg(not(feature = "gpu"))]
     None
 }
