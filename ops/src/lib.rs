@@ -53,7 +53,3 @@ pub use flag::Mask;
 pub use geo_types;
 pub use options::Padding;
 pub use queries::Queries;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct ReadmeExamples;

@@ -17,6 +17,7 @@ mod pitfalls;
 mod race;
 mod raceline;
 mod rays;
+mod schedules;
 mod sdf;
 mod support;
 mod transform;

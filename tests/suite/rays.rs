@@ -121,3 +121,15 @@ fn normals_face_the_ray_and_odd_rays_stay_apart() {
         [1, 1, 0]
     );
 }
+
+#[test]
+fn a_level_ray_hits_far_from_the_origin() {
+    let wall = Geometries::new(row(&[[1e18, 0.999e21], [1e18, 1.001e21]]), Kind::Line);
+    let hits = bvh::ray_cast(
+        &SegmentBvh::new(&wall),
+        row(&[[0.0, 1e21]]),
+        row(&[[1.0, 0.0]]),
+        &Default::default(),
+    );
+    assert_values(&hits.distances, &[1e18], 1e12);
+}

@@ -55,10 +55,6 @@ fn one_class_is_infinitely_far_and_the_result_samples() {
 
 #[test]
 fn long_axes_stay_exact() {
-    // Mesa's software driver ends all of a unit's loops after 65,535 iterations.
-    if device().identity().is_some_and(|identity| identity.physical.is_none()) {
-        return skip("a long axis: the software driver cuts loops short");
-    }
     let (ny, nx) = (3, 20_000);
     let sites = [(0, 17), (2, 9000), (1, 9003), (2, 19_000)];
     let mask: Vec<bool> =
@@ -79,4 +75,21 @@ fn long_axes_stay_exact() {
         let expected = sites.map(to_site).into_iter().fold(INF, f64::min);
         assert_close(&[actual], &[expected], 1e-6 * expected);
     }
+}
+
+#[test]
+fn spacings_of_any_size_work_unless_they_are_too_uneven() {
+    let mask = ints(&[1, 0, 0].repeat(4)).reshape([4, 1, 1, 3]);
+    let spacing = floats(&[1e4, 1e-5, 1e-30, 1e-21, 1e30, 1e30, 1e10, 1e-10], [4, 2]);
+    let grid =
+        sdf::distance_transform(mask, spacing.zeros_like(), spacing.clone(), &Default::default());
+    let steps = read(&grid.values::<4>())
+        .into_iter()
+        .enumerate()
+        .map(|(node, x)| x / read(&spacing)[node / 3 * 2]);
+    assert_close(
+        &steps.collect::<Vec<_>>(),
+        &[[-1.0, 1.0, 2.0].repeat(3), vec![NAN; 3]].concat(),
+        1e-6,
+    );
 }

@@ -14,21 +14,33 @@ const FEWEST_IN_A_ROW: usize = 1 << 10;
 const FEWEST_VERTICES: usize = 64;
 const QUERIES_PER_BIN: usize = 16;
 const MOST_LEVELS: u32 = 10;
+/// Poses are also ordered by heading, so that their beams of one number point the same way.
+const SECTORS: usize = 32;
+const POSES_PER_BIN: usize = 2;
+/// A pose counts as a query for each of its beams, up to these. More gain no more from the order.
+const MOST_BEAMS: usize = 8;
 
-/// `[B, Q]`: the query for each unit of a row to take, or absent if the order would not pay.
+/// `[B, Q]`: the queries of each row in order, or absent if that would not pay. They are points, or
+/// poses with so many `beams` each.
 pub fn coherent_order<R: Real>(
     exec: &Exec,
     forest: &Forest<R>,
     points: &Buffer,
+    beams: usize,
     maps: &Maps,
 ) -> Buffer {
     let (rows, queries) = (points.dim(0), points.dim(1));
     let large = forest.geometries > 0 && forest.vertices >= FEWEST_VERTICES * forest.geometries;
-    if !large || queries < FEWEST_IN_A_ROW || rows * queries < FEWEST_QUERIES {
+    if !large
+        || queries < FEWEST_IN_A_ROW
+        || rows * queries * beams.min(MOST_BEAMS) < FEWEST_QUERIES
+    {
         return Buffer::default();
     }
-    let levels = ((queries / QUERIES_PER_BIN).ilog2() / 2).min(MOST_LEVELS);
-    let bins = 1 << (2 * levels);
+    let (sectors, per_bin) =
+        if points.dim(2) == 3 { (SECTORS, POSES_PER_BIN) } else { (1, QUERIES_PER_BIN) };
+    let levels = ((queries / per_bin / sectors).ilog2() / 2).min(MOST_LEVELS);
+    let bins = sectors << (2 * levels);
     let ends = exec.scratch(Dtype::I32, &[rows, bins]);
     let tickets = exec.scratch(Dtype::I32, &[rows, queries, 2]);
     let order = exec.scratch(Dtype::I32, &[rows, queries]);
@@ -38,6 +50,7 @@ pub fn coherent_order<R: Real>(
         points: points.input().whole_items(),
         maps: maps.clone(),
         levels,
+        sectors,
         sizes: ends.tally(),
         tickets: tickets.output().whole_items(),
     };
@@ -60,6 +73,8 @@ arguments! {
         levels: u32,
         sizes: Tally<i32>,
         tickets: Out<i32>,
+        #[cube(comptime)]
+        sectors: usize,
     }
 }
 
@@ -71,10 +86,19 @@ impl<R: Real> Item for Enter<R> {
         let extent = args
             .forest
             .bounds(args.forest.tree(select(args.maps.has(geometry), geometry, 0usize)), 1usize);
-        let (x, y) = extent.cell(point::<R>(&args.points, row, item).plan(), args.levels);
+        let query = point::<R>(&args.points, row, item);
+        let (x, y) = extent.cell(query.plan(), args.levels);
         let (_, key) = hilbert_key(x, y, args.levels);
-        let bin = key as usize;
-        let ticket = args.sizes.take_ticket((row << (2 * args.levels as usize)) + bin);
+        let turns = query.z * (R::new(0.5f32) / R::pi());
+        let sectors = R::from_index(args.sectors);
+        let sector = within::<R>(
+            (turns - R::round_down(turns)) * sectors,
+            zero::<R>(),
+            sectors - one::<R>(),
+        );
+        let bin = key as usize * args.sectors + R::to_index(sector);
+        let ticket =
+            args.sizes.take_ticket((row << (2 * args.levels as usize)) * args.sectors + bin);
         args.tickets.set_quad(row, item, Quad::<i32>::new(bin as i32, ticket, 0i32, 0i32));
     }
 }

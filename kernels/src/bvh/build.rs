@@ -1,14 +1,14 @@
-//! Builds hierarchies: boxes over the segments as they come, to learn each geometry's extent,
-//! then again over the segments in Hilbert order.
+//! Builds hierarchies: orders each geometry's segments, packs them into leaves and fits the boxes.
 
 use super::link::{EXISTS, STEP};
 use super::order::hilbert_order;
 use super::ranges::Ranges;
+use super::split;
 use super::tree::{Bounds, Forest, HUGE, LEAF, Slot, Tree, leaf_places};
 use crate::prelude::*;
 
 /// The levels that one launch fits.
-const LEVELS: usize = 3;
+const LEVELS: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Build {
@@ -52,10 +52,30 @@ impl Op for Build {
             geometries: Ranges::new(&inputs.offsets, self.geometries, vertices),
             active: inputs.active.input(),
         };
-        self.fill(exec, &site, inputs, &Buffer::default());
-        if self.longest > LEAF {
-            self.fill(exec, &site, inputs, &hilbert_order(exec, &site, self.longest));
+        let source = |order: &Buffer| Source {
+            vertices: inputs.vertices.flattened().input().whole_items(),
+            links: inputs.links.input(),
+            order: order.input(),
+        };
+        let unordered = source(&Buffer::default());
+        if self.longest <= LEAF {
+            return self.fill(exec, &site, inputs, unordered);
         }
+        let order = exec.scratch(Dtype::I32, &[vertices]);
+        match &exec.gpu {
+            None => split::on_host(&site, &unordered, &order),
+            Some(gpu) => {
+                let shape = split::team(gpu, self.longest);
+                let mut coarse = Buffer::default();
+                // What is too large for a cube is first cut up along a curve through its box.
+                if self.longest > shape.capacity() {
+                    self.fill(exec, &site, inputs, unordered);
+                    coarse = hilbert_order(exec, &site, self.longest);
+                }
+                split::on_gpu(gpu, &site, source(&coarse), shape, &order);
+            }
+        }
+        self.fill(exec, &site, inputs, source(&order));
     }
 }
 
@@ -65,17 +85,11 @@ impl Build {
         exec: &Exec,
         site: &Site<R>,
         inputs: &BuildInputs<Buffer>,
-        order: &Buffer,
+        source: Source<R>,
     ) {
         let places = leaf_places(self.geometries, site.forest.vertices);
-        let pack = Pack {
-            site: site.clone(),
-            vertices: inputs.vertices.flattened().input().whole_items(),
-            widths: inputs.widths.input(),
-            links: inputs.links.input(),
-            order: order.input().whole_items(),
-        };
-        exec.each(1, places, pack);
+        let pack = Pack { site: site.clone(), source, widths: inputs.widths.input() };
+        exec.each_costly(places, pack);
         let inner_levels = self.longest.div_ceil(LEAF).next_power_of_two().ilog2() as usize;
         for depth in (0..inner_levels).step_by(LEVELS).rev() {
             exec.each(1, places, Fit { site: site.clone(), first_node: 1 << depth });
@@ -94,14 +108,15 @@ arguments! {
 
 #[cube]
 impl<R: Real> Site<R> {
-    /// The geometry that owns a leaf place, and the place's number within it.
+    /// The geometry that owns a place, and the place's number within it, where each has one for
+    /// every `per` vertices and one to spare.
     #[inline(always)]
-    fn owner(&self, place: usize) -> (usize, usize) {
-        let geometry = self.geometries.last_at(place, LEAF.runtime(), 1usize);
-        (geometry, place - self.geometries.start(geometry) / LEAF - geometry)
+    pub fn owner(&self, place: usize, per: usize) -> (usize, usize) {
+        let geometry = self.geometries.last_at(place, per, 1usize);
+        (geometry, place - self.geometries.start(geometry) / per - geometry)
     }
 
-    fn shape(&self, geometry: usize) -> Tree {
+    pub fn shape(&self, geometry: usize) -> Tree {
         let (start, size) = (self.geometries.start(geometry), self.geometries.size(geometry));
         let leaves = greater(size.div_ceil(LEAF), 1usize);
         let mut leftmost = 1usize;
@@ -113,13 +128,20 @@ impl<R: Real> Site<R> {
 }
 
 arguments! {
+    /// The segments, and the order that they are taken in, which if absent is their own.
+    pub struct Source<R: Real> {
+        vertices: In<R>,
+        links: In<i32>,
+        order: In<i32>,
+    }
+}
+
+arguments! {
     /// Fills the slots and the box of each leaf.
     struct Pack<R: Real> {
         site: Site<R>,
-        vertices: In<R>,
+        source: Source<R>,
         widths: In<R>,
-        links: In<i32>,
-        order: In<i32>,
     }
 }
 
@@ -127,15 +149,15 @@ arguments! {
 impl<R: Real> Item for Pack<R> {
     fn run(args: &Self, _row: usize, place: usize) {
         let forest = &args.site.forest;
-        let (geometry, number) = args.site.owner(place);
+        let (geometry, number) = args.site.owner(place, LEAF.runtime());
         let tree = args.site.shape(geometry);
         if number < tree.leaves && is_active(&args.site.active, geometry) {
             if number == 0 {
                 forest.set_tree(geometry, tree);
             }
-            let first = tree.first_slot(tree.leaves + number);
+            let (first, end) = tree.slots(tree.leaves + number);
             let mut bounds = Bounds::<R>::empty();
-            for slot in first..tree.leaf_end(first) {
+            for slot in first..end {
                 bounds = bounds.union(args.fill_slot(geometry, tree, slot));
             }
             forest.set_bounds(tree, tree.leaves + number, bounds);
@@ -144,7 +166,21 @@ impl<R: Real> Item for Pack<R> {
 }
 
 #[cube]
-impl<R: Real> Pack<R> {
+impl<R: Real> Source<R> {
+    /// The vertex that a slot's segment starts at.
+    #[inline(always)]
+    pub fn vertex_in(&self, slot: usize) -> usize {
+        if self.order.is_present() { self.order.of(slot) as usize } else { slot }
+    }
+
+    /// The middle of the segment that starts at a vertex, and whether there is a finite one.
+    #[inline(always)]
+    pub fn middle(&self, first: usize) -> (V2<R>, bool) {
+        let (flags, second) = self.link(first);
+        let middle = (self.vertex(first) + self.vertex(second)) * R::new(0.5f32);
+        (middle, flags & EXISTS != 0 && middle.is_finite())
+    }
+
     #[inline(always)]
     fn vertex(&self, index: usize) -> V2<R> {
         point::<R>(&self.vertices, 0usize, index).plan()
@@ -170,16 +206,21 @@ impl<R: Real> Pack<R> {
         }
         found
     }
+}
 
+#[cube]
+impl<R: Real> Pack<R> {
     fn fill_slot(&self, geometry: usize, tree: Tree, slot: usize) -> Bounds<R> {
-        let forest = &self.site.forest;
-        let first =
-            if self.order.is_present() { self.order.quad(0usize, slot).z as usize } else { slot };
-        let (flags, second) = self.link(first);
+        let (forest, source) = (&self.site.forest, &self.source);
+        let first = source.vertex_in(slot);
+        let (flags, second) = source.link(first);
         let exists = flags & EXISTS != 0;
-        let (a, b) = (self.vertex(first), self.vertex(second));
-        let successor =
-            if exists && !a.equals(b) { self.successor(first, second) } else { NO_INDEX.runtime() };
+        let (a, b) = (source.vertex(first), source.vertex(second));
+        let successor = if exists && !a.equals(b) {
+            source.successor(first, second)
+        } else {
+            NO_INDEX.runtime()
+        };
         forest.set_slot(
             slot,
             Slot {
@@ -225,7 +266,7 @@ arguments! {
 impl<R: Real> Item for Fit<R> {
     fn run(args: &Self, _row: usize, place: usize) {
         let forest = &args.site.forest;
-        let (geometry, root) = args.site.owner(place);
+        let (geometry, root) = args.site.owner(place, LEAF.runtime());
         if root >= args.first_node
             && root < 2 * args.first_node
             && is_active(&args.site.active, geometry)

@@ -1,8 +1,12 @@
 //! Casts given rays, or fans of them from poses.
 
+use super::binning::coherent_order;
 use super::ray::{Ray, first_strike};
 use super::tree::{Forest, HUGE};
 use crate::prelude::*;
+
+/// The poses, alike in place and heading, whose beams neighbouring units take in turn.
+const BUNDLE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub struct Cast {
@@ -41,7 +45,7 @@ arguments! {
         starts: In<R>,
         directions: In<R>,
         angles: In<R>,
-        beams: usize,
+        beams: Divisor,
     }
 }
 
@@ -53,7 +57,7 @@ impl<R: Real> Rays<R> {
             starts: starts.input().whole_items(),
             directions: inputs.directions.input().whole_items(),
             angles: inputs.angles.input(),
-            beams: inputs.angles.dim(0),
+            beams: Divisor::new(inputs.angles.dim(0)),
         };
         (rays, starts.dim(0), starts.dim(1) * inputs.angles.dim(0))
     }
@@ -64,8 +68,11 @@ impl<R: Real> Rays<R> {
     /// The query that a ray belongs to, and its beam.
     #[inline(always)]
     fn place(&self, item: usize) -> (usize, usize) {
-        let query = if self.angles.is_present() { item / self.beams } else { item };
-        (query, item - query * self.beams)
+        let (query, beam) = self.beams.div_mod(item);
+        (
+            select(self.angles.is_present(), query, item),
+            select(self.angles.is_present(), beam, 0usize),
+        )
     }
 
     /// A ray, and whether it is a proper one.
@@ -101,11 +108,21 @@ impl Op for Cast {
         inputs: &CastInputs<Buffer>,
         outputs: &CastOutputs<Buffer>,
     ) {
-        let (rays, rows, items) = Rays::<R>::new(inputs);
+        let (rays, rows, mut items) = Rays::<R>::new(inputs);
+        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.forest);
+        let maps = Maps::new(&inputs.index, self.forest.geometries);
+        let (poses, beams) = (inputs.poses.dim(1), inputs.angles.dim(0));
+        let order = coherent_order(exec, &forest, &inputs.poses, beams, &maps);
+        if order.is_present() {
+            items = poses.next_multiple_of(BUNDLE) * beams;
+        }
         let kernel = Trace {
-            forest: Forest::new(&inputs.nodes, &inputs.ends, self.forest),
+            order: order.input(),
+            poses,
+            beams,
+            forest,
             rays,
-            maps: Maps::new(&inputs.index, self.forest.geometries),
+            maps,
             range: R::from_float(self.range.min(HUGE.into())),
             distance: outputs.distance.output(),
             segment: outputs.segment.output(),
@@ -138,6 +155,9 @@ impl Op for Cast {
 
 arguments! {
     struct Trace<R: Real> {
+        order: In<i32>,
+        poses: usize,
+        beams: usize,
         forest: Forest<R>,
         rays: Rays<R>,
         maps: Maps,
@@ -154,35 +174,53 @@ arguments! {
 #[cube]
 impl<R: Real> Item for Trace<R> {
     #[inline(always)]
-    fn run(args: &Self, row: usize, item: usize) {
-        let forest = &args.forest;
-        let geometry = args.maps.of(row);
-        let (ray, proper) = args.rays.ray(row, item);
+    fn run(args: &Self, row: usize, unit: usize) {
+        let mut item = unit;
+        let mut exists = true;
+        if args.order.is_present() {
+            let (bundle, beam) = args.rays.place(unit / BUNDLE);
+            let place = bundle * BUNDLE + unit % BUNDLE;
+            exists = place < args.poses;
+            item = args.order.at(row, lesser(place, args.poses - 1)) as usize * args.beams + beam;
+        }
+        if exists {
+            args.trace(row, item);
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Trace<R> {
+    #[inline(always)]
+    fn trace(&self, row: usize, item: usize) {
+        let forest = &self.forest;
+        let geometry = self.maps.of(row);
+        let (ray, proper) = self.rays.ray(row, item);
         let mut distance = R::not_a_number();
-        let mut normal = V2::<R>::splat(padding::<R>(args.zero_padding.runtime()));
+        let mut normal = V2::<R>::splat(padding::<R>(self.zero_padding.runtime()));
         let mut segment = NO_INDEX.runtime();
         let mut first = NO_INDEX.runtime();
         let mut second = 0i32;
-        if proper && args.maps.has(geometry) && forest.is_sound(forest.tree(geometry)) {
+        if proper && self.maps.has(geometry) && forest.is_sound(forest.tree(geometry)) {
             let tree = forest.tree(geometry);
-            let best = first_strike::<R>(forest, tree, ray, args.range);
+            let best = first_strike::<R>(forest, tree, ray, self.range);
             distance = R::infinite();
             if best.exists() {
                 distance = best.score;
                 segment = best.vertex - tree.start as i32;
                 first = best.vertex;
                 second = forest.slot(best.slot).second;
-                if args.normal.is_present() {
+                if self.normal.is_present() {
                     let (a, b) = forest.segment(best.slot);
                     normal = ray.normal(b - a, ray.strike(a, b));
                 }
             }
         }
-        let (query, beam) = args.rays.place(item);
-        args.distance.set_lane(row, query, beam, distance);
-        args.segment.set_lane(row, query, beam, segment);
-        set_point::<R>(&args.normal, row, item, normal.lifted());
-        args.hits.set_quad(row, item, Quad::<i32>::new(first, second, 0i32, 0i32));
+        let (query, beam) = self.rays.place(item);
+        self.distance.set_lane(row, query, beam, distance);
+        self.segment.set_lane(row, query, beam, segment);
+        set_point::<R>(&self.normal, row, item, normal.lifted());
+        self.hits.set_quad(row, item, Quad::<i32>::new(first, second, 0i32, 0i32));
     }
 }
 

@@ -56,7 +56,7 @@ impl<R: Real> Item for Cross<R> {
         let mut meets = !forest.is_sound(tree);
         if own.first >= 0 && !a.equals(b) {
             let probe = Vicinity::<R> { bounds: Bounds::<R>::between(a, b) };
-            let mut walk = Walk::new();
+            let mut walk = Walk::new::<R>(forest, tree);
             while !meets && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &probe, zero::<R>())
             {
                 let (first, end) = walk.slots(tree);

@@ -13,6 +13,7 @@ mod pair_search;
 mod ranges;
 mod ray;
 pub(crate) mod segment;
+mod split;
 mod tree;
 mod walk;
 

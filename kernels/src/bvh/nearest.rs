@@ -119,7 +119,7 @@ impl Op for Nearest {
         let forest = Forest::new(&inputs.nodes, &inputs.ends, self.forest);
         let maps = Maps::new(&inputs.index, self.forest.geometries);
         let kernel = Search {
-            order: coherent_order(exec, &forest, &inputs.points, &maps).input(),
+            order: coherent_order(exec, &forest, &inputs.points, 1, &maps).input(),
             forest,
             queries,
             maps,
@@ -203,7 +203,7 @@ impl<R: Real> Best<R> {
 pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Best<R> {
     let probe = Proximity::<R> { point, swept: forest.swept.runtime() };
     let mut best = Best::<R>::none();
-    let mut walk = Walk::new();
+    let mut walk = Walk::new::<R>(forest, tree);
     while advance::<R, Proximity<R>>(&mut walk, forest, tree, &probe, best.score) {
         let (first, end) = walk.slots(tree);
         for slot in first..end {

@@ -1,4 +1,4 @@
-//! Sorts each geometry's segments along a Hilbert curve.
+//! Sorts each geometry's segments along a Hilbert curve (Kamel and Faloutsos, 1993).
 //!
 //! The sort is a merge sort in which every element finds its own place, by counting the smaller
 //! elements of each run that it merges with. That takes no shared memory and few launches.
@@ -13,10 +13,11 @@ const KEY_LEVELS: u32 = 2 * HALF_KEY_LEVELS;
 /// The runs that one launch merges.
 const WAYS: usize = 8;
 
-/// Gives `[1, V, 4]` records of a key's two halves and a vertex, in order. The site must hold the
-/// segments in their own order.
+/// Gives `[V]`: the vertices that segments start at, in order. The site must hold the segments in
+/// their own order.
 pub fn hilbert_order<R: Real>(exec: &Exec, site: &Site<R>, longest: usize) -> Buffer {
     let vertices = site.forest.vertices;
+    // Records of a vertex and the two halves of its key.
     let [mut sorted, mut spare] = [(); 2].map(|()| exec.scratch(Dtype::I32, &[1, vertices, 4]));
     exec.each(1, vertices, Encode { site: site.clone(), keys: sorted.output().whole_items() });
     let mut run = 1;
@@ -35,7 +36,7 @@ pub fn hilbert_order<R: Real>(exec: &Exec, site: &Site<R>, longest: usize) -> Bu
         std::mem::swap(&mut sorted, &mut spare);
         run = merged;
     }
-    sorted
+    sorted.grouped(2, 2)
 }
 
 arguments! {
@@ -59,7 +60,7 @@ impl<R: Real> Item for Encode<R> {
             args.keys.set_quad(
                 0usize,
                 slot,
-                Quad::<i32>::new(coarse, fine as i32, slot as i32, 0i32),
+                Quad::<i32>::new(slot as i32, coarse, fine as i32, 0i32),
             );
         }
     }
@@ -129,9 +130,9 @@ impl Merge {
             let half = candidates / 2;
             let other = self.runs.quad(0usize, first + below + half - 1);
             let precedes = select(
-                other.x == key.x,
-                select(other.y == key.y, other.z < key.z, other.y < key.y),
-                other.x < key.x,
+                other.y == key.y,
+                select(other.z == key.z, other.x < key.x, other.z < key.z),
+                other.y < key.y,
             );
             below += select(precedes, half, 0usize);
             candidates -= half;

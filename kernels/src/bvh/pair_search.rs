@@ -233,7 +233,7 @@ fn has_part_within<R: Real>(
 ) -> bool {
     let mut within = false;
     let probe = Vicinity::<R> { bounds: other.bounds(area, 1usize) };
-    let mut walk = Walk::new();
+    let mut walk = Walk::new::<R>(forest, tree);
     while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
         let (first, end) = walk.slots(tree);
         for slot in first..end {
@@ -267,7 +267,7 @@ fn search<R: Real>(
         if round + lane < tree.size && own.first >= 0 {
             let (a, b) = forest.segment(tree.start + round + lane);
             let probe = Vicinity::<R> { bounds: Bounds::<R>::between(a, b) };
-            let mut walk = Walk::new();
+            let mut walk = Walk::new::<R>(other, target);
             while limit > zero::<R>()
                 && advance::<R, Vicinity<R>>(&mut walk, other, target, &probe, limit)
             {

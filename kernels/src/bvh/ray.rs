@@ -2,9 +2,12 @@
 
 use super::nearest::Best;
 use super::segment::side;
-use super::tree::{Bounds, Forest, HUGE, Tree};
+use super::tree::{Bounds, Forest, HUGE, LEAF, Tree};
 use super::walk::{Probe, Walk, advance};
 use crate::prelude::*;
+
+/// The segments that are sifted at once: a bit for each.
+const SIFTED: usize = 32;
 
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
@@ -72,7 +75,7 @@ impl<R: Real> Ray<R> {
 #[derive(CubeType)]
 struct Slabs<R: Real> {
     inverse: V2<R>,
-    /// The origin, moved so as to meet each slab early and to leave it late.
+    /// The origin, moved so as to meet each slab early and to leave it late, times `inverse`.
     early: V2<R>,
     late: V2<R>,
 }
@@ -91,7 +94,7 @@ impl<R: Real> Probe<R> for Slabs<R> {
             y: select(north, bounds.high.y, bounds.low.y),
         };
         let (enters, leaves) =
-            ((near - probe.early).times(probe.inverse), (far - probe.late).times(probe.inverse));
+            (near.times(probe.inverse) - probe.early, far.times(probe.inverse) - probe.late);
         let entry = greater(greater(enters.x, enters.y), zero::<R>());
         select(entry <= lesser(leaves.x, leaves.y), entry, R::new(HUGE))
     }
@@ -108,24 +111,68 @@ pub fn first_strike<R: Real>(forest: &Forest<R>, tree: Tree, ray: Ray<R>, range:
         x: select(ray.direction.x < zero::<R>(), -one::<R>(), one::<R>()),
         y: select(ray.direction.y < zero::<R>(), -one::<R>(), one::<R>()),
     };
-    let (speed, least) = (ray.direction.times(forward), R::new(1e-18f32));
+    // The least speed keeps coordinates finite when they are divided by it.
+    let (speed, least) =
+        (ray.direction.times(forward), greater(R::new(1e-18f32), scale * R::new(1e-37f32)));
+    let inverse =
+        V2::<R> { x: forward.x / greater(speed.x, least), y: forward.y / greater(speed.y, least) };
     let probe = Slabs::<R> {
-        inverse: V2::<R> {
-            x: forward.x / greater(speed.x, least),
-            y: forward.y / greater(speed.y, least),
-        },
-        early: ray.origin + forward * slack,
-        late: ray.origin - forward * slack,
+        inverse,
+        early: (ray.origin + forward * slack).times(inverse),
+        late: (ray.origin - forward * slack).times(inverse),
     };
     let mut best = Best::<R>::none();
     best.score = lesser(best.score, range);
-    let mut walk = Walk::new();
+    let mut walk = Walk::above_leaves::<R>(
+        forest,
+        tree,
+        comptime!((SIFTED / LEAF).ilog2() as usize).runtime(),
+    );
     while advance::<R, Slabs<R>>(&mut walk, forest, tree, &probe, best.score) {
-        let (first, end) = walk.slots(tree);
-        for slot in first..end {
-            let (a, b) = forest.segment(slot);
-            best.consider(forest, slot, ray.strike(a, b).distance);
+        let (start, end) = walk.slots(tree);
+        let mut first = start;
+        while first < end {
+            let mut due = sift::<R>(forest, ray, slack, first, lesser(end - first, SIFTED));
+            while due != 0 {
+                let slot = first + due.trailing_zeros() as usize;
+                let (a, b) = forest.segment(slot);
+                best.consider(forest, slot, ray.strike(a, b).distance);
+                due &= due - 1;
+            }
+            first += SIFTED;
         }
     }
     best
+}
+
+/// A bit for each of `count` slots whose segment comes within `slack` of the ray's line. It has no
+/// branches, and leaves so few that the lanes of a plane mostly try theirs together.
+#[cube]
+#[inline(always)]
+fn sift<R: Real>(forest: &Forest<R>, ray: Ray<R>, slack: R, first: usize, count: usize) -> u32 {
+    let line = ray.direction.cross(ray.origin);
+    let (low, high) = (line - slack, line + slack);
+    let mut due = 0u32;
+    let mut done = 0usize;
+    while done + LEAF <= count {
+        let mut leaf = 0u32;
+        #[unroll]
+        for index in 0..LEAF {
+            leaf |= spans::<R>(forest, ray, first + done + index, low, high) << index as u32;
+        }
+        due |= leaf << done as u32;
+        done += LEAF;
+    }
+    for index in done..count {
+        due |= spans::<R>(forest, ray, first + index, low, high) << index as u32;
+    }
+    due
+}
+
+#[cube]
+#[inline(always)]
+fn spans<R: Real>(forest: &Forest<R>, ray: Ray<R>, slot: usize, low: R, high: R) -> u32 {
+    let (a, b) = forest.segment(slot);
+    let (start, end) = (ray.direction.cross(a), ray.direction.cross(b));
+    ((lesser(start, end) <= high) & (greater(start, end) >= low)) as u32
 }

@@ -1,7 +1,7 @@
 //! How the hierarchies of a set are stored.
 //!
 //! A geometry of `n` vertices has `n` slots, one for the segment that starts at each, ordered
-//! along a Hilbert curve (Kamel and Faloutsos, 1993). Every `LEAF` slots make a leaf of a binary
+//! so that neighbours lie close together. Every `LEAF` slots make a leaf of a binary
 //! heap: node `k` has children `2k` and `2k + 1`. Sizes alone fix the shape, so a geometry is
 //! rebuilt in place, and there are no pointers to store or chase.
 //!
@@ -11,7 +11,7 @@
 
 use crate::prelude::*;
 
-pub const LEAF: usize = 4;
+pub const LEAF: usize = 8;
 
 /// The edge of an empty box, which is inside out. A box this large the right way out marks a
 /// geometry with a non-finite vertex.
@@ -105,16 +105,20 @@ pub struct Slot {
 
 #[cube]
 impl Tree {
-    /// The first slot of a leaf node.
+    /// The first slot under a node, and the end of them.
     #[inline(always)]
-    pub fn first_slot(self, leaf: usize) -> usize {
-        self.start + LEAF * (select(leaf < self.leftmost, leaf + self.leaves, leaf) - self.leftmost)
+    pub fn slots(self, node: usize) -> (usize, usize) {
+        let height =
+            ((node as u32).leading_zeros() - (self.leftmost as u32).leading_zeros()) as usize;
+        (self.slot_below(node << height), self.slot_below((node + 1) << height))
     }
 
-    /// The end of the slots of the leaf that begins at `first`.
+    /// The first slot under a place on the deepest level. Where that level ends early, each leaf
+    /// stands above two places.
     #[inline(always)]
-    pub fn leaf_end(self, first: usize) -> usize {
-        lesser(first + LEAF, self.start + self.size)
+    fn slot_below(self, place: usize) -> usize {
+        let number = lesser(place - self.leftmost, (place + 2 * self.leaves) / 2 - self.leftmost);
+        self.start + lesser(LEAF * number, self.size)
     }
 }
 

@@ -17,27 +17,35 @@ pub trait Probe<R: Real>: CubeType + Sized {
 pub struct Walk {
     node: u32,
     trail: u32,
+    /// The walk stops at nodes from this one on.
+    first_stop: usize,
 }
 
 #[cube]
 impl Walk {
+    /// A walk to the leaves.
     #[inline(always)]
-    pub fn new() -> Walk {
-        // The root is due, as the sibling of node 0.
-        Walk { node: 0u32, trail: 1u32 }
+    pub fn new<R: Real>(forest: &Forest<R>, tree: Tree) -> Walk {
+        Walk::above_leaves::<R>(forest, tree, 0usize)
     }
 
-    /// The slots to try now: a leaf's, or from the root all of them.
+    /// A walk that stops `levels` early, for a probe that tries segments more cheaply than boxes.
+    #[inline(always)]
+    pub fn above_leaves<R: Real>(forest: &Forest<R>, tree: Tree, levels: usize) -> Walk {
+        let first_stop =
+            select(forest.prunes(tree), lesser(tree.leaves, tree.leftmost >> levels), 0usize);
+        // The root is due, as the sibling of node 0.
+        Walk { node: 0u32, trail: 1u32, first_stop }
+    }
+
+    /// The slots to try now.
     #[inline(always)]
     pub fn slots(&self, tree: Tree) -> (usize, usize) {
-        let whole = self.node == 1;
-        let first =
-            select(whole, tree.start, tree.first_slot(greater(self.node as usize, tree.leaves)));
-        (first, select(whole, tree.start + tree.size, tree.leaf_end(first)))
+        tree.slots(self.node as usize)
     }
 }
 
-/// Moves on to the next leaf whose bound is at most `limit`, if there is one.
+/// Moves on to the next stop whose bound is at most `limit`, if there is one.
 #[cube]
 #[inline(always)]
 pub fn advance<R: Real, P: Probe<R>>(
@@ -47,14 +55,13 @@ pub fn advance<R: Real, P: Probe<R>>(
     probe: &P,
     limit: R,
 ) -> bool {
-    let inner_nodes = select(forest.prunes(tree), tree.leaves, 0usize);
     let mut open = false;
     while !open && walk.trail != 0 {
         let climb = walk.trail.trailing_zeros();
         walk.node = (walk.node >> climb) ^ 1;
         walk.trail = (walk.trail >> climb) ^ 1;
         open = P::bound(probe, forest.bounds(tree, walk.node as usize)) <= limit;
-        while open && (walk.node as usize) < inner_nodes {
+        while open && (walk.node as usize) < walk.first_stop {
             let left = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize));
             let right = P::bound(probe, forest.bounds(tree, 2 * walk.node as usize + 1));
             open = lesser(left, right) <= limit;
@@ -89,7 +96,7 @@ impl<R: Real> Probe<R> for Eastward<R> {
 #[inline(always)]
 pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
     let probe = Eastward::<R> { point };
-    let mut walk = Walk::new();
+    let mut walk = Walk::new::<R>(forest, tree);
     let mut inside = false;
     while advance::<R, Eastward<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
         let (first, end) = walk.slots(tree);

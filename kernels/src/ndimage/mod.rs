@@ -9,6 +9,7 @@ mod sample;
 mod sample_adjoint;
 mod sampler;
 mod separable;
+mod stretch;
 
 pub use boundary::Mode;
 pub use filter::{Filter, FilterInputs, FilterOutputs, MARGIN, Pad};

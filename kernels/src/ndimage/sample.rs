@@ -105,7 +105,11 @@ impl Op for Sample {
             value: as_lines(&outputs.value).output(),
             gradient: as_lines(&outputs.gradient).output(),
         };
-        exec.each_hinted(rows, self.width(), kernel);
+        if self.order < 2 {
+            exec.each_in_turns(rows, self.width(), kernel);
+        } else {
+            exec.each_hinted(rows, self.width(), kernel);
+        }
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {

@@ -5,9 +5,6 @@ use super::positions::{Point, Positions, as_lines};
 use super::sample::{Sample, SampleInputs};
 use crate::prelude::*;
 
-/// Units that fill a large GPU. With fewer points than this, channels are shared out too.
-const BUSY_UNITS: usize = 1 << 18;
-
 arguments! {
     pub struct Sampler<R: Real> {
         pub positions: Positions<R>,
@@ -75,7 +72,7 @@ impl<R: Real> Sampler<R> {
     /// Shares out the channels if there are few points, and gives the rows of the launch.
     pub fn launch_rows(&mut self, exec: &Exec, op: &Sample, rows: usize) -> usize {
         let points = (rows * op.lines() * op.width()).max(1);
-        let wanted = if exec.gpu.is_some() { BUSY_UNITS.div_ceil(points) } else { 1 };
+        let wanted = exec.gpu.as_ref().map_or(1, |gpu| gpu.limits.busy_units.div_ceil(points));
         let is_even = |share: &usize| self.channels.is_multiple_of(*share);
         self.share = (1..=self.channels / wanted).rev().find(is_even).unwrap_or(1);
         let groups = self.channels / self.share;

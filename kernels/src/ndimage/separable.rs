@@ -6,14 +6,14 @@
 use super::basis::{Basis, PerAxis, Stencil};
 use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
+use super::stretch::{OUTSIDE, Pass, PassAxis, Stretch, UNREAL, Unstretch};
 use crate::prelude::*;
 
 /// Finding a point's place and storing its result cost about as much as this many taps.
 const TAPS_PER_POINT: usize = 8;
 
-/// The bits of an output index's status.
-const OUTSIDE: i32 = 1;
-const UNREAL: i32 = 2;
+/// The points that a unit takes with one reading of their taps.
+const RUN: usize = 8;
 
 pub struct Passes<'a> {
     op: &'a Sample,
@@ -51,14 +51,14 @@ impl<'a> Passes<'a> {
         for (done, (_, shape)) in self.steps.iter().enumerate() {
             let shape = [&output.shape[..2], shape].concat();
             let result = exec.stage(R::DTYPE, &shape, self.steps.len() - 1 - done, output);
+            let (pass, rows, items) = self.pass(done, &tables, &image, &result, RUN);
             let kernel = Stretch::<R> {
-                pass: self.pass(done, &tables, &image, &result),
+                pass,
                 values: image.flattened().input(),
                 result: result.flattened().output(),
                 fill: R::from_float(self.op.fill),
             };
-            let lines = result.flattened();
-            exec.each_hinted(lines.dim(1), lines.dim(2), kernel);
+            exec.each_hinted(rows, items, kernel);
             image = result;
         }
     }
@@ -71,13 +71,13 @@ impl<'a> Passes<'a> {
                 Some(shape) => exec.scratch(R::DTYPE, &[&by_output.shape[..2], shape].concat()),
                 None => by_values.clone(),
             };
-            let lines = by_result.flattened();
+            let (pass, rows, items) = self.pass(done, &tables, &by_image, &by_result, 1);
             let kernel = Unstretch::<R> {
-                pass: self.pass(done, &tables, &by_image, &by_result),
-                result: lines.gradient(),
+                pass,
+                result: by_result.flattened().gradient(),
                 values: by_image.reshaped(&[1, 1, by_image.len()]).sum(),
             };
-            exec.each(lines.dim(1), lines.dim(2), kernel);
+            exec.each(rows, items, kernel);
             by_result = by_image;
         }
     }
@@ -93,35 +93,43 @@ impl<'a> Passes<'a> {
         let (rows, entries) = (op.rows(inputs), self.first_entry(usize::MAX));
         let indices = exec.scratch(Dtype::I32, &[rows, op.order + 2, entries]);
         let weights = exec.scratch(R::DTYPE, &[rows, op.order + 1, entries]);
-        for &axis in &op.axes {
+        let axes = op.axes.iter().map(|&axis| {
             let line = Buffer::default().reshaped(&[1, 1, inputs.values.dim(2 + axis)]);
-            let kernel = Tabulate::<R> {
-                positions: Positions::new(&op.mapping, &inputs.field, &inputs.offset, &op.shape),
-                basis: Basis::new(&line, &[0], op.order, op.mode, op.margin),
-                fewest_taps: op.fewest_taps(is_adjoint),
-                first: self.first_entry(axis),
-                indices: indices.output(),
-                weights: weights.output(),
-                axis,
-            };
-            exec.each(rows, op.shape[axis], kernel);
-        }
+            let basis = Basis::new(&line, &[0], op.order, op.mode, op.margin);
+            TableAxis { basis, first: self.first_entry(axis), size: op.shape[axis], axis }
+        });
+        let kernel = Tabulate::<R> {
+            positions: Positions::new(&op.mapping, &inputs.field, &inputs.offset, &op.shape),
+            axes: sequence(axes),
+            fewest_taps: op.fewest_taps(is_adjoint),
+            indices: indices.output(),
+            weights: weights.output(),
+        };
+        exec.each(rows, op.axes.iter().map(|&axis| op.shape[axis]).fold(0, usize::max), kernel);
         [indices, weights]
     }
 
+    /// A pass whose units take up to `run` points, and the rows and items of its launch.
     fn pass<R: Real>(
         &self,
         done: usize,
         tables: &[Buffer; 2],
         image: &Buffer,
         result: &Buffer,
-    ) -> Pass<R> {
+        run: usize,
+    ) -> (Pass<R>, usize, usize) {
         let (along, is_last) = (2 + self.steps[done].0, done + 1 == self.steps.len());
+        let rank = result.shape.len();
+        let free = if along + 1 == rank { rank - 2 } else { rank - 1 };
+        let run = if result.dim(free) < run { 1 } else { run };
+        let mut units = result.shape.clone();
+        units[free] = units[free].div_ceil(run);
         let stride = |axis: usize| if image.dim(axis) == 1 { 0 } else { image.strides[axis] };
-        let axes = (0..result.shape.len()).rev().map(|axis| {
+        let axes = (0..rank).rev().map(|axis| {
             let sampled = axis.checked_sub(2).filter(|axis| self.op.axes.contains(axis));
             PassAxis {
-                size: Divisor::new(result.dim(axis)),
+                units: Divisor::new(units[axis]),
+                size: result.dim(axis),
                 stride: stride(axis),
                 first: sampled.map_or(0, |axis| self.first_entry(axis)),
                 is_sampled: axis == along,
@@ -129,198 +137,75 @@ impl<'a> Passes<'a> {
                 is_judged: is_last && sampled.is_some(),
             }
         });
-        Pass {
+        let pass = Pass {
             axes: sequence(axes),
             indices: tables[0].input(),
             weights: tables[1].input(),
             stride: stride(along),
-            rank: result.shape.len(),
+            apart: units[free],
+            free: rank - 1 - free,
+            run,
+            rank,
             taps: self.op.order + 1,
-        }
+        };
+        (pass, units[..rank - 1].iter().product(), units[rank - 1])
+    }
+}
+
+arguments! {
+    struct TableAxis {
+        basis: Basis,
+        first: usize,
+        size: usize,
+        #[cube(comptime)]
+        axis: usize,
     }
 }
 
 arguments! {
     struct Tabulate<R: Real> {
         positions: Positions<R>,
-        basis: Basis,
+        axes: Sequence<TableAxis>,
         fewest_taps: i32,
-        first: usize,
         /// -1 for a tap that takes the fill value.
         indices: Out<i32>,
         weights: Out<R>,
-        #[cube(comptime)]
-        axis: usize,
     }
 }
 
 #[cube]
 impl<R: Real> Item for Tabulate<R> {
-    #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
+        #[unroll]
+        for index in 0..args.axes.len() {
+            let table = &args.axes[index];
+            if item < table.size {
+                args.fill(table, row, item);
+            }
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Tabulate<R> {
+    fn fill(&self, table: &TableAxis, row: usize, item: usize) {
         let mut index = PerAxis::<usize>::new();
-        index[args.axis] = item;
+        index[table.axis] = item;
         let point = Point { row, line: 0usize, x: item, index };
-        let place = args.positions.place(&point, args.axis, args.positions.read(&point, args.axis));
+        let place =
+            self.positions.place(&point, table.axis, self.positions.read(&point, table.axis));
         let mut stencil = Stencil::<R>::new();
-        args.basis.place::<R>(&mut stencil, 0usize, place);
-        let taps = comptime!(args.basis.order + 1);
+        table.basis.place::<R>(&mut stencil, 0usize, place);
+        let (taps, entry) = (comptime!(table.basis.order + 1), table.first + item);
         #[unroll]
-        for tap in 0..taps {
+        for tap in 0..comptime!(table.basis.order + 1) {
             let (offset, is_filled) = stencil.first_axis_tap(tap);
-            args.indices.set_lane(
-                row,
-                tap,
-                args.first + item,
-                select(is_filled, NO_INDEX, offset as i32),
-            );
-            args.weights.set_lane(row, tap, args.first + item, stencil.weight(0usize, 0usize, tap));
+            self.indices.set_lane(row, tap, entry, select(is_filled, NO_INDEX, offset as i32));
+            self.weights.set_lane(row, tap, entry, stencil.weight(0usize, 0usize, tap));
         }
-        let along = &args.basis.axes[0usize];
-        let is_outside = args.basis.is_outside::<R>(&along.ends, place, args.fewest_taps);
+        let along = &table.basis.axes[0usize];
+        let is_outside = table.basis.is_outside::<R>(&along.ends, place, self.fewest_taps);
         let status = select(is_outside, OUTSIDE, 0i32) | select(place.is_nan, UNREAL, 0i32);
-        args.indices.set_lane(row, taps, args.first + item, status);
-    }
-}
-
-arguments! {
-    struct PassAxis {
-        /// Its size in the result, and its stride in the image.
-        size: Divisor,
-        stride: usize,
-        first: usize,
-        #[cube(comptime)]
-        is_sampled: bool,
-        #[cube(comptime)]
-        is_judged: bool,
-    }
-}
-
-arguments! {
-    struct Pass<R: Real> {
-        /// From the last to the batch.
-        axes: Sequence<PassAxis>,
-        indices: In<i32>,
-        weights: In<R>,
-        stride: usize,
-        #[cube(comptime)]
-        rank: usize,
-        #[cube(comptime)]
-        taps: usize,
-    }
-}
-
-/// Where a point of a pass finds its coefficients and its taps.
-#[derive(CubeType)]
-struct Entry {
-    base: usize,
-    row: usize,
-    lane: usize,
-    status: i32,
-}
-
-type PerTensorAxis<T> = Local<T, { super::MOST_AXES + 2 }>;
-
-#[cube]
-impl<R: Real> Pass<R> {
-    #[inline(always)]
-    fn entry(&self, line: usize, x: usize) -> Entry {
-        let mut index = PerTensorAxis::<usize>::new();
-        index[0usize] = x;
-        let mut row = line;
-        #[unroll]
-        for axis in 1..comptime!(self.rank - 1) {
-            let along = &self.axes[axis];
-            let (outer, inner) = along.size.div_mod(row);
-            index[axis] = inner;
-            row = outer;
-        }
-        index[self.rank - 1] = row;
-
-        let mut base = 0usize;
-        let mut lane = 0usize;
-        let mut status = 0i32;
-        #[unroll]
-        for axis in 0..self.rank {
-            let along = &self.axes[axis];
-            if comptime!(along.is_sampled) {
-                lane = along.first + index[axis];
-            } else {
-                base += index[axis] * along.stride;
-            }
-            if comptime!(along.is_judged) {
-                status |= self.indices.lane(row, self.taps, along.first + index[axis]);
-            }
-        }
-        Entry { base, row, lane, status }
-    }
-
-    /// A tap's offset and weight, and whether it takes the fill value.
-    #[inline(always)]
-    fn tap(&self, entry: &Entry, tap: usize) -> (usize, R, bool) {
-        let index = self.indices.lane(entry.row, tap, entry.lane);
-        let offset = entry.base + greater(index, 0i32) as usize * self.stride;
-        (offset, self.weights.lane(entry.row, tap, entry.lane), index < 0)
-    }
-}
-
-arguments! {
-    struct Stretch<R: Real> {
-        pass: Pass<R>,
-        values: In<R>,
-        result: Out<R>,
-        fill: R,
-    }
-}
-
-impl<R: Real> Hints<Self> for Stretch<R> {
-    const CASES: usize = 2;
-
-    /// Cubic, on pictures or on volumes.
-    #[inline(always)]
-    fn is_case(kernel: &Self, case: usize) -> bool {
-        kernel.pass.rank == 4 + case && kernel.pass.taps == 4
-    }
-}
-
-#[cube]
-impl<R: Real> Item for Stretch<R> {
-    #[inline(always)]
-    fn run(args: &Self, line: usize, x: usize) {
-        let entry = args.pass.entry(line, x);
-        let mut value = zero::<R>();
-        #[unroll]
-        for tap in 0..args.pass.taps {
-            let (offset, weight, is_filled) = args.pass.tap(&entry, tap);
-            value += weight * select(is_filled, args.fill, args.values.load(offset));
-        }
-        let other = select(entry.status & UNREAL == 0, args.fill, R::not_a_number());
-        args.result.set_lane(0usize, line, x, select(entry.status == 0, value, other));
-    }
-}
-
-arguments! {
-    struct Unstretch<R: Real> {
-        pass: Pass<R>,
-        result: In<R>,
-        values: Sum<R>,
-    }
-}
-
-#[cube]
-impl<R: Real> Item for Unstretch<R> {
-    #[inline(always)]
-    fn run(args: &Self, line: usize, x: usize) {
-        let entry = args.pass.entry(line, x);
-        if entry.status == 0 {
-            let gradient = args.result.lane(0usize, line, x);
-            #[unroll]
-            for tap in 0..args.pass.taps {
-                let (offset, weight, is_filled) = args.pass.tap(&entry, tap);
-                if !is_filled {
-                    args.values.add(0usize, 0usize, offset, weight * gradient);
-                }
-            }
-        }
+        self.indices.set_lane(row, taps, entry, status);
     }
 }

@@ -203,13 +203,6 @@ impl Buffer {
         self.grouped(0, self.shape.len().saturating_sub(1))
     }
 
-    /// The same memory with its first two axes exchanged.
-    pub(crate) fn transposed(mut self) -> Self {
-        self.shape.swap(0, 1);
-        self.strides.swap(0, 1);
-        self
-    }
-
     /// A dense buffer under another shape.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Self {
         Self::dense(self.memory.clone(), self.dtype, shape)

@@ -6,26 +6,6 @@ use super::buffer::Memory;
 use super::{Buffer, Divisor, Element, Exec, In, Item, Out, arguments};
 use crate::math::lesser;
 
-arguments! {
-    struct AddRows<T: Element> {
-        parts: In<T>,
-        count: usize,
-        total: Out<T>,
-    }
-}
-
-#[cube]
-impl<T: Element> Item for AddRows<T> {
-    #[inline(always)]
-    fn run(args: &Self, _row: usize, item: usize) {
-        let mut total = T::from_int(0);
-        for part in 0..args.count {
-            total += args.parts.at(part, item);
-        }
-        args.total.set_of(item, total);
-    }
-}
-
 /// The items that one unit adds, in each round of [`Exec::add_items`].
 const FAN_IN: usize = 64;
 
@@ -33,6 +13,7 @@ arguments! {
     struct AddItems<T: Element> {
         terms: In<T>,
         count: usize,
+        fan_in: usize,
         lanes: Divisor,
         sums: Out<T>,
     }
@@ -44,7 +25,7 @@ impl<T: Element> Item for AddItems<T> {
     fn run(args: &Self, row: usize, element: usize) {
         let (group, lane) = args.lanes.div_mod(element);
         let mut total = T::from_int(0);
-        for item in group * FAN_IN..lesser(args.count, (group + 1) * FAN_IN) {
+        for item in group * args.fan_in..lesser(args.count, (group + 1) * args.fan_in) {
             total += args.terms.lane(row, item, lane);
         }
         args.sums.set_lane(row, group, lane, total);
@@ -67,6 +48,7 @@ impl Exec {
         let kernel = AddItems::<T> {
             terms: terms.input(),
             count,
+            fan_in: FAN_IN,
             lanes: Divisor::new(lanes),
             sums: sums.output(),
         };
@@ -80,8 +62,14 @@ impl Exec {
     pub(super) fn add_up<T: Element>(&self, parts: &Buffer, total: &Buffer) {
         let len = total.len();
         if let Some(count) = parts.len().checked_div(len) {
-            let parts = parts.reshaped(&[count, len]).input::<T>();
-            self.each(1, len, AddRows { parts, count, total: total.reshaped(&[len]).output() });
+            let kernel = AddItems::<T> {
+                terms: parts.reshaped(&[1, count, len]).input(),
+                count,
+                fan_in: count,
+                lanes: Divisor::new(len),
+                sums: total.reshaped(&[1, 1, len]).output(),
+            };
+            self.each(1, len, kernel);
         }
     }
 

@@ -7,6 +7,11 @@ use super::buffer::{Buffer, Dtype};
 use super::gpu::Gpu;
 use super::host::{self, Hints};
 
+/// The units of a cube of items. Larger cubes wait longer for their slowest unit.
+const UNITS: usize = 128;
+/// The items of a unit in [`Exec::each_in_turns`].
+const TURNS: usize = 4;
+
 /// Allocates scratch memory and runs kernels, on a GPU or on the CPU.
 pub struct Exec {
     pub(crate) gpu: Option<Gpu>,
@@ -55,7 +60,7 @@ impl Exec {
         items: usize,
         kernel: K,
     ) {
-        self.schedule::<K, ()>(rows, items, kernel);
+        self.schedule::<K, ()>(rows, items, 1, kernel);
     }
 
     /// The same for a kernel that has [`Hints`] for the CPU.
@@ -63,15 +68,26 @@ impl Exec {
     where
         K: Item + Field<Launch = K::RuntimeArg> + Hints<K>,
     {
-        self.schedule::<K, K>(rows, items, kernel);
+        self.schedule::<K, K>(rows, items, 1, kernel);
     }
 
-    fn schedule<K, H: Hints<K>>(&self, rows: usize, items: usize, kernel: K)
+    /// The same for a light kernel without sums or gradients, whose items may be run twice. One such
+    /// item has too few loads in flight to keep a GPU's memory busy, so units take several.
+    pub(crate) fn each_in_turns<K>(&self, rows: usize, items: usize, kernel: K)
+    where
+        K: Item + Field<Launch = K::RuntimeArg> + Hints<K>,
+    {
+        let is_busy = |gpu: &Gpu| rows * items >= gpu.limits.busy_units * TURNS;
+        let turns = if self.gpu.as_ref().is_some_and(is_busy) { TURNS } else { 1 };
+        self.schedule::<K, K>(rows, items, turns, kernel);
+    }
+
+    fn schedule<K, H: Hints<K>>(&self, rows: usize, items: usize, turns: usize, kernel: K)
     where
         K: Item + Field<Launch = K::RuntimeArg>,
     {
         match &self.gpu {
-            Some(gpu) => gpu.each(self, rows, items, gpu.limits.units, kernel),
+            Some(gpu) => gpu.each(self, rows, items, (gpu.limits.units.min(UNITS), turns), kernel),
             None => host::each::<K, H>(self, rows, items, kernel),
         }
     }
@@ -84,7 +100,7 @@ impl Exec {
         kernel: K,
     ) {
         match &self.gpu {
-            Some(gpu) => gpu.each(self, 1, items, gpu.limits.units.min(64), kernel),
+            Some(gpu) => gpu.each(self, 1, items, (gpu.limits.units.min(64), 1), kernel),
             None => host::in_tasks::<K, ()>(&kernel, items, items, 32),
         }
     }

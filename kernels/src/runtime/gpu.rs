@@ -1,29 +1,13 @@
 //! The GPU's schedules: a unit for each item, or a cube for each job.
 
-use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::*;
 
 use super::arguments::{Binding, Field, Item, Role, Team};
 use super::buffer::{Buffer, Dtype, Memory};
 use super::exec::Exec;
-use super::limits::{Limits, address_type, has_atomic_add};
-use super::local::Divisor;
+use super::launch::Launch;
+use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
 use super::sum::{Settle, Summation, limbs};
-
-#[cube(launch_unchecked, address_type = "dynamic")]
-fn item_kernel<K: Item>(args: &K, items: &Divisor, total: usize) {
-    if ABSOLUTE_POS < total {
-        let (row, item) = items.div_mod(ABSOLUTE_POS);
-        K::run(args, row, item);
-    }
-}
-
-#[cube(launch_unchecked, address_type = "dynamic")]
-fn team_kernel<K: Team>(args: &K, jobs: usize) {
-    if CUBE_POS < jobs {
-        K::run(args, CUBE_POS, UNIT_POS as usize);
-    }
-}
 
 pub struct Gpu {
     client: Client,
@@ -33,6 +17,10 @@ pub struct Gpu {
 impl Gpu {
     pub fn new(client: Client) -> Self {
         Self { limits: Limits::of(&client), client }
+    }
+
+    pub fn can_hold(&self, elements: usize, element_bytes: usize) -> bool {
+        size_refusal(&self.client, elements, element_bytes).is_none()
     }
 
     pub fn allocate(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
@@ -48,26 +36,12 @@ impl Gpu {
         exec: &Exec,
         rows: usize,
         items: usize,
-        units: usize,
+        (units, turns): (usize, usize),
         mut kernel: K,
     ) {
         let total = rows * items;
-        let dim = CubeDim::new_1d(units as u32);
         let launch = |kernel: K, address| {
-            let count = calculate_cube_count_elemwise(&self.client, total, dim);
-            // SAFETY: every kernel checks the indices that it reads from tensors, and derives the
-            // rest from shapes. The CPU runs the same functions with bounds checks.
-            unsafe {
-                item_kernel::launch_unchecked::<K>(
-                    &self.client,
-                    count,
-                    dim,
-                    address,
-                    kernel.into_launch(),
-                    items,
-                    total,
-                );
-            }
+            Launch::new(&self.client, units, address).items(kernel, rows, items, turns)
         };
 
         let sums = self.redirect_sums(exec, kernel.bindings());
@@ -92,20 +66,8 @@ impl Gpu {
         units: usize,
         kernel: K,
     ) {
-        let dim = CubeDim::new_1d(units as u32);
         self.within_limits(kernel, jobs * units, |kernel, address| {
-            let count = calculate_cube_count_elemwise(&self.client, jobs * units, dim);
-            // SAFETY: as in `each`; a team's shared memory is sized by its `TeamShape`.
-            unsafe {
-                team_kernel::launch_unchecked::<K>(
-                    &self.client,
-                    count,
-                    dim,
-                    address,
-                    kernel.into_launch(),
-                    jobs,
-                );
-            }
+            Launch::new(&self.client, units, address).teams(kernel, jobs)
         });
     }
 

@@ -16,7 +16,8 @@ const LOOKAHEAD: usize = 12;
 
 /// What the CPU can be told about a kernel to run it faster. Neither hint changes a result.
 pub trait Hints<K> {
-    /// The common cases, for each of which the loop is compiled once more. At most five.
+    /// The common cases, for each of which the loop is compiled once more, on x86-64 with AVX2. At
+    /// most five.
     const CASES: usize = 0;
 
     /// Whether the arguments are of this case. In its loop the compiler knows whatever this tests,
@@ -85,26 +86,51 @@ fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) 
     macro_rules! cases {
         ($($case:literal),*) => {$(
             if const { $case < H::CASES } {
-                if H::is_case(kernel, $case) {
-                    return run_case::<K, H, $case>(kernel, items, positions);
+                if has_wide_vectors() && H::is_case(kernel, $case) {
+                    // SAFETY: the CPU has the features that the loop is compiled for.
+                    return unsafe { run_case::<K, H, $case>(kernel, items, positions) };
                 }
             }
         )*};
     }
     if !positions.is_empty() {
         cases!(0, 1, 2, 3, 4);
-        run_case::<K, H, { usize::MAX }>(kernel, items, positions);
+        run_any::<K, H>(kernel, items, positions);
     }
 }
 
-/// Not inlined, so that the compiler knows that no store changes `kernel`.
+fn has_wide_vectors() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("lzcnt");
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
+/// Rust never fuses a multiplication with an addition, so these features change no result.
+///
+/// # Safety
+/// The CPU [has wide vectors](has_wide_vectors).
 #[inline(never)]
-fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,bmi1,lzcnt"))]
+unsafe fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
     kernel: &K,
     items: usize,
     positions: Range<usize>,
 ) {
-    assert!(CASE >= H::CASES || H::is_case(kernel, CASE));
+    assert!(H::is_case(kernel, CASE));
+    in_order::<K, H>(kernel, items, positions);
+}
+
+/// Not inlined, so that the compiler knows that no store changes `kernel`.
+#[inline(never)]
+fn run_any<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
+    in_order::<K, H>(kernel, items, positions);
+}
+
+#[inline(always)]
+fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
     for row in positions.start / items..positions.end.div_ceil(items) {
         let span =
             positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);

@@ -10,6 +10,11 @@ use super::Dtype;
 
 const VARIABLE: &str = "BURN_GEOMETRY_KERNELS";
 
+/// The units that a multiprocessor holds at once, and how many of those a device that does not say
+/// is taken to have. Both are at the high end, since too few units cost more than too many.
+const UNITS_PER_PROCESSOR: usize = 2048;
+const PROCESSORS: u32 = 128;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Profile {
     Native,
@@ -31,7 +36,11 @@ pub struct Limits {
     /// Buffers per launch, besides the one for scalars.
     pub buffers: usize,
     pub shared_bytes: usize,
+    /// The units of an ordinary cube, and of the largest.
     pub units: usize,
+    pub most_units: usize,
+    /// The units that fill the device.
+    pub busy_units: usize,
     /// The smallest plane, if there are plane ops.
     pub plane: Option<usize>,
 }
@@ -46,9 +55,18 @@ impl Limits {
             buffers: hardware.max_bindings as usize,
             shared_bytes: hardware.max_shared_memory_size,
             units: (hardware.max_units_per_cube as usize).min(256),
+            most_units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+            busy_units: UNITS_PER_PROCESSOR
+                * hardware.num_streaming_multiprocessors.unwrap_or(PROCESSORS) as usize,
         };
         match *PROFILE {
-            Profile::Baseline => Self { buffers: 7, shared_bytes: 16 << 10, plane: None, ..native },
+            Profile::Baseline => Self {
+                buffers: 7,
+                shared_bytes: 16 << 10,
+                plane: None,
+                most_units: native.units,
+                ..native
+            },
             _ => native,
         }
     }

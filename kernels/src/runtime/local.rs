@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use cubecl::ir::Scope;
 use cubecl::prelude::*;
-use cubecl::std::FastDivmod;
+use cubecl::std::{FastDivmod, FastDivmodExpand};
 
 use super::arguments::{Binding, Field};
 
@@ -83,14 +83,25 @@ impl CubeType for Divisor {
 
 impl LaunchArg for Divisor {
     type RuntimeArg = usize;
-    type CompilationArg = <FastDivmod<usize> as LaunchArg>::CompilationArg;
+    type CompilationArg = ();
 
-    fn register(divisor: usize, launcher: &mut KernelLauncher) -> Self::CompilationArg {
-        FastDivmod::<usize>::register(divisor, launcher)
+    /// Granlund and Montgomery's (1994) multiplier and shift.
+    fn register(divisor: usize, launcher: &mut KernelLauncher) {
+        let bits = 8 * launcher.settings.address_type.size();
+        let (wide, power) = (divisor as u128, divisor.next_power_of_two());
+        let multiplier = ((power as u128 - wide) << bits) / wide + 1;
+        for scalar in [divisor, multiplier as usize] {
+            <usize as LaunchArg>::register(scalar, launcher);
+        }
+        <u32 as LaunchArg>::register(power.ilog2(), launcher);
     }
 
-    fn expand(argument: &Self::CompilationArg, builder: &mut KernelBuilder) -> Self::ExpandType {
-        FastDivmod::<usize>::expand(argument, builder)
+    fn expand((): &(), builder: &mut KernelBuilder) -> Self::ExpandType {
+        FastDivmodExpand::Fast {
+            divisor: <usize as LaunchArg>::expand(&(), builder),
+            multiplier: <usize as LaunchArg>::expand(&(), builder),
+            shift_right: <u32 as LaunchArg>::expand(&(), builder),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod copy;
 mod exec;
 mod gpu;
 mod host;
+mod launch;
 mod limits;
 mod local;
 mod scan;
@@ -20,6 +21,8 @@ pub use limits::size_refusal;
 
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
 pub(crate) use buffer::Element;
+
+pub(crate) use gpu::Gpu;
 pub(crate) use host::Hints;
 pub(crate) use local::{Divisor, Local, sequence};
 pub(crate) use scan::{TeamShape, team_scan};

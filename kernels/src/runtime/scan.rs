@@ -17,7 +17,7 @@ use crate::math::is_active;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TeamShape {
     pub units: usize,
-    /// Odd, so that neighbouring units read different banks.
+    /// Best odd, so that neighbouring units read different banks.
     pub per_unit: usize,
 }
 constant_fields!(TeamShape);
@@ -28,9 +28,12 @@ impl TeamShape {
         let shapes = [(32, 3), (64, 5), (128, 5), (256, 5), (256, 9)];
         let shapes = shapes.map(|(units, per_unit)| Self { units, per_unit });
         let shape = shapes.into_iter().find(|shape| shape.capacity() >= len)?;
-        let fits = shape.units <= gpu.limits.units
-            && (shape.capacity() + shape.units) * bytes <= gpu.limits.shared_bytes;
-        fits.then_some(shape)
+        shape.fits(gpu, bytes).then_some(shape)
+    }
+
+    pub fn fits(self, gpu: &Gpu, bytes: usize) -> bool {
+        self.units <= gpu.limits.most_units
+            && (self.capacity() + self.units) * bytes <= gpu.limits.shared_bytes
     }
 
     pub fn capacity(self) -> usize {

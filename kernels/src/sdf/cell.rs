@@ -1,5 +1,6 @@
 //! The cell of a grid that a point falls in, and the multilinear function on it.
 
+use super::bricks::pair_at;
 use crate::ndimage::Basis;
 use crate::prelude::*;
 
@@ -20,12 +21,15 @@ arguments! {
         pub nx: usize,
         pub ny: usize,
         pub nz: usize,
-/// The spline that the values are coefficients of if `cubic`, and otherwise none.
-pub spline: Sequence<Basis>,
+        /// The spline that the values are coefficients of if `cubic`, and otherwise none.
+        pub spline: Sequence<Basis>,
+        #[cube(comptime)]
+        pub cubic: bool,
         #[cube(comptime)]
         pub extend: bool,
-#[cube(comptime)]
-pub cubic: bool,
+        /// Whether the values are in [bricks](super::bricks).
+        #[cube(comptime)]
+        pub bricked: bool,
     }
 }
 
@@ -73,10 +77,11 @@ pub struct Cell<R: Real> {
     /// False for a NaN point, or a grid that does not exist or has no proper place.
     pub real: bool,
     pub grid: usize,
-    /// The lowest corner, as a line of the grid (y and z together) and an x.
-    pub line: usize,
+    /// The lowest corner.
     pub x: usize,
-    /// From there to the far side: in x, and in lines for y and z.
+    pub y: usize,
+    pub z: usize,
+    /// From there to the far side.
     pub x_step: usize,
     pub y_step: usize,
     pub z_step: usize,
@@ -108,11 +113,12 @@ impl<R: Real> Placement<R> {
         Cell::<R> {
             real: self.maps.has(map) && x.real && y.real && z.real,
             grid,
-            line: z.low * self.ny + y.low,
             x: x.low,
+            y: y.low,
+            z: z.low,
             x_step: x.step,
             y_step: y.step,
-            z_step: z.step * self.ny,
+            z_step: z.step,
             node: V3::<R> { x: x.node, y: y.node, z: z.node },
             t: V3::<R> { x: x.t, y: y.t, z: z.t },
             excess: V3::<R> { x: x.excess, y: y.excess, z: z.excess },
@@ -153,13 +159,30 @@ impl<R: Real> Placement<R> {
         }
     }
 
+    /// The corners of a cell's face at `z`: along x in front, then along x behind.
+    #[inline(always)]
+    fn face(&self, values: &In<R>, cell: Cell<R>, channel: usize, z: usize) -> Quad<R> {
+        let plane = cell.grid * self.channels + channel;
+        if comptime!(self.bricked) {
+            let left = values.quad(plane, pair_at(cell.x, cell.y, z, self.nx, self.ny));
+            let right = values.quad(plane, pair_at(cell.x + 1, cell.y, z, self.nx, self.ny));
+            Quad::<R>::new(left.x, right.x, left.y, right.y)
+        } else {
+            let first = values.offset(plane, z * self.ny + cell.y, cell.x);
+            let step = cell.x_step * values.stride(2usize);
+            let (a, b) = values.pair(first, step);
+            let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
+            Quad::<R>::new(a, b, c, d)
+        }
+    }
+
     #[inline(always)]
     fn multilinear(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
-        let first = values.offset(cell.grid * self.channels + channel, cell.line, cell.x);
-        let (near, corner) = layer::<R>(values, cell, first);
+        let corners = self.face(values, cell, channel, cell.z);
+        let (near, corner) = (layer::<R>(corners, cell), corners.x);
         let mut jet = near;
         if self.points.width() == 3 {
-            let (far, _) = layer::<R>(values, cell, first + cell.z_step * values.stride(1usize));
+            let far = layer::<R>(self.face(values, cell, channel, cell.z + cell.z_step), cell);
             let (rise, tilt) = (far.value - near.value, far.slope - near.slope);
             jet.value = near.value + rise * cell.t.z;
             jet.slope = V3::<R> {
@@ -198,21 +221,18 @@ pub struct Jet<R: Real> {
     twist: V3<R>,
 }
 
-/// The bilinear function of a face, and the value at its first corner.
+/// The bilinear function of a face.
 #[cube]
 #[inline(always)]
-fn layer<R: Real>(values: &In<R>, cell: Cell<R>, first: usize) -> (Jet<R>, R) {
-    let step = cell.x_step * values.stride(2usize);
-    let (a, b) = values.pair(first, step);
-    let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
+fn layer<R: Real>(corners: Quad<R>, cell: Cell<R>) -> Jet<R> {
+    let (a, b, c, d) = (corners.x, corners.y, corners.z, corners.w);
     let (front, back) = (a + (b - a) * cell.t.x, c + (d - c) * cell.t.x);
     let twist = (d - c) - (b - a);
-    let jet = Jet::<R> {
+    Jet::<R> {
         value: front + (back - front) * cell.t.y,
         slope: V3::<R> { x: b - a + twist * cell.t.y, y: back - front, z: zero::<R>() },
         twist: V3::<R> { x: zero::<R>(), y: zero::<R>(), z: twist },
-    };
-    (jet, a)
+    }
 }
 
 #[cube]
@@ -239,13 +259,38 @@ impl<R: Real> Cell<R> {
     }
 }
 
+/// Gives [`Hints`] to a kernel that reads the `values` of its `placement`.
+macro_rules! sampling_hints {
+    ($kernel:ident) => {
+        impl<R: Real> Hints<Self> for $kernel<R> {
+            const CASES: usize = 1;
+
+            #[inline(always)]
+            fn is_case(kernel: &Self, _: usize) -> bool {
+                kernel.placement.is_usual()
+            }
+
+            #[inline(always)]
+            fn prefetch(kernel: &Self, row: usize, item: usize) {
+                kernel.placement.prefetch(&kernel.values, row, item);
+            }
+        }
+    };
+}
+pub(super) use sampling_hints;
+
 impl<R: Real> Placement<R> {
     /// For [`Hints`]: one channel of a volume, clamped.
     #[inline(always)]
     pub fn is_usual(&self) -> bool {
         let solid =
             self.points.has_lanes(3) && self.origin.width() == 3 && self.spacing.width() == 3;
-        solid && !self.cubic && self.channels == 1 && !self.extend && self.maps.is_implicit()
+        solid
+            && !self.cubic
+            && !self.bricked
+            && self.channels == 1
+            && !self.extend
+            && self.maps.is_implicit()
     }
 
     /// Starts to fetch the first channel of a query's cell. A rough position is good enough.

@@ -1,7 +1,10 @@
 //! Vertex-centred grids.
 
+mod bricks;
 mod cell;
 mod cubic;
+mod envelope;
+mod first_axis;
 mod sample;
 mod sample_adjoint;
 mod transform;

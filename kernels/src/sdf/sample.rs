@@ -1,6 +1,7 @@
 //! Multilinear and cubic sampling, with the analytic gradient.
 
-use super::cell::Placement;
+use super::bricks;
+use super::cell::{Placement, sampling_hints};
 use super::sample_adjoint;
 use crate::ndimage::{Basis, MARGIN, Mode, as_lines};
 use crate::prelude::*;
@@ -62,12 +63,29 @@ impl Sample {
             spline: sequence(self.cubic.then(spline)),
             extend: self.extend,
             cubic: self.cubic,
+            bricked: false,
         }
     }
 
-    pub(super) fn values<R: Real>(&self, inputs: &SampleInputs<Buffer>) -> In<R> {
-        let values = as_lines(&inputs.values).input();
-        if self.cubic { values } else { values.in_pairs() }
+    pub(super) fn takes_bricks(&self, exec: &Exec, inputs: &SampleInputs<Buffer>) -> bool {
+        !self.cubic
+            && bricks::suit(exec, &inputs.values, inputs.points.dim(0) * inputs.points.dim(1))
+    }
+
+    /// The values in the layout that suits the queries, and their placement.
+    pub(super) fn readable<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &SampleInputs<Buffer>,
+        derivatives: usize,
+    ) -> (Placement<R>, In<R>) {
+        let bricked = self.takes_bricks(exec, inputs);
+        let values = match as_lines(&inputs.values).input() {
+            _ if bricked => bricks::pack::<R>(exec, &inputs.values).input().whole_items(),
+            coefficients if self.cubic => coefficients,
+            nodes => nodes.in_pairs(),
+        };
+        (Placement { bricked, ..self.placement(inputs, &inputs.values, derivatives) }, values)
     }
 }
 
@@ -82,9 +100,10 @@ impl Op for Sample {
         inputs: &SampleInputs<Buffer>,
         outputs: &SampleOutputs<Buffer>,
     ) {
-        let kernel = Evaluate::<R> {
-            placement: self.placement(inputs, &inputs.values, 1),
-            values: self.values(inputs),
+        let (placement, values) = self.readable::<R>(exec, inputs, 1);
+        let kernel = Evaluate {
+            placement,
+            values,
             value: outputs.value.output(),
             gradient: outputs.gradient.grouped(1, 3).output().whole_items(),
             derivative: outputs.derivative.output().whole_items(),
@@ -107,19 +126,7 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Evaluate<R> {
-    const CASES: usize = 1;
-
-    #[inline(always)]
-    fn is_case(kernel: &Self, _: usize) -> bool {
-        kernel.placement.is_usual()
-    }
-
-    #[inline(always)]
-    fn prefetch(kernel: &Self, row: usize, item: usize) {
-        kernel.placement.prefetch(&kernel.values, row, item);
-    }
-}
+sampling_hints!(Evaluate);
 
 #[cube]
 impl<R: Real> Item for Evaluate<R> {

@@ -1,6 +1,7 @@
 //! The gradients of both outputs of sampling.
 
-use super::cell::{Cell, Placement};
+use super::bricks::{self, pair_at};
+use super::cell::{Cell, Placement, sampling_hints};
 use super::sample::Sample;
 use crate::ndimage::as_lines;
 use crate::prelude::*;
@@ -15,15 +16,24 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     };
 
     if to_inputs.values.is_present() {
-        // Neighbouring units take the two ends of an x edge, so that their atomics share a sector.
-        let units = if exec.gpu.is_some() && !op.cubic { 2 } else { 1 };
-        let placement = op.placement::<R>(inputs, &to_inputs.values, derivatives);
-        let values = as_lines(&to_inputs.values).row_sum(placement.maps.are_disjoint(rows));
+        let bricked = op.takes_bricks(exec, inputs);
+        let placement =
+            Placement { bricked, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
+        // Neighbouring units take corners that share a sector, so that their atomics travel together.
+        let (sums, units) = match exec.gpu {
+            _ if bricked => (bricks::allocate::<R>(exec, &to_inputs.values), 4),
+            Some(_) if !op.cubic => (as_lines(&to_inputs.values), 2),
+            _ => (as_lines(&to_inputs.values), 1),
+        };
+        let values = sums.row_sum(placement.maps.are_disjoint(rows));
         exec.each_hinted(
             rows,
             queries * units,
             Spread { placement, incoming: incoming.clone(), values, units },
         );
+        if bricked {
+            bricks::unpack::<R>(exec, &sums, &to_inputs.values);
+        }
     }
     let moves_grid = to_inputs.origin.is_present() || to_inputs.spacing.is_present();
     if pass.outputs.derivative.is_present() && !moves_grid {
@@ -35,10 +45,11 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         };
         exec.each(rows, queries * kernel.dimensions, kernel);
     } else if moves_grid || to_inputs.points.is_present() {
+        let (placement, values) = op.readable(exec, inputs, derivatives + 1);
         let kernel = Slide {
-            placement: op.placement(inputs, &inputs.values, derivatives + 1),
+            placement,
             incoming,
-            values: op.values(inputs),
+            values,
             points: to_inputs.points.output().whole_items(),
             origin: to_inputs.origin.flattened().sum(),
             spacing: to_inputs.spacing.flattened().sum(),
@@ -114,7 +125,7 @@ impl<R: Real> Item for Spread<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
         let placement = &args.placement;
-        let item = unit >> comptime!(args.units - 1);
+        let item = unit >> comptime!(args.units / 2);
         let cell = placement.cell(row, item);
         if cell.real {
             for channel in 0..placement.channels {
@@ -136,15 +147,29 @@ impl<R: Real> Item for Spread<R> {
 
 #[cube]
 impl<R: Real> Spread<R> {
+    /// The far (1) or near (0) side on each axis of the corner that a unit takes in a turn.
+    #[inline(always)]
+    fn corner(&self, cell: Cell<R>, unit: usize, turn: usize) -> (usize, usize, usize) {
+        let corner = turn * self.units + (unit & (self.units - 1));
+        let (first, second, third) = (corner & 1, (corner >> 1) & 1, corner >> 2);
+        // In bricks y is nearest, and then z unless the cell lies in two of them.
+        let is_split = cell.z & 1 == 1;
+        let bricked = self.placement.bricked.runtime();
+        (
+            select(bricked, select(is_split, second, third), first),
+            select(bricked, first, second),
+            select(bricked && !is_split, second, third),
+        )
+    }
+
     #[inline(always)]
     fn to_corners(&self, cell: Cell<R>, channel: usize, unit: usize, value: R, slope: V3<R>) {
+        let placement = &self.placement;
+        let plane = cell.grid * placement.channels + channel;
         #[unroll]
-        for corner in 0..8usize {
-            let x = select(self.units.runtime() == 2, unit & 1, corner & 1);
-            let (y, z) = ((corner >> 1) & 1, corner >> 2);
-            if (self.units.runtime() == 1 || corner & 1 == 0)
-                && z + 2 <= self.placement.points.width()
-            {
+        for turn in 0..comptime!(8 / self.units) {
+            if turn * self.units < 1 << placement.points.width() {
+                let (x, y, z) = self.corner(cell, unit, turn);
                 let (wx, dx) = node_weight::<R>(cell.t.x, x, cell.x_step);
                 let (wy, dy) = node_weight::<R>(cell.t.y, y, cell.y_step);
                 let (wz, dz) = node_weight::<R>(cell.t.z, z, cell.z_step);
@@ -152,9 +177,14 @@ impl<R: Real> Spread<R> {
                 if self.incoming.gradient.is_present() {
                     term += (slope.x * dx * wy + slope.y * wx * dy) * wz + slope.z * wx * wy * dz;
                 }
-                let plane = cell.grid * self.placement.channels + channel;
-                let line = cell.line + y * cell.y_step + z * cell.z_step;
-                self.values.add(plane, line, cell.x + x * cell.x_step, term);
+                let (column, layer) = (cell.x + x * cell.x_step, cell.z + z * cell.z_step);
+                if placement.bricked {
+                    let pair = pair_at(column, cell.y, layer, placement.nx, placement.ny);
+                    self.values.add(plane, pair, y, term);
+                } else {
+                    let line = layer * placement.ny + cell.y + y * cell.y_step;
+                    self.values.add(plane, line, column, term);
+                }
             }
         }
     }
@@ -172,19 +202,7 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Slide<R> {
-    const CASES: usize = 1;
-
-    #[inline(always)]
-    fn is_case(kernel: &Self, _: usize) -> bool {
-        kernel.placement.is_usual()
-    }
-
-    #[inline(always)]
-    fn prefetch(kernel: &Self, row: usize, item: usize) {
-        kernel.placement.prefetch(&kernel.values, row, item);
-    }
-}
+sampling_hints!(Slide);
 
 #[cube]
 impl<R: Real> Item for Slide<R> {

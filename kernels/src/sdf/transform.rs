@@ -1,13 +1,17 @@
 //! The exact Euclidean distance transform.
 //!
-//! Squared distance is separable: along each axis in turn, a line takes the lower envelope of one
-//! parabola for each of its nodes (Felzenszwalb and Huttenlocher, 2012). A parabola is dropped by
-//! the test of Maurer, Qi and Raghavan (2003), which needs no division.
+//! Squared distance is separable (Saito and Toriwaki, 1994). The first axis is a search among bits.
+//! Along each later one, a line takes the lower envelope of one parabola for each of its nodes.
+//! Between the axes, squares are in units of the next spacing, and negative at set nodes.
 
+use super::{envelope, first_axis};
 use crate::prelude::*;
 
 /// The squared distance of a node that has seen nothing of the other class.
-const UNREACHED: f32 = f32::MAX;
+pub const UNREACHED: f32 = f32::MAX;
+
+/// The most that one spacing is larger than another. Squares then neither overflow nor vanish.
+const MOST_UNEVEN: f32 = 1e10;
 
 #[derive(Serialize, Deserialize)]
 pub struct Transform {
@@ -38,53 +42,34 @@ impl Op for Transform {
         inputs: &TransformInputs<Buffer>,
         outputs: &TransformOutputs<Buffer>,
     ) {
-        let (shape, nodes) = (&inputs.mask.shape, inputs.mask.len());
-        if nodes == 0 {
+        let shape = &inputs.mask.shape;
+        if !inputs.mask.is_present() {
             return;
         }
         let dimensions = shape.len() - 2;
-        let stack = exec.scratch(R::DTYPE, &[2 * nodes]);
-        let spare_steps = exec.scratch(
-            R::DTYPE,
-            if outputs.steps.is_present() { &outputs.steps.shape } else { &[0] },
-        );
+        let mut earlier = TransformOutputs::<Buffer>::default();
         for axis in 0..dimensions {
-            let place = shape.len() - 1 - axis;
-            let (len, inner) = (shape[place], shape[place + 1..].iter().product::<usize>());
-            let lines = nodes / len;
-            // A GPU wants neighbouring lines side by side, and a CPU each line in one piece.
-            let stack = match exec.gpu {
-                Some(_) => stack.reshaped(&[len, lines, 2]).transposed(),
-                None => stack.reshaped(&[lines, len, 2]),
+            let stage = |last: &Buffer| match last.is_present() {
+                true => exec.stage(R::DTYPE, &last.shape, dimensions - 1 - axis, last),
+                false => Buffer::default(),
             };
-            // The steps go back and forth, and must end in the output.
-            let (earlier, later) = match (dimensions - axis) % 2 {
-                1 => (&spare_steps, &outputs.steps),
-                _ => (&outputs.steps, &spare_steps),
+            let later = TransformOutputs {
+                distances: stage(&outputs.distances),
+                steps: stage(&outputs.steps),
             };
-            for set in [false, true].into_iter().take(1 + usize::from(self.signed)) {
-                let kernel = Envelope::<R> {
-                    mask: inputs.mask.flattened().input(),
-                    spacing: inputs.spacing.input(),
-                    squares: outputs.distances.reshaped(&[nodes]).workspace(),
-                    stack: stack.workspace().whole_items(),
-                    earlier_steps: if axis > 0 {
-                        earlier.input().whole_items()
-                    } else {
-                        View::default()
-                    },
-                    steps: later.output().whole_items(),
-                    len,
-                    inner,
-                    nx: shape[shape.len() - 1],
-                    lines_per_grid: lines / shape[0],
-                    set,
-                    axis,
-                    dimensions,
-                    signed: self.signed,
-                };
-                exec.each_costly(lines, kernel);
+            let results = Results::<R> {
+                spacing: inputs.spacing.input(),
+                squares: later.distances.reshaped(&[inputs.mask.len()]).output(),
+                steps: later.steps.output().whole_items(),
+                outer_per_grid: Divisor::new(shape[1..shape.len() - 1 - axis].iter().product()),
+                axis,
+                dimensions,
+            };
+            match axis {
+                0 => first_axis::search(exec, &inputs.mask, results, self.signed),
+                _ => envelope::search(exec, &earlier, results, self.signed),
             }
+            earlier = later;
         }
     }
 
@@ -107,194 +92,65 @@ impl Op for Transform {
 }
 
 arguments! {
-    /// Takes the nodes of one class along one axis. The other class's nodes are at distance 0.
-    struct Envelope<R: Real> {
-        mask: In<i32>,
+    /// What the search along one axis leaves for the next, or after the last the distances.
+    pub struct Results<R: Real> {
         spacing: In<R>,
-        /// Squared distances, and after the last axis the result.
-        squares: View<R>,
-        /// `[lines, len, 2]`: the place and height of each parabola on the envelope.
-        stack: View<R>,
-        earlier_steps: In<R>,
-        steps: Out<R>,
-        len: usize,
-        /// The nodes from one of a line's to its next.
-        inner: usize,
-        nx: usize,
-        lines_per_grid: usize,
+        squares: Out<R>,
+        pub steps: Out<R>,
+        /// The indices that the axes before this one have in a grid.
+        outer_per_grid: Divisor,
         #[cube(comptime)]
-        set: bool,
-        #[cube(comptime)]
-        axis: usize,
+        pub axis: usize,
         #[cube(comptime)]
         dimensions: usize,
-        #[cube(comptime)]
-        signed: bool,
     }
 }
 
-/// One line of nodes.
-#[derive(CubeType, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-struct Sweep<R: Real> {
-    line: usize,
-    first: usize,
-    /// The first node's offset in the mask, which may have padded rows, and the step from there.
-    in_mask: usize,
-    mask_step: usize,
-    /// The spacing, squared.
-    weight: R,
-}
-
 #[cube]
-impl<R: Real> Item for Envelope<R> {
+impl<R: Real> Results<R> {
+    /// The factor that [`Results::write`] takes for the nodes of a grid. After the last axis it is
+    /// NaN for a grid without a proper spacing.
     #[inline(always)]
-    fn run(args: &Self, _row: usize, line: usize) {
-        let first = line / args.inner * args.inner * args.len + line % args.inner;
-        let grid = line / args.lines_per_grid;
+    pub fn scale(&self, outer: usize) -> R {
+        let (grid, _) = self.outer_per_grid.div_mod(outer);
         let mut proper = true;
+        let mut finest = self.spacing.of(grid);
+        let mut coarsest = finest;
         #[unroll]
-        for axis in 0..args.dimensions {
-            let spacing = args.spacing.at(grid, axis);
+        for axis in 0..self.dimensions {
+            let spacing = self.spacing.at(grid, axis);
             proper = proper && is_finite::<R>(spacing) && spacing > zero::<R>();
+            finest = lesser(finest, spacing);
+            coarsest = greater(coarsest, spacing);
         }
-        let spacing = args.spacing.at(grid, args.axis.runtime());
-        let sweep = Sweep::<R> {
-            line,
-            first,
-            in_mask: args.mask.offset(0usize, first / args.nx, first % args.nx),
-            mask_step: args.mask.offset(0usize, args.inner / args.nx, args.inner % args.nx),
-            weight: spacing * spacing,
-        };
-        let depth = args.build(sweep);
-        args.read_off(sweep, depth, proper);
-    }
-}
-
-#[cube]
-impl<R: Real> Envelope<R> {
-    #[inline(always)]
-    fn is_own(&self, sweep: Sweep<R>, place: usize) -> bool {
-        (self.mask.load(sweep.in_mask + place * sweep.mask_step) > 0) == self.set
-    }
-
-    #[inline(always)]
-    fn height(&self, sweep: Sweep<R>, place: usize) -> R {
-        let own = if comptime!(self.axis == 0) {
-            R::new(UNREACHED)
+        proper = proper && coarsest <= finest * R::new(MOST_UNEVEN);
+        let spacing = self.spacing.at(grid, self.axis.runtime());
+        if comptime!(self.axis + 1 == self.dimensions) {
+            select(proper, spacing, R::not_a_number())
         } else {
-            self.squares.of(sweep.first + place * self.inner)
+            let ratio = spacing / self.spacing.at(grid, self.axis.runtime() + 1);
+            select(proper, ratio * ratio, one::<R>())
+        }
+    }
+
+    /// Stores a node's squared distance in steps of this axis, and its steps to the nearest node.
+    #[inline(always)]
+    pub fn write(&self, node: usize, is_set: bool, square: R, scale: R, steps: V3<R>) {
+        let is_reached = square < R::new(UNREACHED);
+        let size = if comptime!(self.axis + 1 == self.dimensions) {
+            select(is_reached, R::root(square), R::infinite()) * scale
+        } else {
+            select(is_reached, square * scale, R::new(UNREACHED))
         };
-        select(self.is_own(sweep, place), own, zero::<R>())
-    }
-
-    /// A parabola's place as `x` and its height as `y`. Below the bottom of the stack, any will do.
-    #[inline(always)]
-    fn parabola(&self, sweep: Sweep<R>, depth: usize, below: usize) -> V2<R> {
-        point::<R>(&self.stack, sweep.line, greater(depth, below + 1) - below - 1).plan()
-    }
-
-    /// Stacks the parabolas of the envelope, and gives their number.
-    #[inline(always)]
-    fn build(&self, sweep: Sweep<R>) -> usize {
-        let mut depth = 0usize;
-        let mut top = V2::<R>::splat(zero::<R>());
-        let mut under = top;
-        // Loaded a step ahead, so that its latency overlaps the work on the stack.
-        let mut coming = self.height(sweep, 0usize);
-        for place in 0..self.len {
-            let next = V2::<R> { x: R::from_index(place), y: coming + zero::<R>() };
-            coming = self.height(sweep, lesser(place + 1, self.len - 1));
-            if next.y < R::new(UNREACHED) {
-                while depth > 1 && hides::<R>(under, top, next, sweep.weight) {
-                    depth -= 1;
-                    top = under;
-                    under = self.parabola(sweep, depth, 1usize);
-                }
-                set_point::<R>(&self.stack, sweep.line, depth, next.lifted());
-                depth += 1;
-                under = top;
-                top = next;
-            }
-        }
-        depth
-    }
-
-    #[inline(always)]
-    fn read_off(&self, sweep: Sweep<R>, stacked: usize, proper: bool) {
-        let mut depth = stacked;
-        let mut top = self.parabola(sweep, depth, 0usize);
-        let mut under = self.parabola(sweep, depth, 1usize);
-        for step in 0..self.len {
-            let place = self.len - 1 - step;
-            let (node, position) = (sweep.first + place * self.inner, R::from_index(place));
-            let own = self.is_own(sweep, place);
-            while depth > 1
-                && value_at::<R>(under, position, sweep.weight)
-                    <= value_at::<R>(top, position, sweep.weight)
-            {
-                depth -= 1;
-                top = under;
-                under = self.parabola(sweep, depth, 1usize);
-            }
-            // In an unsigned transform no launch takes the set nodes, which are their own nearest.
-            if own || !self.signed.runtime() {
-                let mut result = select(
-                    depth > 0,
-                    value_at::<R>(top, position, sweep.weight),
-                    R::new(UNREACHED),
-                );
-                if comptime!(self.axis + 1 == self.dimensions) {
-                    let distance = select(depth > 0, R::root(result), R::infinite());
-                    result = select(
-                        proper,
-                        select(self.set.runtime(), -distance, distance),
-                        R::not_a_number(),
-                    );
-                }
-                self.squares.set_of(node, result);
-                if self.steps.is_present() {
-                    self.record_steps(
-                        sweep,
-                        node,
-                        position,
-                        select(depth > 0, top.x, position),
-                        depth > 0 && proper,
-                    );
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn record_steps(&self, sweep: Sweep<R>, node: usize, position: R, nearest: R, reached: bool) {
-        let place = R::to_index(nearest);
-        let inherited = point::<R>(&self.earlier_steps, 0usize, sweep.first + place * self.inner);
+        self.squares.set_of(node, select(is_set, -size, size));
         let nothing = V3::<R>::splat(zero::<R>());
-        let mut steps = inherited.or(reached && self.is_own(sweep, place), nothing);
-        if comptime!(self.axis == 0) {
-            steps.x = nearest - position;
-        } else if comptime!(self.axis == 1) {
-            steps.y = nearest - position;
-        } else {
-            steps.z = nearest - position;
-        }
-        set_point::<R>(&self.steps, 0usize, node, steps.or(reached, nothing));
+        set_point::<R>(
+            &self.steps,
+            0usize,
+            node,
+            steps.or(is_reached && !is_nan::<R>(scale), nothing),
+        );
     }
-}
-
-#[cube]
-#[inline(always)]
-fn value_at<R: Real>(parabola: V2<R>, position: R, weight: R) -> R {
-    parabola.y + (position - parabola.x) * (position - parabola.x) * weight
-}
-
-/// Whether the middle parabola is nowhere below both the others.
-#[cube]
-#[inline(always)]
-fn hides<R: Real>(first: V2<R>, middle: V2<R>, last: V2<R>, weight: R) -> bool {
-    let (before, after) = (middle - first, last - middle);
-    before.y * after.x - after.y * before.x >= before.x * after.x * (before.x + after.x) * weight
 }
 
 /// The nodes that one item adds up before it touches the grid's sum.

@@ -242,6 +242,10 @@ impl Geometries {
         }
     }
 
+    pub(super) fn launch(&self, op: &'static str) -> Launch {
+        Launch { name: op, device: self.device.clone(), float: self.dtype }
+    }
+
     /// Which segment starts at each vertex.
     pub(super) fn links(&self, launch: &Launch) -> Arg {
         match &self.layout {

@@ -115,8 +115,7 @@ impl SegmentBvh {
         active: Arg,
         previous: BuildOutputs<Arg>,
     ) -> Self {
-        let launch =
-            Launch { name: op, device: geometries.device.clone(), float: geometries.dtype };
+        let launch = geometries.launch(op);
         let (count, vertices) = (geometries.len(), geometries.vertex_count());
         let planes = 1 + usize::from(widths.is_some());
         let widths = Arg::from(widths);
@@ -145,7 +144,7 @@ impl SegmentBvh {
     }
 
     pub(crate) fn launch(&self, op: &'static str) -> Launch {
-        Launch { name: op, device: self.geometries.device.clone(), float: self.geometries.dtype }
+        self.geometries.launch(op)
     }
 
     pub(crate) fn forest(&self) -> ForestShape {

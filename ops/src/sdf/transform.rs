@@ -21,7 +21,7 @@ options! {
 /// The arguments are those of [`SdfGrid::new`], with a mask for the values; each channel is
 /// transformed by itself. Distances run from node to node, so a signed one is never 0, and the
 /// array's border is no surface. A mask of one class gives an infinite distance.
-/// An improper spacing gives NaN. The values are
+/// An improper spacing gives NaN, and so does one that is over 1e10 times another. The values are
 /// differentiable by the spacing.
 ///
 /// ```

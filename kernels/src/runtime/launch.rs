@@ -1,0 +1,84 @@
+//! The entry points that a GPU runs, and their launches.
+//!
+//! CubeCL's own launch functions copy all the device's properties on every call, which on CUDA
+//! costs more than the rest of the launch. Our arguments need none of them to be registered.
+
+use cubecl::calculate_cube_count_elemwise;
+use cubecl::prelude::*;
+
+use super::arguments::{Field, Item, Team};
+use super::local::Divisor;
+
+/// A unit takes `turns` items, a cube's width apart.
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn item_kernel<K: Item>(args: &K, items: &Divisor, total: usize, #[comptime] turns: usize) {
+    let units = CUBE_DIM as usize;
+    let first = CUBE_POS * turns * units + UNIT_POS as usize;
+    if first < total {
+        #[unroll]
+        for turn in 0..turns {
+            // A unit repeats its first item rather than branch, so that the loads of all overlap.
+            let position = first + turn * units;
+            let (row, item) = items.div_mod(select(position < total, position, first));
+            K::run(args, row, item);
+        }
+    }
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+fn team_kernel<K: Team>(args: &K, jobs: usize) {
+    if CUBE_POS < jobs {
+        K::run(args, CUBE_POS, UNIT_POS as usize);
+    }
+}
+
+/// A launch without bounds checks. That is sound because every kernel checks the indices that it
+/// reads from tensors, derives the rest from shapes, and sizes its shared memory by its cube. The
+/// CPU runs the same functions with bounds checks.
+pub struct Launch<'a> {
+    client: &'a Client,
+    launcher: KernelLauncher,
+    units: usize,
+}
+
+#[allow(clippy::unit_arg, reason = "a scalar is registered, and adds nothing to what is compiled")]
+impl<'a> Launch<'a> {
+    pub fn new(client: &'a Client, units: usize, address: AddressType) -> Self {
+        let dim = CubeDim::new_1d(units as u32);
+        let settings = KernelSettings::new(dim.into(), ExecutionMode::Unchecked, address);
+        Self { client, launcher: KernelLauncher::new(settings), units }
+    }
+
+    pub fn items<K>(mut self, kernel: K, rows: usize, items: usize, turns: usize)
+    where
+        K: Item + Field<Launch = K::RuntimeArg>,
+    {
+        let kernel = item_kernel::ItemKernel::<K>::new(
+            self.launcher.settings.clone(),
+            self.client.properties_shared(),
+            self.client.target_properties_shared(),
+            K::register(kernel.into_launch(), &mut self.launcher),
+            Divisor::register(items, &mut self.launcher),
+            <usize as LaunchArg>::register(rows * items, &mut self.launcher),
+            turns,
+        );
+        let cubes = (rows * items).div_ceil(self.units * turns);
+        self.start(kernel, cubes);
+    }
+
+    pub fn teams<K: Team + Field<Launch = K::RuntimeArg>>(mut self, kernel: K, jobs: usize) {
+        let kernel = team_kernel::TeamKernel::<K>::new(
+            self.launcher.settings.clone(),
+            self.client.properties_shared(),
+            self.client.target_properties_shared(),
+            K::register(kernel.into_launch(), &mut self.launcher),
+            <usize as LaunchArg>::register(jobs, &mut self.launcher),
+        );
+        self.start(kernel, jobs);
+    }
+
+    fn start(self, kernel: impl CubeKernel, cubes: usize) {
+        let count = calculate_cube_count_elemwise(self.client, cubes, CubeDim::new_single());
+        self.launcher.launch(count, kernel, self.client);
+    }
+}

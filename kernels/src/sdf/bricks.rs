@@ -1,0 +1,93 @@
+//! A layout of volumes for many scattered queries, which are bound by the 32-byte sectors of memory
+//! that they touch. A cell's corners lie in 4.5 sectors of a plain grid on average, and in 2.25 here.
+//!
+//! Each node is paired with its neighbour along y, and the pairs of two planes of z alternate.
+
+use crate::ndimage::as_lines;
+use crate::prelude::*;
+
+/// Below these, packing costs more than it saves. The second also keeps the bricks about as small
+/// as the results.
+const FEWEST_QUERIES: usize = 1 << 18;
+const QUERIES_PER_NODE: usize = 2;
+/// The most 32-bit words that a node takes: a pair of fixed-point sums, on an odd number of planes.
+const MOST_WORDS: usize = 11;
+
+/// Whether `queries` queries should go through bricks of the grids `values`.
+pub fn suit(exec: &Exec, values: &Buffer, queries: usize) -> bool {
+    let [grids, _, nz, ny, nx] = values.shape[..] else { return false };
+    let pays = queries >= FEWEST_QUERIES.max(QUERIES_PER_NODE * grids * nz * ny * nx);
+    let fits = |gpu: &Gpu| gpu.can_hold(MOST_WORDS * values.len(), size_of::<u32>());
+    pays && values.is_present() && nz.min(ny).min(nx) > 1 && exec.gpu.as_ref().is_some_and(fits)
+}
+
+/// `[grids * channels, pairs, 2]`, with arbitrary contents.
+pub fn allocate<R: Real>(exec: &Exec, values: &Buffer) -> Buffer {
+    let pairs = values.dim(2).next_multiple_of(2) * values.dim(3) * values.dim(4);
+    exec.scratch(R::DTYPE, &[values.dim(0) * values.dim(1), pairs, 2])
+}
+
+/// The pair of a node and the next along y.
+#[cube]
+#[inline(always)]
+pub fn pair_at(x: usize, y: usize, z: usize, nx: usize, ny: usize) -> usize {
+    (((z >> 1) * ny + y) * nx + x) * 2 + (z & 1)
+}
+
+arguments! {
+    /// Moves between grids and bricks, node by node.
+    struct Transfer<R: Real> {
+        nodes: View<R>,
+        bricks: View<R>,
+        nx: usize,
+        ny: usize,
+        nz: Divisor,
+        lines: Divisor,
+        #[cube(comptime)]
+        is_adjoint: bool,
+    }
+}
+
+fn transfer<R: Real>(
+    exec: &Exec,
+    shape: &Buffer,
+    nodes: View<R>,
+    bricks: View<R>,
+    is_adjoint: bool,
+) {
+    let [nz, ny, nx] = [2, 3, 4].map(|axis| shape.dim(axis));
+    let (nz, lines) = (Divisor::new(nz), Divisor::new(ny));
+    exec.each(shape.len() / nx, nx, Transfer { nodes, bricks, nx, ny, nz, lines, is_adjoint });
+}
+
+pub fn pack<R: Real>(exec: &Exec, values: &Buffer) -> Buffer {
+    let bricks = allocate::<R>(exec, values);
+    transfer::<R>(exec, values, as_lines(values).input(), bricks.output().whole_items(), false);
+    bricks
+}
+
+/// Takes a gradient by the bricks back to the grids.
+pub fn unpack<R: Real>(exec: &Exec, bricks: &Buffer, values: &Buffer) {
+    transfer::<R>(exec, values, as_lines(values).output(), bricks.input(), true);
+}
+
+#[cube]
+impl<R: Real> Item for Transfer<R> {
+    fn run(args: &Self, row: usize, x: usize) {
+        let (layer, y) = args.lines.div_mod(row);
+        let (plane, z) = args.nz.div_mod(layer);
+        let (line, pair) = (z * args.ny + y, pair_at(x, y, z, args.nx, args.ny));
+        if args.is_adjoint {
+            let mut total = args.bricks.lane(plane, pair, 0usize);
+            if y > 0 {
+                total += args.bricks.lane(plane, pair_at(x, y - 1, z, args.nx, args.ny), 1usize);
+            }
+            args.nodes.set_lane(plane, line, x, total);
+        } else {
+            let next = select(y + 1 < args.ny, line + 1, line);
+            let both =
+                V2::<R> { x: args.nodes.lane(plane, line, x), y: args.nodes.lane(plane, next, x) };
+            set_point::<R>(&args.bricks, plane, pair, both.lifted());
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The distance transform along y or z.
+//!
+//! The lowest parabola never moves back as the place moves on (Aggarwal and others, 1987). So a
+//! first round finds it at a few places of a line, and each later round at 16 times as many, each
+//! searched only between the answers on either side. Unlike a stack of parabolas, that has no chain
+//! of dependent loads, and shares a line among many units.
+
+use super::transform::{Results, TransformOutputs, UNREACHED};
+use crate::prelude::*;
+
+/// The places that a unit searches for at once, and in a first round that has few.
+const PLACES: usize = 16;
+const FEW_PLACES: usize = 4;
+/// The parabolas that are loaded together.
+const TOGETHER: usize = 4;
+
+type PerPlace<T> = Local<T, PLACES>;
+
+pub fn search<R: Real>(
+    exec: &Exec,
+    earlier: &TransformOutputs<Buffer>,
+    results: Results<R>,
+    signed: bool,
+) {
+    let place = earlier.distances.shape.len() - 1 - results.axis;
+    let squares = earlier.distances.grouped(place, place + 1);
+    let [outer, len, inner] = [0, 1, 2].map(|axis| squares.dim(axis));
+    let rounds = (len - 1).checked_ilog(PLACES).unwrap_or(0) + 1;
+    for set in [false, true].into_iter().take(1 + usize::from(signed)) {
+        let mut coarser = Buffer::default();
+        for step in (0..rounds).rev().map(|round| PLACES.pow(round)) {
+            let wanted = len.div_ceil(step);
+            let places = if wanted <= FEW_PLACES { FEW_PLACES } else { PLACES };
+            let groups = wanted.div_ceil(places);
+            let lowest =
+                exec.scratch(Dtype::I32, &[outer, if step > 1 { wanted } else { 0 }, inner]);
+            let kernel = Round {
+                squares: squares.input(),
+                earlier_steps: earlier.steps.input().whole_items(),
+                coarser: coarser.input(),
+                lowest: lowest.output(),
+                results: results.clone(),
+                groups: Divisor::new(groups),
+                len,
+                inner,
+                step,
+                wanted,
+                places,
+                set,
+                signed,
+            };
+            exec.each_hinted(outer * groups, inner, kernel);
+            coarser = lowest;
+        }
+    }
+}
+
+arguments! {
+    /// Searches for the nodes of one class. The other class's nodes are at distance 0.
+    struct Round<R: Real> {
+        /// `[outer, len, inner]`
+        squares: In<R>,
+        earlier_steps: In<R>,
+        /// The lowest parabola at the last place of each group, and at each of this round's places.
+        coarser: In<i32>,
+        lowest: Out<i32>,
+        /// Written in the last round.
+        results: Results<R>,
+        groups: Divisor,
+        len: usize,
+        inner: usize,
+        /// This round's `wanted` places each end a stretch of `step` nodes.
+        step: usize,
+        wanted: usize,
+        #[cube(comptime)]
+        places: usize,
+        #[cube(comptime)]
+        set: bool,
+        #[cube(comptime)]
+        signed: bool,
+    }
+}
+
+impl<R: Real> Hints<Self> for Round<R> {
+    const CASES: usize = 2;
+
+    /// The last round without gradients, and any other of as many places.
+    #[inline(always)]
+    fn is_case(kernel: &Self, case: usize) -> bool {
+        let is_plain_last = !kernel.lowest.is_present() && kernel.results.steps.has_lanes(0);
+        kernel.places == PLACES && (case == 1 || is_plain_last)
+    }
+}
+
+#[cube]
+impl<R: Real> Round<R> {
+    #[inline(always)]
+    fn height(&self, outer: usize, node: usize, lane: usize) -> R {
+        let square = self.squares.lane(outer, node, lane);
+        greater(select(self.set, -square, square), zero::<R>())
+    }
+
+    /// The first and last parabola that can be lowest at a group's places.
+    #[inline(always)]
+    fn bracket(&self, outer: usize, group: usize, lane: usize) -> (usize, usize) {
+        let mut before = 0usize;
+        let mut after = self.len - 1;
+        if self.coarser.is_present() {
+            let previous = self.coarser.lane(outer, greater(group, 1usize) - 1, lane) as usize;
+            before = select(group > 0, previous, 0usize);
+            after = self.coarser.lane(outer, group, lane) as usize;
+        }
+        // Rounding can swap two answers that nearly tie.
+        (lesser(before, after), greater(before, after))
+    }
+
+    #[inline(always)]
+    fn finish(&self, outer: usize, place: usize, lane: usize, square: R, nearest: usize, scale: R) {
+        let start = outer * self.len * self.inner + lane;
+        let is_set = self.signed.runtime() && self.squares.lane(outer, place, lane) < zero::<R>();
+        if is_set == self.set {
+            let mut steps = V3::<R>::splat(zero::<R>());
+            if self.results.steps.is_present() {
+                let inherited =
+                    point::<R>(&self.earlier_steps, 0usize, start + nearest * self.inner);
+                steps = inherited.or(self.height(outer, nearest, lane) > zero::<R>(), steps);
+                let along = R::from_index(nearest) - R::from_index(place);
+                if comptime!(self.results.axis == 1) {
+                    steps.y = along;
+                } else {
+                    steps.z = along;
+                }
+            }
+            self.results.write(start + place * self.inner, is_set, square, scale, steps);
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Item for Round<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, lane: usize) {
+        let (outer, group) = args.groups.div_mod(row);
+        let (first, last) = args.bracket(outer, group, lane);
+        let mut places = PerPlace::<R>::new();
+        let mut least = PerPlace::<R>::new();
+        let mut lowest = PerPlace::<i32>::new();
+        #[unroll]
+        for index in 0..args.places {
+            let end = (lesser(group * args.places + index, args.wanted - 1) + 1) * args.step;
+            places[index] = R::from_index(lesser(end, args.len) - 1);
+            least[index] = R::new(UNREACHED);
+            lowest[index] = first as i32;
+        }
+
+        let is_asked_which = args.lowest.is_present() || args.results.steps.is_present();
+        let mut next = first;
+        while next <= last {
+            #[unroll]
+            for ahead in 0..TOGETHER {
+                let node = lesser(next + ahead, last);
+                let (vertex, height) = (R::from_index(node), args.height(outer, node, lane));
+                #[unroll]
+                for index in 0..args.places {
+                    let gap = places[index] - vertex;
+                    let square = gap * gap + height;
+                    if is_asked_which {
+                        lowest[index] = select(square < least[index], node as i32, lowest[index]);
+                    }
+                    least[index] = lesser(square, least[index]);
+                }
+            }
+            next += TOGETHER;
+        }
+
+        let scale = args.results.scale(outer);
+        #[unroll]
+        for index in 0..args.places {
+            let place = group * args.places + index;
+            if place < args.wanted {
+                if args.lowest.is_present() {
+                    args.lowest.set_lane(outer, place, lane, lowest[index]);
+                } else {
+                    args.finish(outer, place, lane, least[index], lowest[index] as usize, scale);
+                }
+            }
+        }
+    }
+}

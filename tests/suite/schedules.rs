@@ -1,0 +1,143 @@
+//! Sizes at which an op takes another schedule, or one of several rounds.
+
+use burn::prelude::*;
+use burn_geometry::bvh::{self, Geometries, Kind, Part, SegmentBvh};
+use burn_geometry::ndimage::{self, SplineOptions};
+use burn_geometry::sdf::{self, SdfGrid};
+use burn_geometry::with_deterministic_gradients;
+
+use crate::support::reference::{self, Point};
+use crate::support::*;
+
+#[test]
+fn many_queries_give_what_they_do_in_small_calls() {
+    let (mut random, half) = (Random::new(90), 70_001);
+    let values = random.tensor([2, 2, 7, 6, 5], -1.0, 1.0).require_grad();
+    let points = random.tensor([2, 2 * half, 3], -0.5, 6.5).require_grad();
+    let weights = random.tensor([2, 2 * half, 2], -1.0, 1.0);
+    let grid =
+        SdfGrid::new(values.clone(), floats(&[0.0; 3], [1, 3]), floats(&[1.5, 1.2, 1.0], [1, 3]));
+    let results = |size: usize| {
+        let parts = points.clone().split(size, 1).into_iter().map(|points| {
+            let sampled = sdf::sample_with_gradient(&grid, points, &Default::default());
+            sampled.values + sampled.gradients.square().sum_dim(3).squeeze_dim(3)
+        });
+        let mixed = Tensor::cat(parts.collect(), 1);
+        let gradients = (mixed.clone() * weights.clone()).sum().backward();
+        [
+            read(&mixed),
+            read(&values.grad(&gradients).unwrap()),
+            read(&points.grad(&gradients).unwrap()),
+        ]
+    };
+    let expected = results(half);
+    for actual in [results(2 * half), with_deterministic_gradients(|| results(2 * half))] {
+        for (actual, expected) in actual.iter().zip(&expected) {
+            assert_close(actual, expected, 1e-5 * largest(expected));
+        }
+    }
+}
+
+#[test]
+fn a_large_warp_reaches_every_pixel() {
+    let (height, width) = (1201, 1003);
+    let ramp = |y: f64, x: f64| 3.0 * y - x;
+    let pixels =
+        || (0..height * width).map(|pixel| ((pixel / width) as f64, (pixel % width) as f64));
+    let image =
+        floats(&pixels().map(|(y, x)| ramp(y, x)).collect::<Vec<_>>(), [1, 1, height, width]);
+    let shift = floats(&[-0.25, -0.5], [1, 2, 1, 1]).expand([1, 2, height, width]);
+    let expected = pixels().map(|(y, x)| if y * x > 0.0 { ramp(y - 0.25, x - 0.5) } else { 0.0 });
+    let warped = ndimage::warp(image, shift, &SplineOptions::default().with_order(1));
+    assert_values(&warped, &expected.collect::<Vec<_>>(), 1e-3);
+}
+
+#[test]
+fn a_transform_is_exact_across_words_and_rounds() {
+    let (mut random, spacing) = (Random::new(91), [0.7, 1.0, 1.9]);
+    for ([nz, ny, nx], is_inverted) in
+        [([2, 300, 70], false), ([65, 17, 33], true), ([1, 5, 200], false)]
+    {
+        let nodes = nz * ny * nx;
+        let sites: Vec<usize> = (0..12).map(|_| random.below(nodes)).collect();
+        let position = |node: usize| {
+            [
+                (node % nx) as f64 * spacing[0],
+                (node / nx % ny) as f64 * spacing[1],
+                (node / nx / ny) as f64 * spacing[2],
+            ]
+        };
+        let nearest = |node: usize, others: &mut dyn Iterator<Item = usize>| {
+            others
+                .map(|other| reference::distance(&position(node), &position(other)))
+                .fold(INF, f64::min)
+        };
+        let distance = |node: usize| match sites.contains(&node) {
+            true => -nearest(node, &mut (0..nodes).filter(|other| !sites.contains(other))),
+            false => nearest(node, &mut sites.iter().copied()),
+        };
+        let expected: Vec<f64> =
+            (0..nodes).map(|node| distance(node) * if is_inverted { -1.0 } else { 1.0 }).collect();
+
+        let mask: Vec<bool> = (0..nodes).map(|node| sites.contains(&node) != is_inverted).collect();
+        let (mask, steps) =
+            (bools(&mask).reshape([1, 1, nz, ny, nx]), floats(&spacing, [1, 3]).require_grad());
+        let distances =
+            sdf::distance_transform(mask, steps.zeros_like(), steps.clone(), &Default::default())
+                .values::<5>();
+        for (actual, &expected) in read(&distances).into_iter().zip(&expected) {
+            assert_close(&[actual], &[expected], 1e-6 * expected.abs());
+        }
+        // Distances grow in proportion when all spacings do.
+        let growth =
+            gradient(distances.sum(), &steps).iter().zip(spacing).map(|(by, step)| by * step).sum();
+        let total: f64 = expected.iter().sum();
+        assert_close(&[growth], &[total], 1e-4 * total.abs());
+    }
+}
+
+#[test]
+fn rays_find_the_first_hit_in_ragged_soups_of_any_size() {
+    let mut random = Random::new(92);
+    let soups = [3, 4, 17, 33, 250, 1024, 2500].map(|count| {
+        let segment = |_| {
+            let start = random.points(1, -10.0, 10.0)[0];
+            [start, start.map(|x| random.number(x - 0.6, x + 0.6))]
+        };
+        (0..count).map(segment).collect::<Vec<[Point; 2]>>()
+    });
+    let vertices = soups.concat();
+    let set = Geometries::ragged(
+        floats(vertices.as_flattened().as_flattened(), [2 * vertices.len(), 2]),
+        &soups.each_ref().map(|soup| [Part::new(Kind::Segments, 2 * soup.len())]),
+    );
+    let [origins, directions] = [10.0, 1.0].map(|reach| random.points(7 * 100, -reach, reach));
+    let [starts, ways] =
+        [&origins, &directions].map(|points| floats(points.as_flattened(), [7, 100, 2]));
+    let hits = bvh::ray_cast(&SegmentBvh::new(&set), starts, ways, &Default::default());
+    let first_hit = |ray: usize| {
+        let ([x, y], [dx, dy]) = (origins[ray], directions[ray]);
+        let reach = 40.0 / dx.hypot(dy);
+        let beam = [[x, y], [x + reach * dx, y + reach * dy]];
+        let meetings =
+            soups[ray / 100].iter().filter_map(|&segment| reference::meeting(beam, segment));
+        let hits = meetings.filter(|shares| shares.iter().all(|share| (0.0..=1.0).contains(share)));
+        hits.map(|[along, _]| 40.0 * along).fold(INF, f64::min)
+    };
+    assert_values(&hits.distances, &(0..700).map(first_hit).collect::<Vec<_>>(), 1e-3);
+}
+
+#[test]
+fn many_poses_see_what_they_do_in_small_calls() {
+    let mut random = Random::new(93);
+    let walls =
+        SegmentBvh::new(&Geometries::new(row(&random.star(150, [0.0; 2], 9.0)), Kind::Loop));
+    let mut poses = random.numbers(2 * 4203 * 3, -5.0, 5.0);
+    poses[5..8].copy_from_slice(&[NAN, 1e30, INF]);
+    let (poses, angles) = (floats(&poses, [2, 4203, 3]), random.tensor([9], -3.0, 3.0));
+    let [whole, parts] = [4203, 1000].map(|size| {
+        let scan = |poses| bvh::lidar(&walls, poses, angles.clone(), &Default::default()).distances;
+        read(&Tensor::cat(poses.clone().split(size, 1).into_iter().map(scan).collect(), 1))
+    });
+    assert_close(&whole, &parts, 1e-5);
+}
