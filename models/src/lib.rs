@@ -1,19 +1,26 @@
 //! Models built on [burn-geometry](burn_geometry), and the work behind the `burn-geometry` command.
 //!
-//! - [`layers`] are Burn modules and losses over the ops.
+//! - [`layers`] are Burn modules and losses over the ops, and [`fit`] trains them.
 //! - [`race`] trains a driver by reinforcement learning, all on the device.
 //! - [`track`] reads and generates circuits.
 //! - [`raceline`] trains the line of least bending around them.
-//! - [`device`] picks a device by name, and [`plot`] draws tensors.
+//! - [`device`] picks a device by name, [`shapes`] makes up inputs and [`plot`] draws tensors.
 
 pub mod device;
 mod error;
+mod fit;
 pub mod layers;
 mod output;
 mod picture;
 pub mod plot;
 pub mod race;
 pub mod raceline;
+pub mod shapes;
 pub mod track;
 
 pub use error::Error;
+pub use fit::{Fitted, fit};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -1,26 +1,23 @@
 //! Each layer trains on a problem with a known answer, and survives saving and loading.
 
 use burn::module::Param;
-use burn::optim::{AdamConfig, GradientsParams};
+
 use burn::prelude::*;
 use burn::store::ModuleRecord;
 use burn_geometry::curve::Curves;
 use burn_geometry::ndimage::{Mode, Spline, SplineOptions};
 use burn_geometry::sdf::SdfGrid;
 use burn_geometry_models::layers::*;
+use burn_geometry_models::{Fitted, fit};
 
 use crate::support::spline::indices;
 use crate::support::*;
 
 /// Descends `loss` at a falling rate, and checks that it ends below a twentieth of where it began.
 #[track_caller]
-fn trained<M: Module>(mut model: M, steps: usize, rate: f64, loss: impl Fn(&M) -> Tensor<1>) -> M {
-    let (first, mut optimiser) =
-        (read(&loss(&model))[0], AdamConfig::new().with_epsilon(1e-10).init());
-    for step in 0..steps {
-        let gradients = GradientsParams::from_grads(loss(&model).backward(), &model);
-        model = optimiser.step(rate * (1.0 - step as f64 / steps as f64), model, gradients);
-    }
+fn trained<M: Module>(model: M, steps: usize, rate: f64, loss: impl Fn(&M) -> Tensor<1>) -> M {
+    let Fitted { model, losses, .. } = fit(model, steps, rate, &loss);
+    let first = read(&losses)[0];
     let last = read(&loss(&model))[0];
     assert!(last < first / 20.0, "the loss went from {first} to {last}");
     model

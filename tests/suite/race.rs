@@ -68,6 +68,15 @@ fn grip_limits_turning_and_braking_together() {
 }
 
 #[test]
+fn worn_tyres_brake_less() {
+    let mut race = Race::new(rectangle(), &RaceConfig::new(3).with_wear(0.5));
+    let [along, across, speed] = [40.0, 0.0, 30.0].map(|value| floats(&[value; 3], [1, 3]).inner());
+    race.place(along, across, speed);
+    race.step(actions([[0.0, -1.0]; 3]));
+    assert_values(&race.cars().speed, &[28.8, 29.1, 29.4], 1e-4);
+}
+
+#[test]
 fn only_the_car_that_leaves_the_road_is_placed_anew() {
     let mut race = race(rectangle(), [[40.0, 4.99, 30.0], [40.0, 4.99, 30.0]]);
     let outcome = race.step(actions([[1.0, 0.0], [0.0, 0.0]]));
@@ -76,6 +85,19 @@ fn only_the_car_that_leaves_the_road_is_placed_anew() {
     let (across, speed) = (read(&race.cars().across), read(&race.cars().speed));
     assert!(across[0].abs() <= 2.5 && speed[0] <= 20.0, "{across:?} {speed:?}");
     assert_close(&[across[1], speed[1]], &[4.99, 30.0], 1e-4);
+}
+
+#[test]
+fn a_car_that_retries_is_placed_a_run_up_before_its_crash() {
+    let mut race = Race::new(rectangle(), &RaceConfig::new(32).with_retries(1.0));
+    let [along, across, speed] =
+        [97.0, 4.99, 30.0].map(|value| floats(&[value; 32], [1, 32]).inner());
+    race.place(along, across, speed);
+    race.step(actions([[1.0, 0.0]; 32]));
+    let run_ups: Vec<_> =
+        read(&race.cars().along).iter().map(|along| (1100.0 - along) % 1000.0).collect();
+    assert!(run_ups.iter().all(|metres| (39.9..400.1).contains(metres)), "{run_ups:?}");
+    assert!(largest(&run_ups) > 100.0, "none is across the start line: {run_ups:?}");
 }
 
 #[test]
@@ -131,12 +153,12 @@ fn noise_is_uniform_and_never_repeats() {
 
 #[test]
 fn generated_circuits_are_valid_and_have_hairpins_and_straights() {
-    if device_name() == "wgpu" && std::env::var_os("ORACLES_PART").is_some() {
+    if plain().identity().is_some_and(|adapter| adapter.physical.is_none()) {
         return skip("generating circuits: too slow on a software driver");
     }
-    let circuits = Circuits::generate(4, 3, &plain()).unwrap();
+    let circuits = Circuits::generate(6, 3, &plain()).unwrap();
     for wall in circuits.walls() {
-        assert_eq!(read(&bvh::self_intersects(&SegmentBvh::new(&(&wall).into()))), [0.0; 4]);
+        assert_eq!(read(&bvh::self_intersects(&SegmentBvh::new(&(&wall).into()))), [0.0; 6]);
     }
     let curvatures = read(&curve::frames(circuits.centrelines(), &Default::default()).curvatures);
     let straights = curvatures.split(|curvature| curvature.is_nan() || curvature.abs() > 1e-3);

@@ -5,9 +5,19 @@ pub mod raceline;
 pub mod track;
 
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use burn_geometry_models::Error;
+use burn_geometry_models::track::Track;
 use indicatif::{ProgressBar, ProgressStyle};
+
+fn tracks_or_generated(files: &[PathBuf]) -> Result<Vec<Track>, Error> {
+    match files {
+        [] => Ok(vec![Track::generate(0)]),
+        files => files.iter().map(Track::read).collect(),
+    }
+}
 
 pub struct Report {
     pub text: String,

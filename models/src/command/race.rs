@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 use burn_geometry_models::Error;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::race::{self, Driver, TrainOptions, Trainer};
-use burn_geometry_models::track::Track;
 
-use super::{Meter, Report};
+use super::{Meter, Report, tracks_or_generated};
 
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 
@@ -121,10 +120,7 @@ fn train(arguments: &Train) -> Result<Report, Error> {
 }
 
 fn eval(arguments: &Eval) -> Result<Report, Error> {
-    let tracks: Vec<Track> = match &arguments.tracks[..] {
-        [] => vec![Track::generate(0)],
-        files => files.iter().map(Track::read).collect::<Result<_, _>>()?,
-    };
+    let tracks = tracks_or_generated(&arguments.tracks)?;
     let selected = arguments.device.select()?;
     let driver = match &arguments.policy {
         Some(folder) => Driver::load(folder, &selected.device)?,

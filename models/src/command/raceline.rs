@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use burn_geometry_models::Error;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::raceline::{self, RacelineOptions};
-use burn_geometry_models::track::Track;
 
-use super::{Meter, Report};
+use super::{Meter, Report, tracks_or_generated};
 
 /// The metres beyond a wall that are more than the optimiser's tolerance.
 const OFF_ROAD: f64 = 0.1;
@@ -30,10 +29,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Report, Error> {
-    let tracks: Vec<Track> = match &arguments.tracks[..] {
-        [] => vec![Track::generate(0)],
-        files => files.iter().map(Track::read).collect::<Result<_, _>>()?,
-    };
+    let tracks = tracks_or_generated(&arguments.tracks)?;
     let selected = arguments.device.select()?;
     eprintln!(
         "Training {} line{} on {}",

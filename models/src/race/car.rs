@@ -74,12 +74,13 @@ impl Cars {
         }
     }
 
-    /// The pose and speed after a step of `actions`. The place on the road is still the old one.
-    pub(super) fn driven(&self, actions: Tensor<3>) -> Self {
+    /// The pose and speed after a step of `actions`, with `[1, K]` m/s² of `grip`. The place on the
+    /// road is still the old one.
+    pub(super) fn driven(&self, actions: Tensor<3>, grip: &Tensor<2>) -> Self {
         let actions = actions.clone().mask_fill(actions.is_nan(), 0.0).clamp(-1.0, 1.0);
         let sideways = lane(&actions, 0) * hardest_turn(self.speed.clone());
         let forwards = (lane(&actions, 1) * GRIP).clamp_max(THRUST);
-        let demand = (sideways.clone().square() + forwards.clone().square()).sqrt() / GRIP;
+        let demand = (sideways.clone().square() + forwards.clone().square()).sqrt() / grip.clone();
         let granted = demand.clamp_min(1.0).recip();
 
         let speed = (self.speed.clone() + forwards * granted.clone() * STEP_SECONDS)

@@ -4,15 +4,14 @@ use burn::prelude::*;
 use burn_geometry::Padding;
 use burn_geometry::bvh::{Geometries, Kind, SegmentBvh};
 use burn_geometry::curve::{
-    self, Curves, FrameOptions, InterpolateOptions, Policy, ReferencePaths, ResampleOptions,
-    Resampled,
+    self, Curves, InterpolateOptions, Policy, ReferencePaths, ResampleOptions, Resampled,
 };
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 
-use super::car::lane;
 use crate::Error;
 use crate::device::read;
-use crate::track::{Point, Track};
+use crate::track::batch::{upload, zero_padded};
+use crate::track::{Point, Track, TrackPoint};
 
 /// The metres between the points of a centreline, and between the nodes of a grid.
 pub(super) const SPACING: f64 = 4.0;
@@ -54,15 +53,13 @@ pub(super) fn carried(values: Tensor<2>, to: &Resampled) -> Tensor<2> {
     curve::resample_channels(values, to.table.as_ref().expect("it was asked for"), Policy::Linear)
 }
 
-pub(super) fn zero_padded() -> FrameOptions {
-    FrameOptions::default().with_padding(Padding::Zero)
+fn sides(middle: &Curves, half_widths: &Tensor<2>) -> [Curves; 2] {
+    [1.0, -1.0].map(|sign| curve::offset(middle, half_widths.clone() * sign, &zero_padded()))
 }
 
 /// The left and right walls, `[T, 2, N, 2]`.
 pub(super) fn walls(middle: &Curves, half_widths: &Tensor<2>) -> Tensor<4> {
-    let side =
-        |sign: f64| curve::offset(middle, half_widths.clone() * sign, &zero_padded()).points();
-    Tensor::stack(vec![side(1.0), side(-1.0)], 1)
+    Tensor::stack(sides(middle, half_widths).map(|side| side.points()).into(), 1)
 }
 
 impl Circuits {
@@ -86,34 +83,20 @@ impl Circuits {
             // The middle of a lopsided road can be longer than its centreline.
             capacity = capacity.max(((1.25 * length + 8.0 * width) / SPACING) as usize);
         }
-        let counts: Vec<i32> = tracks.iter().map(|track| track.points().len() as i32).collect();
-        let most =
-            *counts.iter().max().ok_or_else(|| Error::input("tracks", None, "there is none"))?
-                as usize;
-        let rows = tracks.iter().flat_map(|track| {
-            let [x, y] = Self::origin(track);
-            let columns = track.points().iter().map(move |point| {
-                [
-                    point.position[0] - x,
-                    point.position[1] - y,
-                    (point.left - point.right) / 2.0,
-                    point.width() / 2.0,
-                ]
-            });
-            columns.chain(std::iter::repeat([0.0; 4])).take(most).flatten()
-        });
-        let columns = Tensor::<3>::from_data(
-            TensorData::new(rows.collect(), [tracks.len(), most, 4]),
-            device,
-        );
-        let centre = Curves::closed(columns.clone().narrow(2, 0, 2))
-            .with_counts(Tensor::from_ints(&counts[..], device));
-        let middle = spaced(&curve::offset(&centre, lane(&columns, 2), &zero_padded()), capacity);
+        if tracks.is_empty() {
+            return Err(Error::input("tracks", None, "there is none"));
+        }
+        let columns = |number: usize, point: &TrackPoint| {
+            let ([x, y], [east, north]) = (point.position, Self::origin(&tracks[number]));
+            [x - east, y - north, (point.left - point.right) / 2.0, point.width() / 2.0]
+        };
+        let (centre, [shifts, half_widths]) = upload(tracks, columns, device);
+        let middle = spaced(&curve::offset(&centre, shifts, &zero_padded()), capacity);
         if let Some(row) = read(middle.truncated.clone().int())?.iter().position(|&cut| cut > 0.0) {
             return Err(tracks[row]
                 .error("the widths vary too wildly for the road to have a middle".into()));
         }
-        Self::new(middle.curves(), carried(lane(&columns, 3), &middle), None)
+        Self::new(middle.curves(), carried(half_widths, &middle), None)
     }
 
     /// The point of a track that is at 0 on the device, so that f32 suffices: its first.
@@ -155,9 +138,7 @@ impl Circuits {
 
     /// The left and right walls, with a point for each of the centrelines'.
     pub fn walls(&self) -> [Curves; 2] {
-        [1.0, -1.0].map(|sign| {
-            curve::offset(self.centrelines(), self.half_widths.clone() * sign, &zero_padded())
-        })
+        sides(self.centrelines(), &self.half_widths)
     }
 
     /// The signed distance to each road, negative on it.
@@ -215,9 +196,7 @@ fn exposed_walls(
     let [circuits, capacity] = half_widths.dims();
     let starts = walls(middle, half_widths);
     let is_real = middle.mask().unsqueeze_dim::<3>(1).repeat_dim(1, 2);
-    let next = |tensor: Tensor<4>| {
-        Tensor::cat(vec![tensor.clone().narrow(2, 1, capacity - 1), tensor.narrow(2, 0, 1)], 2)
-    };
+    let next = |tensor: Tensor<4>| tensor.roll_dim(-1, 2);
     let is_last =
         next(is_real.clone().unsqueeze_dim::<4>(3).float()).equal_elem(0.0).expand(starts.dims());
     let ends = next(starts.clone())

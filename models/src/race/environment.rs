@@ -1,7 +1,7 @@
 use burn::prelude::*;
 use burn_geometry::{curve, flag};
 
-use super::car::{Cars, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
+use super::car::{Cars, GRIP, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
 use super::circuits::Circuits;
 use super::noise::{Noise, between};
 use super::sensors::{Observation, Sensors};
@@ -9,6 +9,9 @@ use super::sensors::{Observation, Sensors};
 /// The metres either way in which a car's place is looked for. Cutting a hairpin gains more than
 /// the car travels.
 const WINDOW: f64 = 20.0;
+
+/// The metres before a crash from which a car tries again. The longest is enough to reach top speed.
+const RUN_UP: [f64; 2] = [40.0, 400.0];
 
 /// The configuration of a [`Race`].
 #[derive(Config, Debug)]
@@ -21,6 +24,14 @@ pub struct RaceConfig {
     /// The metres inside a wall at which a car has already left the road.
     #[config(default = 0.0)]
     pub margin: f64,
+    /// The share of crashes after which a car is placed a little before where it left the road, and
+    /// not anywhere. It then meets the hard corners more often.
+    #[config(default = 0.0)]
+    pub retries: f64,
+    /// The share of the [grip](super::GRIP) that the last car of each circuit lacks. The first has
+    /// all of it. No car is told its own, so a driver learns to keep some in hand.
+    #[config(default = 0.0)]
+    pub wear: f64,
     /// Sets where cars are placed.
     #[config(default = 0)]
     pub seed: u64,
@@ -47,6 +58,9 @@ pub struct Race {
     sensors: Sensors,
     noise: Noise<3>,
     margin: f64,
+    retries: f64,
+    /// `[1, K]`
+    grip: Tensor<2>,
 }
 
 impl Race {
@@ -54,18 +68,25 @@ impl Race {
     #[track_caller]
     pub fn new(circuits: Circuits, config: &RaceConfig) -> Self {
         assert!(
-            config.cars > 0 && config.beams > 0 && config.margin.is_finite(),
-            "Race::new: `config` must have a car, a beam and a finite margin, got {config:?}"
+            config.cars > 0
+                && config.beams > 0
+                && config.margin.is_finite()
+                && (0.0..=1.0).contains(&config.retries)
+                && (0.0..1.0).contains(&config.wear),
+            "Race::new: `config` must have a car, a beam, a finite margin, and shares from 0 to 1, got {config:?}"
         );
         let device = circuits.device();
-        let mut noise = Noise::new([4, circuits.len(), config.cars], config.seed, &device);
-        let cars = scattered(&circuits, &mut noise);
+        let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device);
+        let cars = scattered(&circuits, &mut noise, None);
+        let ranks = Tensor::arange(0..config.cars as i64, &device).float().unsqueeze();
         Self {
             circuits,
             cars,
             sensors: Sensors::new(config.beams, &device),
             noise,
             margin: config.margin,
+            retries: config.retries,
+            grip: (1.0f64 - ranks * (config.wear / (config.cars.max(2) - 1) as f64)) * GRIP,
         }
     }
 
@@ -117,7 +138,7 @@ impl Race {
             "Race::step: `actions` must have shape [{rows}, {count}, 2], got {got:?}"
         );
         let paths = &self.circuits.paths;
-        let mut cars = self.cars.driven(actions.without_autodiff());
+        let mut cars = self.cars.driven(actions.without_autodiff(), &self.grip);
         let points = Tensor::stack::<3>(vec![cars.x.clone(), cars.y.clone()], 2);
         let place =
             curve::project_near(paths, points, cars.along.clone(), WINDOW, &Default::default());
@@ -128,7 +149,7 @@ impl Race {
         let room = self.circuits.road(cars.along.clone()).half_widths - self.margin;
         let crashed = cars.across.clone().abs().lower_equal(room).bool_not();
         let laps = cars.distance.clone() / self.circuits.lengths().unsqueeze_dim(1);
-        let fresh = scattered(&self.circuits, &mut self.noise);
+        let fresh = scattered(&self.circuits, &mut self.noise, Some((&cars.along, self.retries)));
         self.set(cars.zip(fresh, |driven, fresh| driven.mask_where(crashed.clone(), fresh)));
         Outcome { progress, crashed, laps }
     }
@@ -140,9 +161,16 @@ impl Race {
 }
 
 /// Cars anywhere on the inner half of the road, roughly aligned and slow enough for most corners.
-fn scattered(circuits: &Circuits, noise: &mut Noise<3>) -> Cars {
-    let [along, across, turn, speed] = noise.planes();
-    let along = along * circuits.lengths().unsqueeze_dim(1);
+/// Given places and a share, so many are placed a run-up before those.
+fn scattered(circuits: &Circuits, noise: &mut Noise<3>, retry: Option<(&Tensor<2>, f64)>) -> Cars {
+    let [share, across, turn, speed, luck] = noise.planes();
+    let lengths = circuits.lengths().unsqueeze_dim::<2>(1);
+    let mut along = share.clone() * lengths.clone();
+    if let Some((places, retries)) = retry {
+        let earlier = places.clone() - between(share, RUN_UP[0], RUN_UP[1]);
+        let earlier = earlier.clone() - (earlier / lengths.clone()).floor() * lengths;
+        along = along.mask_where(luck.lower_elem(retries), earlier);
+    }
     let across = |half_widths| between(across, -0.5, 0.5) * half_widths;
     placed(circuits, along, across, between(turn, -0.1, 0.1), between(speed, LOWEST_SPEED, 20.0))
 }

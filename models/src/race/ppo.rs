@@ -15,8 +15,6 @@ const STRIDE: usize = 7;
 const DISCOUNT: f64 = 0.985;
 const TRACE: f64 = 0.9;
 const CLIP: f64 = 0.2;
-/// Rewards are scaled so that top speed for ever is worth 1. Leaving the road costs this as well.
-const CRASH_COST: f64 = 0.5;
 
 struct Sample {
     observation: Observation,
@@ -58,8 +56,9 @@ impl Ppo {
     }
 
     /// Drives for a horizon with actions `spread` by noise, and learns from it. Gives `[2]`: the
-    /// mean metres and crashes of a car in a step.
-    pub fn iterate(&mut self, learning_rate: f64, spread: f64) -> Tensor<1> {
+    /// mean metres and crashes of a car in a step. Rewards are scaled so that top speed for ever is
+    /// worth 1, and leaving the road also costs `crash_cost`.
+    pub fn iterate(&mut self, learning_rate: f64, spread: f64, crash_cost: f64) -> Tensor<1> {
         let frozen = self.driver.valid();
         let (mut samples, mut progress) = (Vec::new(), Vec::new());
         for _ in 0..HORIZON {
@@ -69,7 +68,7 @@ impl Ppo {
             let outcome = self.race.step(chosen.clone() + noise.clone() * spread);
             let crashed = outcome.crashed.float();
             let reward = outcome.progress.clone() * ((1.0 - DISCOUNT) / (TOP_SPEED * STEP_SECONDS))
-                - crashed.clone() * CRASH_COST;
+                - crashed.clone() * crash_cost;
             samples.push(Sample {
                 observation,
                 chosen,

@@ -15,12 +15,17 @@ use crate::output::write_atomically;
 use crate::plot::{self, Plot};
 
 /// The first and last values of each schedule.
-const LEARNING_RATE: [f64; 2] = [1e-3, 3e-5];
+const LEARNING_RATE: [f64; 2] = [2e-3, 5e-5];
 const SPREAD: [f64; 2] = [0.5, 0.15];
+/// The first is low, since a driver that cannot yet steer would learn to crawl.
+const CRASH_COST: [f64; 2] = [0.5, 1.5];
 /// Adam's moments are not saved, so the rate ramps up over this many iterations of each run.
 const WARM_UP: f64 = 3.0;
-/// Training keeps this many metres from the walls, so that racing has room for error.
-const MARGIN: f64 = 0.6;
+/// Training keeps this many metres from the walls, and takes up to this share of the grip away, so
+/// that racing has room for error.
+const MARGIN: f64 = 0.8;
+const WEAR: f64 = 0.08;
+const RETRIES: f64 = 0.75;
 const MOST_CARS: usize = 1 << 20;
 const LOG: &str = "training.json";
 
@@ -41,7 +46,7 @@ pub struct TrainOptions {
 impl TrainOptions {
     /// Sizes that suit a GPU.
     pub fn for_gpu() -> Self {
-        Self { seed: 0, tracks: 256, cars: 128, iterations: 220 }
+        Self { seed: 0, tracks: 256, cars: 64, iterations: 250 }
     }
 
     /// Sizes that suit a few CPU cores.
@@ -163,7 +168,11 @@ impl Trainer {
         let device = &device.clone().without_autodiff();
         let circuits = Circuits::generate(tracks, seed, device)?;
         let stream = |purpose: u64| seed ^ purpose << 60 ^ (log.curve.len() as u64) << 36;
-        let config = RaceConfig::new(cars).with_margin(MARGIN).with_seed(stream(1));
+        let config = RaceConfig::new(cars)
+            .with_margin(MARGIN)
+            .with_retries(RETRIES)
+            .with_wear(WEAR)
+            .with_seed(stream(1));
         let race = Race::new(circuits.clone(), &config).capture();
         let ppo =
             Ppo::new(driver, circuits, race, Noise::new([tracks, cars, 2], stream(2), device));
@@ -196,7 +205,8 @@ impl Trainer {
         }
         let ramp = |[first, last]: [f64; 2]| first + (last - first) * done as f64 / total as f64;
         let warmth = ((done + 1 - self.began.1) as f64 / WARM_UP).min(1.0);
-        let means = read(self.ppo.iterate(ramp(LEARNING_RATE) * warmth, ramp(SPREAD)))?;
+        let means =
+            read(self.ppo.iterate(ramp(LEARNING_RATE) * warmth, ramp(SPREAD), ramp(CRASH_COST)))?;
         if !means.iter().all(|mean| mean.is_finite()) {
             return Err(Error::Device(format!(
                 "iteration {} gave figures that are not finite",

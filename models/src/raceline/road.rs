@@ -2,10 +2,11 @@
 
 use burn::prelude::*;
 use burn_geometry::Padding;
-use burn_geometry::curve::{self, Curves, FrameOptions, Policy, ResampleOptions, Table};
+use burn_geometry::curve::{self, Curves, Policy, ResampleOptions, Table};
 
 use super::corridor::STRETCH;
 use crate::Error;
+use crate::track::batch::{upload, zero_padded};
 use crate::track::{Point, Track, TrackPoint};
 
 /// Tying the spacing to the width lets a model car's track train like a full-size one.
@@ -77,32 +78,12 @@ pub struct Road {
     pub neighbours: [Table; 2],
 }
 
-/// Training multiplies padding by gradients, so it must not be NaN.
-pub fn zero_padded() -> FrameOptions {
-    FrameOptions::default().with_padding(Padding::Zero)
-}
-
 impl Road {
     pub fn new(tracks: &[Track], device: &Device) -> Self {
         let frames: Vec<Frame> = tracks.iter().map(Frame::new).collect();
-        let most = |size: fn(&Frame) -> usize| frames.iter().map(size).max().unwrap_or(0);
-        let (vertices, capacity) = (most(|frame| frame.vertices), most(|frame| frame.stations));
-        let rows = tracks.iter().zip(&frames).flat_map(|(track, frame)| {
-            track
-                .points()
-                .iter()
-                .map(|point| frame.to_local(point))
-                .chain(std::iter::repeat([0.0; 4]))
-                .take(vertices)
-        });
-        let columns = Tensor::<3>::from_data(
-            TensorData::new(rows.flatten().collect(), [tracks.len(), vertices, 4]),
-            device,
-        );
-        let counts: Vec<i32> = frames.iter().map(|frame| frame.vertices as i32).collect();
-        let centre = Curves::closed(columns.clone().narrow(2, 0, 2))
-            .with_counts(Tensor::from_ints(&counts[..], device));
-        let sides = [2, 3].map(|column| columns.clone().narrow(2, column, 1).squeeze_dim::<2>(2));
+        let capacity = frames.iter().map(|frame| frame.stations).max().unwrap_or(0);
+        let (centre, sides) =
+            upload(tracks, |number, point| frames[number].to_local(point), device);
 
         let options = ResampleOptions::default().with_table(true).with_padding(Padding::Zero);
         let stations = curve::resample_constant_spacing(&centre, 1.0, capacity, &options);

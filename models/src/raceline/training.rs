@@ -9,9 +9,10 @@ use burn_geometry::curve::{self, Curves, Policy};
 use super::basis::Basis;
 use super::corners::Corners;
 use super::corridor::Corridor;
-use super::road::{Road, zero_padded};
+use super::road::Road;
 use super::{Progress, RacelineOptions, read};
 use crate::Error;
+use crate::track::batch::zero_padded;
 
 /// The first and last values of each schedule, with lengths in stations.
 const LEARNING_RATE: [f64; 2] = [0.3, 1e-3];

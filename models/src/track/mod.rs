@@ -1,5 +1,6 @@
 //! Circuits: a closed centreline with the road's width to each side.
 
+pub(crate) mod batch;
 mod generate;
 mod read;
 

@@ -1,0 +1,107 @@
+//! `race train` and `race eval`.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{folder_with, run};
+
+/// A lap of 200 m by 80 m, with corners of 40 m radius, and 12 m wide.
+fn stadium() -> String {
+    let row = |step: u32| {
+        let (sine, cosine) = (f64::from(step) * 9f64.to_radians() + 0.01).sin_cos();
+        format!("{},{},6,6\n", 40.0 * cosine + 60f64.copysign(cosine), 40.0 * sine)
+    };
+    (0..40).map(row).collect()
+}
+
+fn json(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// A run that format version 1 saved after two of its three iterations.
+fn interrupted_run() -> tempfile::TempDir {
+    folder_with(&[
+        ("run/policy.bpk", include_bytes!("../stored/race-1/policy.bpk")),
+        ("run/training.json", include_bytes!("../stored/race-1/training.json")),
+        ("t.csv", stadium().as_bytes()),
+    ])
+}
+
+fn race(folder: &Path, arguments: &str) -> crate::Outcome {
+    let words = ["race"].into_iter().chain(arguments.split(' ')).chain(["--device", "flex"]);
+    run(folder, &words.collect::<Vec<_>>())
+}
+
+#[test]
+fn the_built_in_policy_laps_a_new_circuit_faster_than_the_baseline() {
+    let folder = folder_with(&[("<a&b>.csv", stadium().as_bytes())]);
+    let outcome = race(folder.path(), "eval <a&b>.csv --json laps.json --out laps");
+    assert!(outcome.succeeded && outcome.stdout.contains("100%"), "{}", outcome.stderr);
+    let result = &json(folder.path().join("laps.json"))[0];
+    assert_eq!((&result["track"], &result["finished"]), (&"<a&b>".into(), &1.0.into()));
+    // 491 m take 22.4 s at the 21.9 m/s that the corners allow. Starting slowly costs 1.5 s, and the
+    // straights give back less than 4.
+    let [lap, baseline] =
+        ["lap_seconds", "baseline_lap_seconds"].map(|key| result[key].as_f64().unwrap());
+    assert!(18.0 < lap && lap < baseline && baseline < 25.0, "{result}");
+    let picture = std::fs::read_to_string(folder.path().join("laps/<a&b>.svg")).unwrap();
+    assert!(picture.contains("&lt;a&amp;b&gt;") && picture.contains("speed (m/s)"));
+}
+
+#[test]
+fn training_writes_a_run_that_it_will_not_overwrite() {
+    let folder = folder_with(&[]);
+    let train = "train --out new/run --tracks 1 --cars 4 --iterations 2";
+    let outcome = race(folder.path(), train);
+    assert!(outcome.succeeded && outcome.stderr.contains("2/2"), "{}", outcome.stderr);
+    let read = |name: &str| std::fs::read(folder.path().join("new/run").join(name)).unwrap();
+    let (curve, policy) = (String::from_utf8(read("curve.csv")).unwrap(), read("policy.bpk"));
+    assert!(curve.lines().nth(2).unwrap().starts_with("2,192,"), "{curve}");
+    assert!(read("curve.svg").starts_with(b"<svg"));
+
+    let again = race(folder.path(), train);
+    assert!(!again.succeeded && again.stderr.contains("a run is already here"));
+    assert_eq!(read("policy.bpk"), policy);
+}
+
+#[test]
+fn a_stored_run_resumes_where_it_stopped() {
+    let folder = interrupted_run();
+    let curve =
+        || json(folder.path().join("run/training.json"))["curve"].as_array().unwrap().clone();
+    let before = curve();
+    let changed = race(folder.path(), "train --out run --resume --seed 9");
+    assert!(!changed.succeeded && changed.stderr.contains("resuming cannot change"));
+
+    let outcome = race(folder.path(), "train --out run --resume");
+    assert!(outcome.succeeded && outcome.stderr.contains("from iteration 2"), "{}", outcome.stderr);
+    assert_eq!((curve().len(), &curve()[..2]), (3, &before[..]));
+}
+
+#[test]
+fn a_policy_that_finishes_no_lap_has_no_time() {
+    let folder = interrupted_run();
+    assert!(race(folder.path(), "eval --policy run t.csv --json laps.json").succeeded);
+    let result = &json(folder.path().join("laps.json"))[0];
+    assert!(result["finished"] == 0.0 && result["lap_seconds"].is_null(), "{result}");
+}
+
+#[test]
+fn damaged_runs_and_impossible_jobs_are_refused() {
+    let folder = interrupted_run();
+    let refused = |arguments: &str, message: &str| {
+        let outcome = race(folder.path(), arguments);
+        assert!(!outcome.succeeded && outcome.stderr.contains(message), "{}", outcome.stderr);
+    };
+    refused("eval t.csv --json t.csv", "would be overwritten");
+    refused("eval --policy nowhere", "policy.bpk");
+    refused("train --out other --cars 0", "tracks times cars must be 1 to");
+    refused("train --out other --resume", "policy.bpk");
+    let policy = folder.path().join("run/policy.bpk");
+    let whole = std::fs::read(&policy).unwrap();
+    std::fs::write(&policy, &whole[..whole.len() / 2]).unwrap();
+    refused("eval --policy run", "this is not a whole policy");
+    refused("train --out run --resume", "this is not a whole policy");
+    assert!(!folder.path().join("other").exists());
+}
