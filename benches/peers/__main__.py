@@ -13,12 +13,12 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from . import bvh, curve, edt, ndimage, pairs, race, rays, sdf, timing
+from . import bvh, curve, edt, ndimage, pairs, profile, race, rays, sdf, sizes, timing
 from .workload import Arrays, Peer, Workload, disagreement
 
 WORKLOADS = {
     each.name: each
-    for family in (curve, sdf, bvh, rays, pairs, edt, ndimage, race)
+    for family in (curve, sdf, bvh, rays, pairs, edt, ndimage, race, sizes)
     for each in family.WORKLOADS
 }
 CPU_DEVICES = ("flex", "ndarray")
@@ -29,17 +29,18 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class PeerResult:
     name: str
+    is_rival: bool
     eager_us: float
     replay_us: float | None
     results: Arrays
 
 
-def our_program(devices: list[str]) -> str:
+def our_program(devices: list[str], features: str = "") -> str:
     """Builds our side, or finds it on the PATH of a machine without Cargo."""
     if shutil.which("cargo") is None:
         return shutil.which(PROGRAM) or sys.exit(f"neither cargo nor {PROGRAM} is on the PATH")
     command = ["cargo", "build", "--release", "--workspace", "--bin", PROGRAM]
-    command += ["--features", "cuda"] if "cuda" in devices else []
+    command += ["--features", f"{features} cuda" if "cuda" in devices else features]
     command += ["--message-format", "json-render-diagnostics"]
     build = subprocess.run(command, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE)
     messages = [json.loads(line) for line in build.stdout.splitlines()]
@@ -50,7 +51,9 @@ def run_peer(peer: Peer, inputs: Arrays) -> PeerResult:
     run = peer.prepare(inputs)
     results = {name: timing.to_numpy(result, peer.runtime) for name, result in run().items()}
     eager_us = timing.eager(run, peer.runtime)
-    return PeerResult(peer.name, eager_us, timing.replayed(run, peer.runtime), results)
+    return PeerResult(
+        peer.name, peer.is_rival, eager_us, timing.replayed(run, peer.runtime), results
+    )
 
 
 def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult]) -> Row:
@@ -61,17 +64,24 @@ def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResu
         if name:
             others.setdefault(name, {})[result] = array
     problems = {name: disagreement(workload, results, theirs) for name, theirs in others.items()}
+    shown = {peer.name: peer.eager_us for peer in peers if not peer.is_rival}
+    peers = [peer for peer in peers if peer.is_rival]
     times = {peer.name: min(peer.eager_us, peer.replay_us or peer.eager_us) for peer in peers}
     replays = ours["replay_us"] and all(peer.replay_us for peer in peers)
     fastest = min(times, key=lambda name: times[name], default=None)
-    return {
-        "workload": workload.name,
-        "ours_us": min(ours["eager_us"], ours["replay_us"]) if replays else ours["eager_us"],
-        "peer": fastest,
-        "peer_us": times[fastest] if fastest else None,
-        "peers_us": times,
-        "disagreements": {name: problem for name, problem in problems.items() if problem},
-    } | ours
+    return (
+        {
+            "workload": workload.name,
+            "ours_us": min(ours["eager_us"], ours["replay_us"]) if replays else ours["eager_us"],
+            "peer": fastest,
+            "peer_us": times[fastest] if fastest else None,
+            "peers_us": times,
+            "peers_eager_us": {peer.name: peer.eager_us for peer in peers},
+            "disagreements": {name: problem for name, problem in problems.items() if problem},
+        }
+        | ours
+        | {"also_us": ours.get("also_us", {}) | shown}
+    )
 
 
 def measure(workload: Workload, devices: list[str], program: str, options: Any) -> list[Row]:
@@ -86,13 +96,20 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
     peer_results = [run_peer(peer, inputs) for peer in peers]
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        files = [f"{folder}/inputs", f"{folder}/outputs"]
-        save_file(inputs, files[0])
+        source, target = f"{folder}/inputs", f"{folder}/outputs"
+        save_file(inputs, source)
         for device in devices:
-            command = [program, "--device", device, workload.family or workload.name, *files]
-            command += ["--ours-only"] if options.ours_only else []
-            ours = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-            rows.append(compare(workload, ours, load_file(files[1]), peer_results))
+            command = [program, "--device", device, workload.family or workload.name, source]
+            alone = options.ours_only or not workload.has_stock
+            compares = bool(peers) or not alone
+            timed = command + [target] * compares + ["--ours-only"] * alone
+            timed += ["--latency"] * workload.name.endswith("-small")
+            ours = json.loads(subprocess.run(timed, check=True, stdout=subprocess.PIPE).stdout)
+            if options.profile and device == "cuda" and workload.has_stock and peers:
+                ours["profile"] = profile.longest_kernel([*command, "--once"])
+            rows.append(
+                compare(workload, ours, load_file(target) if compares else {}, peer_results)
+            )
             print(describe(rows[-1]))
     return rows
 
@@ -125,8 +142,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
     parser.add_argument("--ours-only", action="store_true", help="skips peers and stock Burn")
+    parser.add_argument("--profile", action="store_true", help="finds CUDA's limits with ncu")
+    parser.add_argument("--features", default="", help="more Cargo features, such as cuda-cpp")
     options = parser.parse_args()
-    program = our_program(options.device)
+    program = our_program(options.device, options.features)
 
     print("| Workload | Device | Ours µs | Eager µs | Peer | Peer µs | Speed-up", end=" ")
     print("| Stock Burn µs | Ours / copy |\n|---|---|--:|--:|---|--:|--:|--:|--:|")

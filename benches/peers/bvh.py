@@ -20,8 +20,8 @@ def circuit(angles: Array, offset: Array | float) -> Array:
     return np.stack([points.real, points.imag], -1).astype(np.float32)
 
 
-def walls() -> Array:
-    angles = np.linspace(0, 2 * np.pi, 1024, endpoint=False)
+def walls(vertices: int = 1024) -> Array:
+    angles = np.linspace(0, 2 * np.pi, vertices, endpoint=False)
     return np.stack([circuit(angles, 6), circuit(angles, -6)])[None]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .workload import Array, Arrays, Peer, Run, Workload, on_gpu
+from .workload import Array, Arrays, Peer, Run, Workload, on_gpu, to_torch, torch_on_cpu
 
 
 def loops(rows: int, size: int) -> Array:
@@ -57,6 +57,24 @@ def compiled_train(arrays: Arrays) -> Run:
     def run() -> dict[str, Any]:
         tracked = points.detach().requires_grad_()
         return {"by_loops": torch.autograd.grad(loss(tracked), tracked)[0]}
+
+    return run
+
+
+def eager(arrays: Arrays, device: str = "cuda") -> Run:
+    (points,) = to_torch(arrays, device, "loops")
+    return lambda: {"points": torch_resample(points)}
+
+
+def eager_train(arrays: Arrays, device: str) -> Run:
+    import torch
+
+    points, weights = to_torch(arrays, device, "loops", "weights")
+
+    def run() -> dict[str, Any]:
+        tracked = points.detach().requires_grad_()
+        loss = (torch_resample(tracked) * weights).sum()
+        return {"by_loops": torch.autograd.grad(loss, tracked)[0]}
 
     return run
 
@@ -127,14 +145,14 @@ WORKLOADS = [
         "resample",
         inputs,
         [Peer("torch.compile", compiled, "torch")],
-        [Peer("NumPy", numpy_resample), Peer("Shapely", shapely_resample)],
+        [Peer("NumPy", numpy_resample), Peer("Shapely", shapely_resample), *torch_on_cpu(eager)],
         {"points": 2e-5},
     ),
     Workload(
         "resample-train",
         train_inputs,
         [Peer("torch.compile", compiled_train, "torch")],
-        [Peer("NumPy", numpy_train)],
+        [Peer("NumPy", numpy_train), *torch_on_cpu(eager_train)],
         {"by_loops": 1e-3},
         # A sample within rounding of a vertex may take either segment, which moves its whole row.
         outliers={"by_loops": 0.02},

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .workload import Array, Arrays, Peer, Run, Workload, on_gpu
+from .workload import Array, Arrays, Peer, Run, Workload, to_torch, torch_on_cpu
 
 
 def jittered(batch: int, channels: int, shape: tuple[int, ...]) -> Arrays:
@@ -89,12 +89,12 @@ def scipy_planes(arrays: Arrays) -> Run:
     }
 
 
-def grid_sample(arrays: Arrays) -> Run:
+def grid_sample(arrays: Arrays, device: str = "cuda") -> Run:
     import torch
 
     arrays = arrays | {"grid": normalised(arrays["coordinates"])}
-    images, grid = on_gpu(arrays, "images", "grid")
-    weights = on_gpu(arrays, "weights")[0] if "weights" in arrays else None
+    images, grid = to_torch(arrays, device, "images", "grid")
+    weights = to_torch(arrays, device, "weights")[0] if "weights" in arrays else None
 
     def sample(images: Any, grid: Any) -> Any:
         return torch.nn.functional.grid_sample(images, grid, "bilinear", "zeros", True)
@@ -111,10 +111,22 @@ TORCH = Peer("grid_sample", grid_sample, "torch")
 # Normalised coordinates, and CuPy's positions in a zoom, are rounded to f32.
 VALUE, GRADIENT = {"value": 5e-4}, {"by_images": 5e-4}
 WORKLOADS = [
-    Workload("warp-1", volume, [warp("CuPy", 1), TORCH], [warp("SciPy", 1)], VALUE),
+    Workload(
+        "warp-1",
+        volume,
+        [warp("CuPy", 1), TORCH],
+        [warp("SciPy", 1), *torch_on_cpu(grid_sample)],
+        VALUE,
+    ),
     Workload("warp-3", volume, [warp("CuPy", 3)], [warp("SciPy", 3)], {"value": 2e-5}),
     Workload("zoom-3", square, [zoom("CuPy")], [zoom("SciPy")], VALUE),
     Workload("warp-1-train", weighted(volume), [TORCH], [], GRADIENT),
-    Workload("warp-2d", pictures, [TORCH], [Peer("SciPy", scipy_planes)], VALUE),
+    Workload(
+        "warp-2d",
+        pictures,
+        [TORCH],
+        [Peer("SciPy", scipy_planes), *torch_on_cpu(grid_sample)],
+        VALUE,
+    ),
     Workload("warp-2d-train", weighted(pictures), [TORCH], [], GRADIENT),
 ]

@@ -5,17 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from .workload import Array, Arrays, Peer, Run, Workload, on_gpu
+from .workload import Array, Arrays, Peer, Run, Workload, to_torch, torch_on_cpu
 
 SIZE = 128
 
 
-def inputs(scale: float) -> Arrays:
+def inputs(scale: float, size: int = SIZE) -> Arrays:
     random = np.random.default_rng(0)
-    ball = np.linalg.norm(np.indices((SIZE,) * 3) - 60.3, axis=0) - 40
+    ball = np.linalg.norm(np.indices((size,) * 3) - 60.3, axis=0) - 40
     values = (ball + random.random(ball.shape)).astype(np.float32)
-    points = random.random((1, round(2**24 * scale), 3), np.float32) * np.float32(SIZE - 1)
+    points = random.random((1, round(2**24 * scale), 3), np.float32) * np.float32(size - 1)
     return {"values": values[None, None], "points": points}
+
+
+def coherent_inputs(scale: float) -> Arrays:
+    """Straight paths of 256 points, half a node apart, which bounce off the grid's faces."""
+    arrays = inputs(scale / 256)
+    directions = np.random.default_rng(1).normal(size=arrays["points"].shape).astype(np.float32)
+    directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
+    steps = np.arange(256, dtype=np.float32)[:, None] / 2
+    points = arrays["points"][0, :, None] + directions[0, :, None] * steps
+    points = (SIZE - 1) - np.abs((SIZE - 1) - np.abs(points))
+    return arrays | {"points": np.abs(points).reshape(1, -1, 3)}
 
 
 def train_inputs(scale: float) -> Arrays:
@@ -24,14 +35,14 @@ def train_inputs(scale: float) -> Arrays:
     return arrays | {"weights": weights}
 
 
-def grid_sample(arrays: Arrays) -> Run:
+def grid_sample(arrays: Arrays, device: str = "cuda") -> Run:
     """PyTorch is handed its own normalised coordinates, and its gradient is seeded to undo them."""
     import torch
 
-    values, points = on_gpu(arrays, "values", "points")
-    unit = 2 / (SIZE - 1)
+    values, points = to_torch(arrays, device, "values", "points")
+    unit = 2 / (values.shape[-1] - 1)
     normalised = (points * unit - 1)[:, None, None]
-    seed = torch.full((1, 1, 1, 1, points.shape[1]), unit, device="cuda")
+    seed = torch.full((1, 1, 1, 1, points.shape[1]), unit, device=device)
 
     def run() -> dict[str, Any]:
         tracked = normalised.detach().requires_grad_()
@@ -41,10 +52,10 @@ def grid_sample(arrays: Arrays) -> Run:
     return run
 
 
-def grid_sample_train(arrays: Arrays) -> Run:
+def grid_sample_train(arrays: Arrays, device: str = "cuda") -> Run:
     import torch
 
-    values, points, weights = on_gpu(arrays, "values", "points", "weights")
+    values, points, weights = to_torch(arrays, device, "values", "points", "weights")
     normalised = (points * (2 / (SIZE - 1)) - 1)[:, None, None]
 
     def run() -> dict[str, Any]:
@@ -115,7 +126,11 @@ WORKLOADS = [
         "sdf",
         inputs,
         [Peer("grid_sample", grid_sample, "torch")],
-        [Peer("NumPy", numpy_sample), Peer("SciPy, value alone", scipy_value)],
+        [
+            Peer("NumPy", numpy_sample),
+            Peer("SciPy, value alone", scipy_value),
+            *torch_on_cpu(grid_sample),
+        ],
         {"value": 1e-5, "gradient": 1e-4},
         # Normalising moves a few points across a cell's face.
         outliers={"gradient": 1e-4},
@@ -124,7 +139,7 @@ WORKLOADS = [
         "sdf-train",
         train_inputs,
         [Peer("grid_sample", grid_sample_train, "torch")],
-        [Peer("NumPy", numpy_train)],
+        [Peer("NumPy", numpy_train), *torch_on_cpu(grid_sample_train)],
         {"by_values": 1e-4, "by_points": 1e-4},
     ),
 ]

@@ -26,9 +26,9 @@ def microseconds(program: str, device: str, size: int, limit: int, casts: bool) 
         "casts": np.array([casts], np.int32),
     }
     with tempfile.TemporaryDirectory() as folder:
-        files = [f"{folder}/inputs", f"{folder}/outputs"]
-        save_file(inputs, files[0])
-        command = [program, "--device", device, "--ours-only", "small-rows", *files]
+        source = f"{folder}/inputs"
+        save_file(inputs, source)
+        command = [program, "--device", device, "--ours-only", "small-rows", source]
         times = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return float(times["replay_us"] or times["eager_us"])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ class Peer:
     prepare: Callable[[Arrays], Run]
     runtime: str = "cpu"
     """`cpu`, `torch` or `cupy`: how to wait for it and whether it can be captured."""
+    is_rival: bool = True
+    """Whether the speed-up counts against it, or its time is only shown."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Workload:
     cpu_scale: float = 1 / 16
     family: str = ""
     """The name of our side's code, if it is not the workload's."""
+    has_stock: bool = True
+    """Whether to time the same op composed from Burn's own."""
 
 
 def disagreement(workload: Workload, ours: Arrays, theirs: Arrays) -> str | None:
@@ -52,6 +57,20 @@ def disagreement(workload: Workload, ours: Arrays, theirs: Arrays) -> str | None
 
 
 def on_gpu(arrays: Arrays, *names: str) -> list[Any]:
+    return to_torch(arrays, "cuda", *names)
+
+
+def to_torch(arrays: Arrays, device: str, *names: str) -> list[Any]:
     import torch
 
-    return [torch.from_numpy(arrays[name]).cuda() for name in names]
+    return [torch.from_numpy(arrays[name]).to(device) for name in names]
+
+
+def torch_on_cpu(prepare: Callable[[Arrays, str], Run]) -> list[Peer]:
+    """PyTorch on all cores, where it is installed."""
+
+    def on_cpu(arrays: Arrays) -> Run:
+        run = prepare(arrays, "cpu")
+        return lambda: {name: result.detach() for name, result in run().items()}
+
+    return [Peer("PyTorch", on_cpu, is_rival=False)] if find_spec("torch") else []

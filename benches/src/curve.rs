@@ -40,6 +40,15 @@ pub fn resample(inputs: &Inputs) -> Workload {
     Workload::new(run(ours), Some(run(stock)))
 }
 
+pub fn resample_ragged(inputs: &Inputs) -> Workload {
+    let loops = Curves::closed(inputs.tensor("loops")).with_counts(inputs.tensor("counts"));
+    let num = loops.points().dims()[1];
+    let ours = move || {
+        vec![output("points", curve::arc_resample(&loops, num, &Default::default()).points)]
+    };
+    Workload::new(Box::new(ours), None)
+}
+
 pub fn resample_train(inputs: &Inputs) -> Workload {
     let run = |resample: Resample| -> Run {
         let [loops, weights] = ["loops", "weights"].map(|name| inputs.tensor::<3, Float>(name));

@@ -61,6 +61,7 @@ impl Inputs {
 /// A named result of any rank and kind, still on its device.
 pub struct Output {
     name: &'static str,
+    pub bytes: usize,
     read: Box<dyn FnOnce() -> TensorData>,
 }
 
@@ -68,20 +69,21 @@ pub fn output<const D: usize, K: Basic + 'static>(
     name: &'static str,
     tensor: Tensor<D, K>,
 ) -> Output {
-    Output { name, read: Box::new(|| tensor.into_data()) }
+    let bytes = tensor.shape().num_elements() * tensor.dtype().size();
+    Output { name, bytes, read: Box::new(|| tensor.into_data()) }
 }
 
-/// Writes our results, and those of each other way under `NAME/`. Gives the size of ours.
+/// Writes our results, and those of each other way under `NAME/`.
 pub fn write<'a>(
     path: &Path,
     ours: Vec<Output>,
     others: impl Iterator<Item = (&'a str, &'a Run)>,
-) -> Result<usize, Box<dyn Error>> {
+) -> Result<(), Box<dyn Error>> {
     let read = |prefix: String| {
         move |output: Output| (format!("{prefix}{}", output.name), (output.read)())
     };
     let mut arrays: Vec<_> = ours.into_iter().map(read(String::new())).collect();
-    let bytes = arrays.iter().map(|(_, array)| array.as_bytes().len()).sum();
+
     arrays.extend(others.flat_map(|(name, run)| run().into_iter().map(read(format!("{name}/")))));
     let mut views = Vec::new();
     for (name, array) in &arrays {
@@ -90,7 +92,7 @@ pub fn write<'a>(
         views.push((name, TensorView::new(dtype, array.shape().to_vec(), array.as_bytes())?));
     }
     safetensors::serialize_to_file(views, None, path)?;
-    Ok(bytes)
+    Ok(())
 }
 
 /// The training workloads' loss. It is summed down long rows, in stages, since CUDA pads short

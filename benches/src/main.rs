@@ -17,7 +17,7 @@ use clap::Parser;
 use data::{Inputs, Output};
 
 /// A way to do a workload, which can be run again and again.
-type Run = Box<dyn Fn() -> Vec<Output>>;
+type Run = Box<dyn Fn() -> Vec<Output> + Send>;
 
 struct Workload {
     ours: Run,
@@ -41,17 +41,24 @@ struct Arguments {
     /// Times only our own op.
     #[arg(long)]
     ours_only: bool,
+    /// Also times one of Burn's own ops on few numbers.
+    #[arg(long)]
+    latency: bool,
+    /// Calls it once and stops, for a profiler.
+    #[arg(long)]
+    once: bool,
     /// The family of workloads that the inputs are for.
     workload: String,
     /// A safetensors file to read.
     inputs: PathBuf,
-    /// A safetensors file to write.
-    outputs: PathBuf,
+    /// A safetensors file to write the results to.
+    outputs: Option<PathBuf>,
 }
 
 fn workload(name: &str, inputs: &Inputs) -> Workload {
     match name {
         "resample" => curve::resample(inputs),
+        "resample-ragged" => curve::resample_ragged(inputs),
         "resample-train" => curve::resample_train(inputs),
         "sdf" => sdf::sample(inputs),
         "sdf-train" => sdf::sample_train(inputs),
@@ -76,30 +83,46 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let selected = arguments.device.select()?;
     let device = selected.device;
     let inputs = Inputs::read(&arguments.inputs, &device)?;
-    let Workload { ours, stock, peer } = workload(&arguments.workload, &inputs);
+    let Workload { mut ours, stock, peer } = workload(&arguments.workload, &inputs);
 
+    device.sync()?;
     let first = std::time::Instant::now();
     let results = ours();
     device.sync()?;
     let first_us = first.elapsed().as_secs_f64() * 1e6;
-    let others = stock
-        .iter()
-        .map(|run| ("stock Burn", run))
-        .chain(peer.iter().map(|(name, run)| (*name, run)));
-    let bytes = inputs.bytes()
-        + data::write(&arguments.outputs, results, others.filter(|_| !arguments.ours_only))?;
+    if arguments.once {
+        println!("{}", serde_json::json!({ "first_us": first_us }));
+        return Ok(());
+    }
+    let bytes = inputs.bytes() + results.iter().map(|result| result.bytes).sum::<usize>();
+    if let Some(outputs) = &arguments.outputs {
+        let stock = stock.iter().map(|run| ("stock Burn", run));
+        let others = stock.chain(peer.iter().map(|(name, run)| (*name, run)));
+        data::write(outputs, results, others.filter(|_| !arguments.ours_only))?;
+    } else {
+        drop(results);
+    }
 
+    let (queued_us, flushed_us) =
+        (timing::queued(&device, &ours), timing::each_flushed(&device, &ours));
+    let allocated = timing::allocated(&device, &mut ours);
     let mut report = serde_json::json!({
         "device": selected.description,
         "first_us": first_us,
-        "eager_us": timing::eager(&device, &ours),
+        "eager_us": queued_us.min(flushed_us),
+        "flushed_us": flushed_us,
         "replay_us": timing::replayed(&device, &ours),
+        "bytes": bytes,
+        "peak_bytes": allocated.map(|allocated| allocated + inputs.bytes()),
     });
+    if arguments.latency {
+        report["bare_us"] = timing::bare(&device).into();
+    }
     if !arguments.ours_only {
-        report["stock_us"] = stock.map(|stock| timing::eager(&device, &stock)).into();
+        report["stock_us"] = stock.map(|stock| timing::each_flushed(&device, &stock)).into();
         if let Some((name, peer)) = peer {
             let mut time = serde_json::Map::new();
-            time.insert(name.into(), timing::eager(&device, &peer).into());
+            time.insert(name.into(), timing::queued(&device, &peer).into());
             report["also_us"] = time.into();
         }
         report["copy_us"] = timing::copy(&device, bytes).into();

@@ -18,7 +18,7 @@ fn stock(images: Tensor<4>, grid: Tensor<4>) -> Tensor<4> {
 fn forward<const D: usize>(
     inputs: &Inputs,
     positions: &str,
-    sample: impl Fn(Tensor<D>, Tensor<D>) -> Tensor<D> + 'static,
+    sample: impl Fn(Tensor<D>, Tensor<D>) -> Tensor<D> + Send + 'static,
 ) -> Run {
     let (images, positions) = (inputs.tensor("images"), inputs.tensor(positions));
     Box::new(move || vec![output("value", sample(images.clone(), positions.clone()))])
@@ -28,7 +28,7 @@ fn forward<const D: usize>(
 fn training<const D: usize>(
     inputs: &Inputs,
     names: [&'static str; 2],
-    sample: impl Fn(Tensor<D>, Tensor<D>) -> Tensor<D> + 'static,
+    sample: impl Fn(Tensor<D>, Tensor<D>) -> Tensor<D> + Send + 'static,
 ) -> Run {
     let tensors = ["images", names[0]].map(|name| inputs.tensor::<D, Float>(name));
     let weights = inputs.tensor("weights");

@@ -5,7 +5,7 @@ use crate::data::{Inputs, output, weighted_sum};
 use crate::{Run, Workload};
 
 /// Samples `[1, 1, n, n, n]` values at `[1, Q, 3]` points in nodes.
-type Sample<T> = Box<dyn Fn(Tensor<5>, Tensor<3>) -> T>;
+type Sample<T> = Box<dyn Fn(Tensor<5>, Tensor<3>) -> T + Send>;
 
 fn unit_grid(device: &Device) -> impl Fn(Tensor<5>) -> SdfGrid + use<> {
     let (origin, spacing) = (Tensor::zeros([1, 3], device), Tensor::ones([1, 3], device));

@@ -33,7 +33,15 @@ fn flushed<T>(device: &Device, run: &impl Fn() -> T) -> T {
     results
 }
 
-pub fn eager<T>(device: &Device, run: &impl Fn() -> T) -> f64 {
+/// Calls queue up, as the peers' do. Each result lives until the next call is queued, whose own
+/// kernel makes Fusion run all that is before it.
+pub fn queued<T>(device: &Device, run: &impl Fn() -> T) -> f64 {
+    let mut results = None;
+    median(device, || drop(results.replace(run())))
+}
+
+/// Each call is handed to the device before the next, which also suits work that could all be fused.
+pub fn each_flushed<T>(device: &Device, run: &impl Fn() -> T) -> f64 {
     median(device, || drop(flushed(device, run)))
 }
 
@@ -48,9 +56,27 @@ pub fn replayed<T>(device: &Device, run: &impl Fn() -> T) -> Option<f64> {
     })
 }
 
+/// The bytes that a GPU allocates in one call. Its persistent pool gives each buffer a page of its
+/// own size and frees none, so this is at least the peak.
+pub fn allocated(device: &Device, run: &mut crate::Run) -> Option<usize> {
+    let reserved = || {
+        device.sync().expect("the device works");
+        device.memory_pool_usage().map(|usage| usage.bytes_reserved as usize)
+    };
+    let before = reserved()?;
+    device.memory_persistent_allocations(run, |run| drop(flushed(device, run)));
+    Some(reserved()?.saturating_sub(before))
+}
+
+/// The flushed time of one of Burn's elementwise ops on 4,096 numbers.
+pub fn bare(device: &Device) -> f64 {
+    let source = Tensor::<1>::ones([4096], device);
+    each_flushed(device, &|| source.clone() + 1.0)
+}
+
 /// The time to read half of `bytes` and write the other half.
 pub fn copy(device: &Device, bytes: usize) -> f64 {
     let source = Tensor::<1>::ones([(bytes / 8).next_multiple_of(4)], device);
     let run = || source.clone() + 1.0;
-    replayed(device, &run).unwrap_or(f64::INFINITY).min(eager(device, &run))
+    replayed(device, &run).unwrap_or(f64::INFINITY).min(each_flushed(device, &run))
 }

@@ -1,0 +1,32 @@
+"""Finds the hardware limit that binds a CUDA workload, with Nsight Compute."""
+
+import csv
+import subprocess
+from typing import Any
+
+DURATION = "gpu__time_duration.sum"
+LIMITS = {
+    "DRAM": "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+    "L2": "lts__throughput.avg.pct_of_peak_sustained_elapsed",
+    "L1": "l1tex__throughput.avg.pct_of_peak_sustained_elapsed",
+    "instructions": "sm__throughput.avg.pct_of_peak_sustained_elapsed",
+}
+
+
+def longest_kernel(command: list[str]) -> dict[str, Any]:
+    """Of our kernels: each one's microseconds, and the unit that the longest keeps busiest."""
+    options = ["--csv", "--clock-control", "none", "--cache-control", "none"]
+    options += ["--kernel-name", "regex:^(item|team)_kernel"]
+    options += ["--metrics", ",".join([DURATION, *LIMITS.values()])]
+    report = subprocess.run(["ncu", *options, *command], check=True, capture_output=True, text=True)
+    kernels: dict[str, dict[str, float]] = {}
+    for row in csv.DictReader(line for line in report.stdout.splitlines() if line.startswith('"')):
+        value = float(row["Metric Value"].replace(",", ""))
+        kernels.setdefault(row["ID"], {})[row["Metric Name"]] = value
+    longest = max(kernels.values(), key=lambda metrics: metrics[DURATION])
+    limit = max(LIMITS, key=lambda name: longest[LIMITS[name]])
+    return {
+        "kernels_us": [round(metrics[DURATION] / 1e3) for metrics in kernels.values()],
+        "limit": limit,
+        "percent": longest[LIMITS[limit]],
+    }
