@@ -141,3 +141,27 @@ fn many_poses_see_what_they_do_in_small_calls() {
     });
     assert_close(&whole, &parts, 1e-5);
 }
+
+#[test]
+fn a_gradient_by_a_large_grid_is_the_sum_of_those_of_small_calls() {
+    let mut random = Random::new(94);
+    let (values, points) = (
+        random.tensor([1, 1, 61, 30, 20], -1.0, 1.0).require_grad(),
+        random.tensor([3, 3000, 3], -1.0, 61.0),
+    );
+    let [whole, parts] = [3000, 1000].map(|size| {
+        let grid = SdfGrid::new(
+            values.clone(),
+            floats(&[0.0; 3], [1, 3]),
+            floats(&[3.0, 2.0, 1.0], [1, 3]),
+        );
+        let sample = |points| sdf::sample(&grid, points, &Default::default());
+        gradient(
+            Tensor::cat(points.clone().split(size, 1).into_iter().map(sample).collect(), 1)
+                .square()
+                .sum(),
+            &values,
+        )
+    });
+    assert_close(&whole, &parts, 1e-5 * largest(&parts));
+}

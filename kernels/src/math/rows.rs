@@ -30,7 +30,7 @@ arguments! {
     /// Says which curve, geometry or grid a row of queries uses.
     pub struct Maps {
         index: In<i32>,
-        count: usize,
+        pub count: usize,
     }
 }
 

@@ -11,10 +11,13 @@ use super::exec::Exec;
 /// Fewer items than this are not worth handing to another thread.
 const TASK_ITEMS: usize = 2048;
 
+pub const ZONES: usize = 64;
+
 /// How far ahead memory is asked for: enough items to cover a trip to main memory.
 const LOOKAHEAD: usize = 12;
 
-/// What the CPU can be told about a kernel to run it faster. Neither hint changes a result.
+/// What the CPU can be told about a kernel to run it faster. No hint changes a result, beyond the
+/// order in which sums are rounded.
 pub trait Hints<K> {
     /// The common cases, for each of which the loop is compiled once more, on x86-64 with AVX2. At
     /// most five.
@@ -28,6 +31,15 @@ pub trait Hints<K> {
 
     /// Asks for the scattered memory that an item will need, so that cache misses overlap.
     fn prefetch(_kernel: &K, _row: usize, _item: usize) {}
+
+    /// Whether the kernel has [`Hints::zone`].
+    const HAS_ZONES: bool = false;
+
+    /// An item's zone, below [`ZONES`]. Items whose zones are two or more apart must add to
+    /// distinct elements, so that threads can share sums that are too large to copy.
+    fn zone(_kernel: &K, _row: usize, _item: usize) -> usize {
+        0
+    }
 }
 
 impl<K> Hints<K> for () {}
@@ -45,6 +57,11 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
     let cells: usize = bindings.iter().map(|binding| binding.buffer.len()).sum();
     let worthwhile = (total / TASK_ITEMS).min(4 * total / cells);
     let copies = if disjoint { 1 } else { worthwhile.clamp(1, rayon::current_num_threads()) };
+    let is_zoned = H::HAS_ZONES
+        && !disjoint
+        && total > 2 * TASK_ITEMS
+        && 2 * copies <= rayon::current_num_threads();
+    let copies = if is_zoned { 1 } else { copies };
     let sums: Vec<Copies> = bindings
         .iter()
         .map(|binding| Copies::new(exec, &binding.buffer, binding.element, copies))
@@ -64,10 +81,12 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
             total,
             TASK_ITEMS.next_multiple_of(items.max(1)),
         );
+    } else if is_zoned {
+        in_zones::<K, H>(&bound_to_copy(0), items, total);
     } else {
         (0..copies).into_par_iter().for_each(|copy| {
             let share = total * copy / copies..total * (copy + 1) / copies;
-            run::<K, H>(&bound_to_copy(copy), items, share);
+            run::<K, H>(&bound_to_copy(copy), items, share, &[]);
         });
     }
     sums.iter().for_each(|sum| sum.finish(exec));
@@ -75,27 +94,48 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
 
 pub fn in_tasks<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize, task: usize) {
     if total <= task {
-        return run::<K, H>(kernel, items, 0..total);
+        return run::<K, H>(kernel, items, 0..total, &[]);
     }
-    (0..total.div_ceil(task))
-        .into_par_iter()
-        .for_each(|index| run::<K, H>(kernel, items, index * task..total.min((index + 1) * task)));
+    (0..total.div_ceil(task)).into_par_iter().for_each(|index| {
+        run::<K, H>(kernel, items, index * task..total.min((index + 1) * task), &[])
+    });
 }
 
-fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
+/// Runs the even zones side by side, and then the odd ones.
+fn in_zones<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize) {
+    let share = total.div_ceil(rayon::current_num_threads());
+    let sort = |first: usize| {
+        let mut zones = vec![Vec::new(); ZONES];
+        for position in first..total.min(first + share) {
+            zones[H::zone(kernel, position / items, position % items)].push(position);
+        }
+        zones
+    };
+    let shares: Vec<_> = (0..total).into_par_iter().step_by(share).map(sort).collect();
+    for parity in 0..2 {
+        (parity..ZONES).into_par_iter().step_by(2).for_each(|zone| {
+            for list in shares.iter().map(|zones| &zones[zone]) {
+                run::<K, H>(kernel, items, 0..list.len(), list);
+            }
+        });
+    }
+}
+
+/// Runs the items at `positions`, or those of `list` if it has any.
+fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>, list: &[usize]) {
     macro_rules! cases {
         ($($case:literal),*) => {$(
             if const { $case < H::CASES } {
                 if has_wide_vectors() && H::is_case(kernel, $case) {
                     // SAFETY: the CPU has the features that the loop is compiled for.
-                    return unsafe { run_case::<K, H, $case>(kernel, items, positions) };
+                    return unsafe { run_case::<K, H, $case>(kernel, items, positions, list) };
                 }
             }
         )*};
     }
     if !positions.is_empty() {
         cases!(0, 1, 2, 3, 4);
-        run_any::<K, H>(kernel, items, positions);
+        run_any::<K, H>(kernel, items, positions, list);
     }
 }
 
@@ -118,19 +158,38 @@ unsafe fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
     kernel: &K,
     items: usize,
     positions: Range<usize>,
+    list: &[usize],
 ) {
     assert!(H::is_case(kernel, CASE));
-    in_order::<K, H>(kernel, items, positions);
+    in_order::<K, H>(kernel, items, positions, list);
 }
 
 /// Not inlined, so that the compiler knows that no store changes `kernel`.
 #[inline(never)]
-fn run_any<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
-    in_order::<K, H>(kernel, items, positions);
+fn run_any<K: Item, H: Hints<K>>(
+    kernel: &K,
+    items: usize,
+    positions: Range<usize>,
+    list: &[usize],
+) {
+    in_order::<K, H>(kernel, items, positions, list);
 }
 
 #[inline(always)]
-fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>) {
+fn in_order<K: Item, H: Hints<K>>(
+    kernel: &K,
+    items: usize,
+    positions: Range<usize>,
+    list: &[usize],
+) {
+    if H::HAS_ZONES && !list.is_empty() {
+        for (index, position) in list.iter().enumerate() {
+            let ahead = list[(index + LOOKAHEAD).min(list.len() - 1)];
+            H::prefetch(kernel, ahead / items, ahead % items);
+            K::run(kernel, position / items, position % items);
+        }
+        return;
+    }
     for row in positions.start / items..positions.end.div_ceil(items) {
         let span =
             positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);

@@ -23,7 +23,7 @@ pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constan
 pub(crate) use buffer::Element;
 
 pub(crate) use gpu::Gpu;
-pub(crate) use host::Hints;
+pub(crate) use host::{Hints, ZONES};
 pub(crate) use local::{Divisor, Local, sequence};
 pub(crate) use scan::{TeamShape, team_scan};
 pub(crate) use sum::Sum;

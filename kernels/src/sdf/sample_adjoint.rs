@@ -118,6 +118,18 @@ impl<R: Real> Hints<Self> for Spread<R> {
     fn prefetch(kernel: &Self, row: usize, item: usize) {
         kernel.placement.prefetch(kernel.values.cells(), row, item);
     }
+
+    const HAS_ZONES: bool = true;
+
+    /// Slabs along the slowest axis, each as thick as a cubic spline's taps reach.
+    #[inline(always)]
+    fn zone(kernel: &Self, row: usize, item: usize) -> usize {
+        let (placement, cell) = (&kernel.placement, kernel.placement.cell(row, item));
+        let (layer, layers) =
+            if placement.nz > 1 { (cell.z, placement.nz) } else { (cell.y, placement.ny) };
+        let thickness = (placement.maps.count * layers).div_ceil(ZONES).max(4);
+        (cell.grid * layers + layer) / thickness
+    }
 }
 
 #[cube]
