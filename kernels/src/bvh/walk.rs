@@ -103,14 +103,14 @@ pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
         for slot in first..end {
             let (a, b) = forest.segment(slot);
             // A vertex level with the point counts as below it, for both its segments.
-            if (a.y > point.y) != (b.y > point.y) {
+            if differ(a.y > point.y, b.y > point.y) {
                 let on_left = (b - a).cross(point - a) > zero::<R>();
                 let crosses = select(
-                    (a.x > point.x) == (b.x > point.x),
+                    differ(a.x > point.x, b.x > point.x),
+                    !differ(on_left, b.y > a.y),
                     a.x > point.x,
-                    on_left == (b.y > a.y),
                 );
-                inside = inside != (crosses && forest.slot(slot).flags & FILLED != 0);
+                inside = differ(inside, crosses && forest.slot(slot).flags & FILLED != 0);
             }
         }
     }

@@ -86,7 +86,7 @@ arguments! {
 impl<T: Element> Item for CopyPicked<T> {
     fn run(args: &Self, row: usize, element: usize) {
         let (item, lane) = (element / args.lanes, element % args.lanes);
-        if is_active(&args.active, row) != args.skipped {
+        if differ(is_active(&args.active, row), args.skipped.runtime()) {
             args.target.set_lane(row, item, lane, args.source.lane(row, item, lane));
         } else if args.zeroes {
             args.target.set_lane(row, item, lane, T::from_int(0));

@@ -216,3 +216,10 @@ pub fn padding<R: Real>(zeroed: bool) -> R {
 pub fn sign<R: Real>(x: R) -> R {
     select(x > zero::<R>(), one::<R>(), select(x < zero::<R>(), -one::<R>(), zero::<R>()))
 }
+
+/// Whether exactly one holds. CubeCL's C++ compiler cannot compare booleans.
+#[cube]
+#[inline(always)]
+pub fn differ(a: bool, b: bool) -> bool {
+    a as u32 != b as u32
+}

@@ -118,7 +118,7 @@ impl<R: Real> Round<R> {
     fn finish(&self, outer: usize, place: usize, lane: usize, square: R, nearest: usize, scale: R) {
         let start = outer * self.len * self.inner + lane;
         let is_set = self.signed.runtime() && self.squares.lane(outer, place, lane) < zero::<R>();
-        if is_set == self.set {
+        if !differ(is_set, self.set.runtime()) {
             let mut steps = V3::<R>::splat(zero::<R>());
             if self.results.steps.is_present() {
                 let inherited =
