@@ -2,7 +2,7 @@
 
 use burn::module::Param;
 use burn::prelude::*;
-use burn_geometry::curve::Curves;
+use burn_geometry::curve::{self, Curves};
 use burn_geometry_models::layers::{ResampleConfig, curve_loss};
 use burn_geometry_models::plot::{self, Plot};
 use burn_geometry_models::{Error, fit, shapes};
@@ -17,7 +17,9 @@ fn main() -> Result<(), Error> {
 
     let circle = Param::from_tensor(shapes::directions(shapes::angles(16, &device)));
     let before = loss(&circle).sqrt().into_scalar::<f32>();
-    let points = fit(circle, 200, 0.05, loss).model;
+    // Distance alone would let the loop double back along the target.
+    let length = |points| curve::arc_length(&Curves::closed(points), &Default::default()).lengths;
+    let points = fit(circle, 300, 0.02, |points| loss(points) + length(points.val()) * 0.002).model;
     let after = loss(&points).sqrt().into_scalar::<f32>();
     println!("root mean square distance: {after:.4}, from {before:.4} before");
 

@@ -3,6 +3,7 @@
 use burn::prelude::*;
 use burn::tensor::Distribution;
 use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, SegmentBvh};
+use burn_geometry::curve::{self, Curves};
 use burn_geometry_models::layers::{LearnedSdfConfig, eikonal_loss};
 use burn_geometry_models::plot::{self, Plot};
 use burn_geometry_models::{Error, fit, shapes};
@@ -13,10 +14,14 @@ fn main() -> Result<(), Error> {
     let surface = shapes::lobes(200, [0.0, 0.0], 0.4, &device);
     let anywhere = || Tensor::<3>::random([1, 2048, 2], Distribution::Uniform(-1.0, 1.0), &device);
 
-    // Zero on the points, and a gradient of unit length everywhere.
-    let field = LearnedSdfConfig::new(vec![24, 24], vec![-1.0; 2], vec![1.0; 2]).init(&device);
-    let fitted = fit(field, 400, 0.01, |field| {
-        field.forward(surface.clone()).values.square().mean() * 30.0
+    let inward = curve::frames(&Curves::closed(surface.clone()), &Default::default()).normals;
+
+    // Zero on the points, rising against their normals, with a gradient of unit length everywhere.
+    let field = LearnedSdfConfig::new(vec![15, 15], vec![-1.0; 2], vec![1.0; 2]).init(&device);
+    let fitted = fit(field, 400, 0.03, |field| {
+        let on = field.forward(surface.clone());
+        on.values.square().mean() * 30.0
+            + (on.gradients.squeeze_dim(2) + inward.clone()).square().mean()
             + eikonal_loss(field.forward(anywhere()).gradients)
     });
 
@@ -24,7 +29,9 @@ fn main() -> Result<(), Error> {
         (SegmentBvh::new(&Geometries::new(surface.clone(), Kind::Ring)), anywhere());
     let exact = bvh::nearest(&ring, probes.clone(), &NearestOptions::default().with_signed(true));
     let errors = fitted.model.forward(probes).values.squeeze_dim(2) - exact.distances;
-    println!("mean error: {:.4}, in a box of side 2", errors.abs().mean().into_scalar::<f32>());
+    let [mean, worst] =
+        [errors.clone().abs().mean(), errors.abs().max()].map(Tensor::into_scalar::<f32>);
+    println!("error: {mean:.4} on average and {worst:.4} at worst, in a box of side 2");
     let picture = Plot::map("A fitted field").field(&fitted.model.grid(), 0.3);
     picture.dots(surface, plot::GREY).save("fit_sdf.svg")
 }

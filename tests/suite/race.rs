@@ -68,12 +68,15 @@ fn grip_limits_turning_and_braking_together() {
 }
 
 #[test]
-fn worn_tyres_brake_less() {
-    let mut race = Race::new(rectangle(), &RaceConfig::new(3).with_wear(0.5));
-    let [along, across, speed] = [40.0, 0.0, 30.0].map(|value| floats(&[value; 3], [1, 3]).inner());
-    race.place(along, across, speed);
-    race.step(actions([[0.0, -1.0]; 3]));
-    assert_values(&race.cars().speed, &[28.8, 29.1, 29.4], 1e-4);
+fn worn_tyres_and_faded_brakes_slow_a_car_less() {
+    for config in [RaceConfig::new(3).with_wear(0.5), RaceConfig::new(3).with_fade(0.5)] {
+        let mut race = Race::new(rectangle(), &config);
+        let [along, across, speed] =
+            [40.0, 0.0, 30.0].map(|value| floats(&[value; 3], [1, 3]).inner());
+        race.place(along, across, speed);
+        race.step(actions([[0.0, -1.0]; 3]));
+        assert_values(&race.cars().speed, &[28.8, 29.1, 29.4], 1e-4);
+    }
 }
 
 #[test]

@@ -96,6 +96,9 @@ fn train(arguments: &Train) -> Result<Report, Error> {
         return Ok(Report { text: String::new(), failures: vec![failure] });
     }
 
+    if trainer.curve().len() == iterations {
+        return Ok(format!("{folder} has already done its {iterations} iterations\n").into());
+    }
     eprintln!(
         "Training on {} from iteration {}, with {sizes}",
         selected.description,

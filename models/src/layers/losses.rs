@@ -42,6 +42,8 @@ pub fn clearance_loss<const D: usize>(distances: Tensor<D>, margin: f64) -> Tens
 /// detail. It is differentiable by both. A row in which either curve has no length, or a non-finite
 /// point, gives 0 and no gradient.
 ///
+/// It does not see a curve double back along the other. A small loss on the length prevents that.
+///
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry::curve::Curves;

@@ -36,6 +36,23 @@ pub struct Cars {
     pub distance: Tensor<2>,
 }
 
+/// The m/s² that each car's tyres and brakes give, `[1, K]`.
+#[derive(Debug)]
+pub(super) struct Condition {
+    grip: Tensor<2>,
+    brakes: Tensor<2>,
+}
+
+impl Condition {
+    /// The first of the `cars` is as new, and the last lacks these shares.
+    pub fn new(cars: usize, wear: f64, fade: f64, device: &Device) -> Self {
+        let ages =
+            Tensor::arange(0..cars as i64, device).float().unsqueeze() / (cars.max(2) - 1) as f64;
+        let [grip, brakes] = [wear, fade].map(|loss| (1.0f64 - ages.clone() * loss) * GRIP);
+        Self { grip, brakes }
+    }
+}
+
 /// Angles within ±π.
 pub(super) fn wrapped<const D: usize>(angles: Tensor<D>) -> Tensor<D> {
     angles.clone() - (angles / std::f64::consts::TAU).round() * std::f64::consts::TAU
@@ -74,13 +91,14 @@ impl Cars {
         }
     }
 
-    /// The pose and speed after a step of `actions`, with `[1, K]` m/s² of `grip`. The place on the
-    /// road is still the old one.
-    pub(super) fn driven(&self, actions: Tensor<3>, grip: &Tensor<2>) -> Self {
+    /// The pose and speed after a step of `actions`. The place on the road is still the old one.
+    pub(super) fn driven(&self, actions: Tensor<3>, condition: &Condition) -> Self {
         let actions = actions.clone().mask_fill(actions.is_nan(), 0.0).clamp(-1.0, 1.0);
         let sideways = lane(&actions, 0) * hardest_turn(self.speed.clone());
-        let forwards = (lane(&actions, 1) * GRIP).clamp_max(THRUST);
-        let demand = (sideways.clone().square() + forwards.clone().square()).sqrt() / grip.clone();
+        let forwards =
+            (lane(&actions, 1) * GRIP).clamp_max(THRUST).max_pair(-condition.brakes.clone());
+        let demand =
+            (sideways.clone().square() + forwards.clone().square()).sqrt() / condition.grip.clone();
         let granted = demand.clamp_min(1.0).recip();
 
         let speed = (self.speed.clone() + forwards * granted.clone() * STEP_SECONDS)

@@ -1,6 +1,6 @@
 //! A training folder's `policy.bpk`: one Burn record, so that it is replaced in one step.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use burn::module::Param;
 use burn::prelude::*;
@@ -14,6 +14,11 @@ use crate::output::write_atomically;
 
 /// The version of the folder's files, and of what a driver's inputs and outputs mean.
 pub(super) const VERSION: u32 = 1;
+
+pub(super) const POLICY: &str = "policy.bpk";
+pub(super) const LOG: &str = "training.json";
+pub(super) const TABLE: &str = "curve.csv";
+pub(super) const CHART: &str = "curve.svg";
 
 #[derive(Module, Debug)]
 struct Header {
@@ -42,8 +47,10 @@ impl Header {
     }
 }
 
-pub(super) fn path(folder: &Path) -> PathBuf {
-    folder.join("policy.bpk")
+/// Whether `path` is one of the files of a training folder.
+pub(super) fn is_of_a_run(path: &Path) -> bool {
+    let is_named = [POLICY, LOG, TABLE, CHART].iter().any(|name| path.ends_with(name));
+    is_named && path.with_file_name(POLICY).exists()
 }
 
 pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<(), Error> {
@@ -51,12 +58,12 @@ pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<
     let bytes = Checkpoint { header, driver: driver.clone() }.into_record().into_bytes();
     let bytes =
         bytes.map_err(|error| Error::Device(format!("cannot record the policy: {error}")))?;
-    write_atomically(&path(folder), &bytes)
+    write_atomically(&folder.join(POLICY), &bytes)
 }
 
 /// The driver, and the iterations that it was trained for.
 pub(super) fn load(folder: &Path, device: &Device) -> Result<(Driver, usize), Error> {
-    let path = path(folder);
+    let path = if folder.is_file() { folder.into() } else { folder.join(POLICY) };
     parse(&path.display().to_string(), std::fs::read(&path).map_err(Error::io(&path))?, device)
 }
 
@@ -83,7 +90,7 @@ fn parse(name: &str, bytes: Vec<u8>, device: &Device) -> Result<(Driver, usize),
 }
 
 impl Driver {
-    /// The driver that training last saved in `folder`.
+    /// The driver that training last saved in `folder`, which may also be the `policy.bpk` itself.
     ///
     /// # Errors
     /// If its `policy.bpk` is missing, damaged, or of a later version.

@@ -1,7 +1,7 @@
 use burn::prelude::*;
 use burn_geometry::{curve, flag};
 
-use super::car::{Cars, GRIP, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
+use super::car::{Cars, Condition, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
 use super::circuits::Circuits;
 use super::noise::{Noise, between};
 use super::sensors::{Observation, Sensors};
@@ -32,6 +32,9 @@ pub struct RaceConfig {
     /// all of it. No car is told its own, so a driver learns to keep some in hand.
     #[config(default = 0.0)]
     pub wear: f64,
+    /// The same for the brakes.
+    #[config(default = 0.0)]
+    pub fade: f64,
     /// Sets where cars are placed.
     #[config(default = 0)]
     pub seed: u64,
@@ -59,8 +62,7 @@ pub struct Race {
     noise: Noise<3>,
     margin: f64,
     retries: f64,
-    /// `[1, K]`
-    grip: Tensor<2>,
+    condition: Condition,
 }
 
 impl Race {
@@ -72,13 +74,12 @@ impl Race {
                 && config.beams > 0
                 && config.margin.is_finite()
                 && (0.0..=1.0).contains(&config.retries)
-                && (0.0..1.0).contains(&config.wear),
+                && [config.wear, config.fade].iter().all(|loss| (0.0..1.0).contains(loss)),
             "Race::new: `config` must have a car, a beam, a finite margin, and shares from 0 to 1, got {config:?}"
         );
         let device = circuits.device();
         let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device);
         let cars = scattered(&circuits, &mut noise, None);
-        let ranks = Tensor::arange(0..config.cars as i64, &device).float().unsqueeze();
         Self {
             circuits,
             cars,
@@ -86,7 +87,7 @@ impl Race {
             noise,
             margin: config.margin,
             retries: config.retries,
-            grip: (1.0f64 - ranks * (config.wear / (config.cars.max(2) - 1) as f64)) * GRIP,
+            condition: Condition::new(config.cars, config.wear, config.fade, &device),
         }
     }
 
@@ -138,7 +139,7 @@ impl Race {
             "Race::step: `actions` must have shape [{rows}, {count}, 2], got {got:?}"
         );
         let paths = &self.circuits.paths;
-        let mut cars = self.cars.driven(actions.without_autodiff(), &self.grip);
+        let mut cars = self.cars.driven(actions.without_autodiff(), &self.condition);
         let points = Tensor::stack::<3>(vec![cars.x.clone(), cars.y.clone()], 2);
         let place =
             curve::project_near(paths, points, cars.along.clone(), WINDOW, &Default::default());

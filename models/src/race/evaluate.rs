@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::baseline::follow_centreline;
 use super::car::{LOWEST_SPEED, STEP_SECONDS};
+use super::checkpoint::is_of_a_run;
 use super::{Circuits, Driver, Race, RaceConfig};
 use crate::Error;
 use crate::device::read;
@@ -165,8 +166,8 @@ pub fn evaluate(
 /// track in `folder`, where those are given. Each file is replaced atomically.
 ///
 /// # Errors
-/// As [`evaluate`], or if a file cannot be written. One that would replace a track's own file is
-/// refused before driving.
+/// As [`evaluate`], or if a file cannot be written. One that would replace a track's own file, a
+/// training run's or another result is refused before driving.
 pub fn evaluate_to_files(
     driver: &Driver,
     tracks: &[Track],
@@ -176,6 +177,15 @@ pub fn evaluate_to_files(
 ) -> Result<Vec<Evaluation>, Error> {
     let pictures = folder.map(|folder| plan_files(folder, tracks, ["svg"])).transpose()?;
     json.map(|json| check_writable(json, tracks)).transpose()?;
+    let drawn = || pictures.iter().flatten().map(|[path]| path.as_path());
+    let place = |path: &Path| std::path::absolute(path).ok();
+    let is_drawn = |json: &&Path| drawn().any(|picture| place(picture) == place(json));
+    if let Some(path) = drawn().chain(json).find(|path| is_of_a_run(path)).or(json.filter(is_drawn))
+    {
+        let cause =
+            "a training run's file or another result would be overwritten; choose another place";
+        return Err(Error::input(&path.display().to_string(), None, cause));
+    }
     let evaluations = evaluate(driver, tracks, device)?;
     for (evaluation, [path]) in evaluations.iter().zip(pictures.unwrap_or_default()) {
         write_atomically(&path, evaluation.to_svg().as_bytes())?;

@@ -47,7 +47,7 @@ impl Circuits {
     /// again under a mask, and one flag is read back for each such round.
     ///
     /// # Errors
-    /// If `count` is not 1 to 512, or the device fails.
+    /// If `count` is not 1 to 512, the grids would have over 2²⁸ nodes, or the device fails.
     pub fn generate(count: usize, seed: u64, device: &Device) -> Result<Self, Error> {
         if !(1..=MOST_CIRCUITS).contains(&count) {
             return Err(Error::input(

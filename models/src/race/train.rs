@@ -6,7 +6,7 @@ use burn::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::car::STEP_SECONDS;
-use super::checkpoint::{self, VERSION};
+use super::checkpoint::{self, CHART, LOG, POLICY, TABLE, VERSION};
 use super::ppo::{HORIZON, Ppo};
 use super::{Circuits, Driver, Noise, Race, RaceConfig};
 use crate::Error;
@@ -21,13 +21,13 @@ const SPREAD: [f64; 2] = [0.5, 0.15];
 const CRASH_COST: [f64; 2] = [0.5, 1.5];
 /// Adam's moments are not saved, so the rate ramps up over this many iterations of each run.
 const WARM_UP: f64 = 3.0;
-/// Training keeps this many metres from the walls, and takes up to this share of the grip away, so
-/// that racing has room for error.
+/// Training keeps this many metres from the walls, and takes up to these shares of the grip and of
+/// the brakes away, so that racing has room for error.
 const MARGIN: f64 = 0.8;
-const WEAR: f64 = 0.08;
+const WEAR: f64 = 0.06;
+const FADE: f64 = 0.3;
 const RETRIES: f64 = 0.75;
 const MOST_CARS: usize = 1 << 20;
-const LOG: &str = "training.json";
 
 /// The sizes and seed of a training run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub struct TrainOptions {
 impl TrainOptions {
     /// Sizes that suit a GPU.
     pub fn for_gpu() -> Self {
-        Self { seed: 0, tracks: 256, cars: 64, iterations: 250 }
+        Self { seed: 0, tracks: 256, cars: 80, iterations: 220 }
     }
 
     /// Sizes that suit a few CPU cores.
@@ -126,8 +126,13 @@ impl Trainer {
     ) -> Result<Self, Error> {
         let folder = folder.as_ref();
         options.check()?;
-        let files = [checkpoint::path(folder), folder.join("curve.csv"), folder.join("curve.svg")];
-        if let Some(file) = files.iter().find(|file| file.exists()) {
+        let files = [POLICY, TABLE, CHART].map(|name| folder.join(name));
+        // A log of no iterations is all that a run leaves if it is stopped during its first save.
+        let is_blank = |text: Vec<u8>| {
+            serde_json::from_slice::<Log>(&text).is_ok_and(|log| log.curve.is_empty())
+        };
+        let log = Some(folder.join(LOG)).filter(|log| !std::fs::read(log).is_ok_and(is_blank));
+        if let Some(file) = files.iter().chain(&log).find(|file| file.exists()) {
             let cause = "a run is already here; resume it, or choose another folder";
             return Err(Error::input(&file.display().to_string(), None, cause));
         }
@@ -172,6 +177,7 @@ impl Trainer {
             .with_margin(MARGIN)
             .with_retries(RETRIES)
             .with_wear(WEAR)
+            .with_fade(FADE)
             .with_seed(stream(1));
         let race = Race::new(circuits.clone(), &config).capture();
         let ppo =
@@ -242,11 +248,11 @@ impl Trainer {
             )
             .expect("a string takes any text");
         }
-        write_atomically(&self.folder.join("curve.csv"), csv.as_bytes())?;
-        self.plot().save(self.folder.join("curve.svg"))
+        write_atomically(&self.folder.join(TABLE), csv.as_bytes())?;
+        self.plot().save(self.folder.join(CHART))
     }
 
-    /// The learning curve as a chart.
+    /// The learning curve as a chart, on which crashes stop at 50 per km.
     pub fn plot(&self) -> Plot {
         let series = |value: fn(&Iteration) -> f64| {
             self.curve().iter().map(move |point| [point.number as f64, value(point)])

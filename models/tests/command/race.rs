@@ -95,6 +95,10 @@ fn damaged_runs_and_impossible_jobs_are_refused() {
         assert!(!outcome.succeeded && outcome.stderr.contains(message), "{}", outcome.stderr);
     };
     refused("eval t.csv --json t.csv", "would be overwritten");
+    refused("eval t.csv --policy run/policy.bpk --json run/policy.bpk", "would be overwritten");
+    refused("eval t.csv --json laps/t.svg --out laps", "would be overwritten");
+    std::fs::write(folder.path().join("training.json"), "mine").unwrap();
+    refused("train --out .", "a run is already here");
     refused("eval --policy nowhere", "policy.bpk");
     refused("train --out other --cars 0", "tracks times cars must be 1 to");
     refused("train --out other --resume", "policy.bpk");
