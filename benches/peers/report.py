@@ -87,8 +87,8 @@ def gpu_tables() -> dict[str, str]:
 
     def sized(name: str) -> list[str]:
         like = cuda[name.rpartition("-")[0]]
-        times = [number(fastest(rows[name])) for rows in (cuda, wgpu)]
-        return [name, *times, ratio(fastest(cuda[name]), fastest(like)), peers(cuda[name])]
+        ours = fastest(cuda[name])
+        return [name, number(ours), ratio(ours, fastest(like)), peers(cuda[name])]
 
     def small(name: str) -> list[str]:
         row = cuda[name]
@@ -111,7 +111,7 @@ def gpu_tables() -> dict[str, str]:
             (costs(*each) for each in round_rows(cuda)),
         ),
         "sizes": table(
-            "Workload<|CUDA|WGPU|Over the round size|Peers<",
+            "Workload<|Ours|Over the round size|Peers<",
             (sized(name) for name in VARIANTS if name not in smalls),
         ),
         "small": table(
