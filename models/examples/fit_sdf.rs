@@ -4,7 +4,7 @@ use burn::prelude::*;
 use burn::tensor::Distribution;
 use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, SegmentBvh};
 use burn_geometry::curve::{self, Curves};
-use burn_geometry_models::layers::{LearnedSdfConfig, eikonal_loss};
+use burn_geometry_models::layers::{LearnedSdfConfig, clearance_loss, eikonal_loss};
 use burn_geometry_models::plot::{self, Plot};
 use burn_geometry_models::{Error, fit, shapes};
 
@@ -16,12 +16,16 @@ fn main() -> Result<(), Error> {
 
     let inward = curve::frames(&Curves::closed(surface.clone()), &Default::default()).normals;
 
+    let beneath = surface.clone() + inward.clone() * 0.12;
+
     // Zero on the points, rising against their normals, with a gradient of unit length everywhere.
+    // That alone lets the field fold back through zero, so it must also be negative beneath them.
     let field = LearnedSdfConfig::new(vec![15, 15], vec![-1.0; 2], vec![1.0; 2]).init(&device);
     let fitted = fit(field, 400, 0.03, |field| {
         let on = field.forward(surface.clone());
         on.values.square().mean() * 30.0
             + (on.gradients.squeeze_dim(2) + inward.clone()).square().mean()
+            + clearance_loss(-field.forward(beneath.clone()).values, 0.06) * 30.0
             + eikonal_loss(field.forward(anywhere()).gradients)
     });
 
