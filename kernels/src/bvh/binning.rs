@@ -9,7 +9,6 @@ use super::tree::Forest;
 use crate::prelude::*;
 
 /// Below these sizes the sort's launches cost more than they save.
-const FEWEST_QUERIES: usize = 1 << 16;
 const FEWEST_IN_A_ROW: usize = 1 << 10;
 const FEWEST_VERTICES: usize = 64;
 const QUERIES_PER_BIN: usize = 16;
@@ -19,6 +18,12 @@ const SECTORS: usize = 32;
 const POSES_PER_BIN: usize = 2;
 /// A pose counts as a query for each of its beams, up to these. More gain no more from the order.
 const MOST_BEAMS: usize = 8;
+
+/// Until a GPU is a quarter full, its slowest walk sets the time in any order. A CPU gains from
+/// foreseeable branches once the sort's own buffers are paid for.
+fn fewest_queries(exec: &Exec) -> usize {
+    exec.gpu.as_ref().map_or(1 << 16, |gpu| gpu.limits.busy_units / 4)
+}
 
 /// `[B, Q]`: the queries of each row in order, or absent if that would not pay. They are points, or
 /// poses with so many `beams` each.
@@ -33,7 +38,7 @@ pub fn coherent_order<R: Real>(
     let large = forest.geometries > 0 && forest.vertices >= FEWEST_VERTICES * forest.geometries;
     if !large
         || queries < FEWEST_IN_A_ROW
-        || rows * queries * beams.min(MOST_BEAMS) < FEWEST_QUERIES
+        || rows * queries * beams.min(MOST_BEAMS) < fewest_queries(exec)
     {
         return Buffer::default();
     }

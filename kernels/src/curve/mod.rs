@@ -5,11 +5,13 @@ mod carry;
 mod frames;
 mod frenet;
 mod fused;
+mod fused_adjoint;
 mod plan;
 mod polyline;
 mod progress;
 mod sample;
 mod sample_adjoint;
+mod shared_rows;
 mod window;
 
 pub use arc_length::{ArcLength, ArcLengthInputs, ArcLengthOutputs};

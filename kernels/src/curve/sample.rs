@@ -3,7 +3,7 @@
 use super::arc_length::Measured;
 use super::plan::{Plan, Planner, Rule, Station};
 use super::polyline::{Line, Polylines, fraction, search};
-use super::{fused, sample_adjoint};
+use super::{fused, fused_adjoint, sample_adjoint};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -108,7 +108,7 @@ impl Op for Sample {
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
-        if !fused::backward::<R>(self, exec, pass) {
+        if !fused_adjoint::backward::<R>(self, exec, pass) {
             sample_adjoint::backward::<R>(self, exec, pass);
         }
     }

@@ -4,11 +4,9 @@ use cubecl::prelude::*;
 
 use super::arguments::{Field, Item};
 use super::buffer::{Buffer, Dtype};
-use super::gpu::Gpu;
+use super::gpu::{Cube, Gpu};
 use super::host::{self, Hints};
 
-/// The units of a cube of items. Larger cubes wait longer for their slowest unit.
-const UNITS: usize = 128;
 /// The items of a unit in [`Exec::each_in_turns`].
 const TURNS: usize = 4;
 
@@ -87,7 +85,11 @@ impl Exec {
         K: Item + Field<Launch = K::RuntimeArg>,
     {
         match &self.gpu {
-            Some(gpu) => gpu.each(self, rows, items, (gpu.limits.units.min(UNITS), turns), kernel),
+            Some(gpu) => {
+                // Larger cubes wait longer for their slowest unit.
+                let units = gpu.limits.units.min(2 * gpu.limits.least_units);
+                gpu.each(self, rows, items, Cube { units, turns }, kernel)
+            }
             None => host::each::<K, H>(self, rows, items, kernel),
         }
     }
@@ -100,7 +102,9 @@ impl Exec {
         kernel: K,
     ) {
         match &self.gpu {
-            Some(gpu) => gpu.each(self, 1, items, (gpu.limits.units.min(64), 1), kernel),
+            Some(gpu) => {
+                gpu.each(self, 1, items, Cube { units: gpu.limits.least_units, turns: 1 }, kernel)
+            }
             None => host::in_tasks::<K, ()>(&kernel, items, items, 32),
         }
     }

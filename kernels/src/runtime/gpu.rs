@@ -9,6 +9,13 @@ use super::launch::Launch;
 use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
 use super::sum::{Settle, Summation, limbs};
 
+/// A cube of items.
+pub struct Cube {
+    pub units: usize,
+    /// The items of each unit.
+    pub turns: usize,
+}
+
 pub struct Gpu {
     client: Client,
     pub limits: Limits,
@@ -36,7 +43,7 @@ impl Gpu {
         exec: &Exec,
         rows: usize,
         items: usize,
-        (units, turns): (usize, usize),
+        Cube { units, turns }: Cube,
         mut kernel: K,
     ) {
         let total = rows * items;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::arguments::{Field, Item, Role};
+use super::arguments::{Binding, Field, Item, Role};
 use super::buffer::{Buffer, Dtype, Memory};
 use super::exec::Exec;
 
@@ -52,16 +52,8 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
         return in_tasks::<K, H>(&kernel, items, total, TASK_ITEMS);
     }
 
-    // Each thread adds into its own copy of the sums, unless rows keep them apart.
-    let disjoint = bindings.iter().all(|binding| binding.role == Role::RowSum);
-    let cells: usize = bindings.iter().map(|binding| binding.buffer.len()).sum();
-    let worthwhile = (total / TASK_ITEMS).min(4 * total / cells);
-    let copies = if disjoint { 1 } else { worthwhile.clamp(1, rayon::current_num_threads()) };
-    let is_zoned = H::HAS_ZONES
-        && !disjoint
-        && total > 2 * TASK_ITEMS
-        && 2 * copies <= rayon::current_num_threads();
-    let copies = if is_zoned { 1 } else { copies };
+    let sharing = Sharing::of::<K, H>(&bindings, rows, total);
+    let copies = if let Sharing::Copies(copies) = sharing { copies } else { 1 };
     let sums: Vec<Copies> = bindings
         .iter()
         .map(|binding| Copies::new(exec, &binding.buffer, binding.element, copies))
@@ -74,30 +66,60 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
         targets.zip(&sums).for_each(|(binding, sum)| binding.rebind(sum.copy(copy)));
         kernel
     };
-    if disjoint {
-        in_tasks::<K, H>(
-            &bound_to_copy(0),
-            items,
-            total,
-            TASK_ITEMS.next_multiple_of(items.max(1)),
-        );
-    } else if is_zoned {
-        in_zones::<K, H>(&bound_to_copy(0), items, total);
-    } else {
-        (0..copies).into_par_iter().for_each(|copy| {
+    match sharing {
+        Sharing::Rows => {
+            let task = TASK_ITEMS.next_multiple_of(items.max(1));
+            in_tasks::<K, H>(&bound_to_copy(0), items, total, task);
+        }
+        Sharing::Zones => in_zones::<K, H>(&bound_to_copy(0), items, total),
+        Sharing::Copies(_) => (0..copies).into_par_iter().for_each(|copy| {
             let share = total * copy / copies..total * (copy + 1) / copies;
-            run::<K, H>(&bound_to_copy(copy), items, share, &[]);
-        });
+            run::<K, H>(&bound_to_copy(copy), items, Positions::Run(share));
+        }),
     }
     sums.iter().for_each(|sum| sum.finish(exec));
 }
 
+/// How threads keep out of each other's sums.
+#[derive(Clone, Copy)]
+enum Sharing {
+    /// Each takes whole rows, which have sums of their own.
+    Rows,
+    /// Each takes whole [zones](Hints::zone).
+    Zones,
+    /// So many each add into a copy.
+    Copies(usize),
+}
+
+impl Sharing {
+    /// The cheapest way that keeps at least half as many threads busy as any other.
+    fn of<K, H: Hints<K>>(sums: &[&mut Binding], rows: usize, total: usize) -> Self {
+        let threads = rayon::current_num_threads().min(total / TASK_ITEMS).max(1);
+        let cells: usize = sums.iter().map(|sum| sum.buffer.len()).sum();
+        let copies = (4 * total / cells).clamp(1, threads);
+        let busiest = if H::HAS_ZONES { threads } else { copies };
+        if sums.iter().all(|sum| sum.role == Role::RowSum) && 2 * rows > busiest {
+            Self::Rows
+        } else if 2 * copies > busiest {
+            Self::Copies(copies)
+        } else {
+            Self::Zones
+        }
+    }
+}
+
+/// Some of a launch's items, numbered row by row.
+enum Positions<'a> {
+    Run(Range<usize>),
+    Listed(&'a [usize]),
+}
+
 pub fn in_tasks<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize, task: usize) {
     if total <= task {
-        return run::<K, H>(kernel, items, 0..total, &[]);
+        return run::<K, H>(kernel, items, Positions::Run(0..total));
     }
     (0..total.div_ceil(task)).into_par_iter().for_each(|index| {
-        run::<K, H>(kernel, items, index * task..total.min((index + 1) * task), &[])
+        run::<K, H>(kernel, items, Positions::Run(index * task..total.min((index + 1) * task)))
     });
 }
 
@@ -115,27 +137,26 @@ fn in_zones<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize) {
     for parity in 0..2 {
         (parity..ZONES).into_par_iter().step_by(2).for_each(|zone| {
             for list in shares.iter().map(|zones| &zones[zone]) {
-                run::<K, H>(kernel, items, 0..list.len(), list);
+                run::<K, H>(kernel, items, Positions::Listed(list));
             }
         });
     }
 }
 
-/// Runs the items at `positions`, or those of `list` if it has any.
-fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Range<usize>, list: &[usize]) {
+fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
     macro_rules! cases {
         ($($case:literal),*) => {$(
             if const { $case < H::CASES } {
                 if has_wide_vectors() && H::is_case(kernel, $case) {
                     // SAFETY: the CPU has the features that the loop is compiled for.
-                    return unsafe { run_case::<K, H, $case>(kernel, items, positions, list) };
+                    return unsafe { run_case::<K, H, $case>(kernel, items, positions) };
                 }
             }
         )*};
     }
-    if !positions.is_empty() {
+    if items > 0 {
         cases!(0, 1, 2, 3, 4);
-        run_any::<K, H>(kernel, items, positions, list);
+        run_any::<K, H>(kernel, items, positions);
     }
 }
 
@@ -157,46 +178,38 @@ fn has_wide_vectors() -> bool {
 unsafe fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
     kernel: &K,
     items: usize,
-    positions: Range<usize>,
-    list: &[usize],
+    positions: Positions,
 ) {
     assert!(H::is_case(kernel, CASE));
-    in_order::<K, H>(kernel, items, positions, list);
+    in_order::<K, H>(kernel, items, positions);
 }
 
 /// Not inlined, so that the compiler knows that no store changes `kernel`.
 #[inline(never)]
-fn run_any<K: Item, H: Hints<K>>(
-    kernel: &K,
-    items: usize,
-    positions: Range<usize>,
-    list: &[usize],
-) {
-    in_order::<K, H>(kernel, items, positions, list);
+fn run_any<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
+    in_order::<K, H>(kernel, items, positions);
 }
 
 #[inline(always)]
-fn in_order<K: Item, H: Hints<K>>(
-    kernel: &K,
-    items: usize,
-    positions: Range<usize>,
-    list: &[usize],
-) {
-    if H::HAS_ZONES && !list.is_empty() {
-        for (index, position) in list.iter().enumerate() {
-            let ahead = list[(index + LOOKAHEAD).min(list.len() - 1)];
-            H::prefetch(kernel, ahead / items, ahead % items);
-            K::run(kernel, position / items, position % items);
+fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
+    match positions {
+        Positions::Run(run) => {
+            for row in run.start / items..run.end.div_ceil(items) {
+                let span = run.start.saturating_sub(row * items)..items.min(run.end - row * items);
+                for item in span.clone() {
+                    H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
+                    K::run(kernel, row, item);
+                }
+            }
         }
-        return;
-    }
-    for row in positions.start / items..positions.end.div_ceil(items) {
-        let span =
-            positions.start.saturating_sub(row * items)..items.min(positions.end - row * items);
-        for item in span.clone() {
-            H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
-            K::run(kernel, row, item);
+        Positions::Listed(list) if H::HAS_ZONES => {
+            for (index, position) in list.iter().enumerate() {
+                let ahead = list[(index + LOOKAHEAD).min(list.len() - 1)];
+                H::prefetch(kernel, ahead / items, ahead % items);
+                K::run(kernel, position / items, position % items);
+            }
         }
+        Positions::Listed(_) => unreachable!("only zones are listed"),
     }
 }
 

@@ -5,13 +5,22 @@
 
 use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::*;
+use cubecl::server::Handle;
 
 use super::arguments::{Field, Item, Team};
+use super::bounds::Alarm;
+use super::limits::is_validating;
 use super::local::Divisor;
 
 /// A unit takes `turns` items, a cube's width apart.
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn item_kernel<K: Item>(args: &K, items: &Divisor, total: usize, #[comptime] turns: usize) {
+fn item_kernel<K: Item>(
+    args: &K,
+    items: &Divisor,
+    total: usize,
+    _alarm: &Alarm,
+    #[comptime] turns: usize,
+) {
     let units = CUBE_DIM as usize;
     let first = CUBE_POS * turns * units + UNIT_POS as usize;
     if first < total {
@@ -26,7 +35,7 @@ fn item_kernel<K: Item>(args: &K, items: &Divisor, total: usize, #[comptime] tur
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn team_kernel<K: Team>(args: &K, jobs: usize) {
+fn team_kernel<K: Team>(args: &K, jobs: usize, _alarm: &Alarm) {
     if CUBE_POS < jobs {
         K::run(args, CUBE_POS, UNIT_POS as usize);
     }
@@ -34,19 +43,22 @@ fn team_kernel<K: Team>(args: &K, jobs: usize) {
 
 /// A launch without bounds checks. That is sound because every kernel checks the indices that it
 /// reads from tensors, derives the rest from shapes, and sizes its shared memory by its cube. The
-/// CPU runs the same functions with bounds checks.
+/// CPU runs the same functions with bounds checks, and so does a GPU under [validation](super::bounds).
 pub struct Launch<'a> {
     client: &'a Client,
     launcher: KernelLauncher,
     units: usize,
+    alarm: Option<Handle>,
 }
 
 #[allow(clippy::unit_arg, reason = "a scalar is registered, and adds nothing to what is compiled")]
 impl<'a> Launch<'a> {
     pub fn new(client: &'a Client, units: usize, address: AddressType) -> Self {
         let dim = CubeDim::new_1d(units as u32);
-        let settings = KernelSettings::new(dim.into(), ExecutionMode::Unchecked, address);
-        Self { client, launcher: KernelLauncher::new(settings), units }
+        let alarm = is_validating().then(|| client.create_from_slice(&0u32.to_le_bytes()));
+        let mode = if alarm.is_some() { ExecutionMode::Validate } else { ExecutionMode::Unchecked };
+        let settings = KernelSettings::new(dim.into(), mode, address);
+        Self { client, launcher: KernelLauncher::new(settings), units, alarm }
     }
 
     pub fn items<K>(mut self, kernel: K, rows: usize, items: usize, turns: usize)
@@ -60,6 +72,7 @@ impl<'a> Launch<'a> {
             K::register(kernel.into_launch(), &mut self.launcher),
             Divisor::register(items, &mut self.launcher),
             <usize as LaunchArg>::register(rows * items, &mut self.launcher),
+            Alarm::register(self.alarm.clone(), &mut self.launcher),
             turns,
         );
         let cubes = (rows * items).div_ceil(self.units * turns);
@@ -73,12 +86,17 @@ impl<'a> Launch<'a> {
             self.client.target_properties_shared(),
             K::register(kernel.into_launch(), &mut self.launcher),
             <usize as LaunchArg>::register(jobs, &mut self.launcher),
+            Alarm::register(self.alarm.clone(), &mut self.launcher),
         );
         self.start(kernel, jobs);
     }
 
-    fn start(self, kernel: impl CubeKernel, cubes: usize) {
+    fn start<K: CubeKernel>(self, kernel: K, cubes: usize) {
         let count = calculate_cube_count_elemwise(self.client, cubes, CubeDim::new_single());
         self.launcher.launch(count, kernel, self.client);
+        if let Some(alarm) = self.alarm {
+            let word = self.client.read_one(alarm).expect("a validated kernel runs");
+            assert!(word[0] == 0, "{} reached out of bounds", std::any::type_name::<K>());
+        }
     }
 }

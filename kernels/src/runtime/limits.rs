@@ -10,9 +10,10 @@ use super::Dtype;
 
 const VARIABLE: &str = "BURN_GEOMETRY_KERNELS";
 
-/// The units that a multiprocessor holds at once, and how many of those a device that does not say
-/// is taken to have. Both are at the high end, since too few units cost more than too many.
+/// The units and cubes that a multiprocessor holds at once, and how many of those a device that
+/// does not say is taken to have. All are at the high end, since too few units cost more than too many.
 const UNITS_PER_PROCESSOR: usize = 2048;
+const CUBES_PER_PROCESSOR: usize = 32;
 const PROCESSORS: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,13 +23,18 @@ enum Profile {
     Baseline,
     /// Plane ops even where CubeCL does not advertise them, as on software drivers.
     Planes,
+    /// That, and every index [validated](super::bounds).
+    Validate,
 }
 
 static PROFILE: LazyLock<Profile> = LazyLock::new(|| match std::env::var(VARIABLE).as_deref() {
     Err(_) | Ok("" | "native") => Profile::Native,
     Ok("baseline") => Profile::Baseline,
     Ok("planes") => Profile::Planes,
-    Ok(other) => panic!("{VARIABLE} must be `native`, `baseline` or `planes`, got `{other}`"),
+    Ok("validate") => Profile::Validate,
+    Ok(other) => {
+        panic!("{VARIABLE} must be `native`, `baseline`, `planes` or `validate`, got `{other}`")
+    }
 });
 
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +42,9 @@ pub struct Limits {
     /// Buffers per launch, besides the one for scalars.
     pub buffers: usize,
     pub shared_bytes: usize,
-    /// The units of an ordinary cube, and of the largest.
+    /// The units of the smallest cube that can fill a multiprocessor, of an ordinary one, and of the
+    /// largest.
+    pub least_units: usize,
     pub units: usize,
     pub most_units: usize,
     /// The units that fill the device.
@@ -48,13 +56,17 @@ pub struct Limits {
 impl Limits {
     pub fn of(client: &Client) -> Self {
         let hardware = &client.properties().hardware;
-        let has_planes =
-            client.properties().features.plane.contains(Plane::Ops) || *PROFILE == Profile::Planes;
+        let has_planes = client.properties().features.plane.contains(Plane::Ops)
+            || matches!(*PROFILE, Profile::Planes | Profile::Validate);
+        let units = (hardware.max_units_per_cube as usize).min(256);
         let native = Self {
             plane: has_planes.then_some(hardware.plane_size_min as usize),
-            buffers: hardware.max_bindings as usize,
+            buffers: hardware.max_bindings as usize - usize::from(is_validating()),
             shared_bytes: hardware.max_shared_memory_size,
-            units: (hardware.max_units_per_cube as usize).min(256),
+            least_units: (hardware.plane_size_max as usize)
+                .max(UNITS_PER_PROCESSOR / CUBES_PER_PROCESSOR)
+                .min(units),
+            units,
             most_units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
             busy_units: UNITS_PER_PROCESSOR
                 * hardware.num_streaming_multiprocessors.unwrap_or(PROCESSORS) as usize,
@@ -70,6 +82,10 @@ impl Limits {
             _ => native,
         }
     }
+}
+
+pub fn is_validating() -> bool {
+    *PROFILE == Profile::Validate
 }
 
 pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {

@@ -1,6 +1,7 @@
 //! Runs one `#[cube]` function on a GPU, through CubeCL, or on the CPU, as plain Rust.
 
 mod arguments;
+mod bounds;
 mod buffer;
 mod copy;
 mod exec;

@@ -23,14 +23,6 @@ pub struct TeamShape {
 constant_fields!(TeamShape);
 
 impl TeamShape {
-    /// The smallest shape that holds `len` values, if the device has `bytes` to spare for each.
-    pub fn holding(gpu: &Gpu, len: usize, bytes: usize) -> Option<Self> {
-        let shapes = [(32, 3), (64, 5), (128, 5), (256, 5), (256, 9)];
-        let shapes = shapes.map(|(units, per_unit)| Self { units, per_unit });
-        let shape = shapes.into_iter().find(|shape| shape.capacity() >= len)?;
-        shape.fits(gpu, bytes).then_some(shape)
-    }
-
     pub fn fits(self, gpu: &Gpu, bytes: usize) -> bool {
         self.units <= gpu.limits.most_units
             && (self.capacity() + self.units) * bytes <= gpu.limits.shared_bytes

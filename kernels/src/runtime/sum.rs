@@ -8,6 +8,7 @@ use cubecl::ir::{ExpandValue, Scope};
 use cubecl::prelude::*;
 
 use super::arguments::{Binding, Field, Item, Role, arguments};
+use super::bounds::checked;
 use super::buffer::{Buffer, Dtype};
 use super::view::{In, Out, View};
 use super::view_expand::{Layout, handle_traits};
@@ -138,12 +139,13 @@ const INFINITY_BITS: u32 = 0x7f80_0000;
 
 #[cube]
 fn add_atomic<R: Real>(cells: &[Atomic<R>], cell: usize, term: R) {
-    cells[cell].fetch_add(term);
+    cells[checked(cells, cell)].fetch_add(term);
 }
 
 #[cube]
 fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
-    words[cell * (limbs + 1)].fetch_max(u32::reinterpret(R::to_single(term)) & 0x7fff_ffff);
+    words[checked(words, cell * (limbs + 1))]
+        .fetch_max(u32::reinterpret(R::to_single(term)) & 0x7fff_ffff);
 }
 
 /// The biased exponent of a cell's unit, kept where it and its reciprocal are both normal.
@@ -155,7 +157,7 @@ fn unit_exponent(largest: u32) -> u32 {
 #[cube]
 fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
     let first = cell * (limbs + 1);
-    let exponent = unit_exponent(words[first].load());
+    let exponent = unit_exponent(words[checked(words, first)].load());
     let scale = R::from_single(f32::reinterpret((254 - exponent) << 23));
     let negative = term < R::new(0.0f32);
     // Below 1, so that each multiplication by `LIMB` yields one digit.
@@ -171,9 +173,11 @@ fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] l
             let word = first + limbs - 1 - place + above;
             if digit != 0 {
                 if negative {
-                    digit = u32::cast_from(words[word].fetch_sub(digit) < digit);
+                    digit = u32::cast_from(words[checked(words, word)].fetch_sub(digit) < digit);
                 } else {
-                    digit = u32::cast_from(words[word].fetch_add(digit) > 0xffff_ffffu32 - digit);
+                    digit = u32::cast_from(
+                        words[checked(words, word)].fetch_add(digit) > 0xffff_ffffu32 - digit,
+                    );
                 }
             }
         }

@@ -6,6 +6,7 @@ use cubecl::ir::{ExpandValue, Scope};
 use cubecl::prelude::*;
 
 use super::arguments::{Binding, Field, Role};
+use super::bounds::checked;
 use super::buffer::{Buffer, Element};
 use super::view::View;
 use super::view_expand::{Layout, handle_traits};
@@ -79,5 +80,5 @@ impl TallyExpand<i32> {
 
 #[cube]
 fn increment(counters: &[Atomic<i32>], counter: usize) -> i32 {
-    counters[counter].fetch_add(1i32)
+    counters[checked(counters, counter)].fetch_add(1i32)
 }

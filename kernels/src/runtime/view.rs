@@ -105,6 +105,11 @@ impl<T: Element> View<T> {
         unreachable!("only GPU schedules have shared memory")
     }
 
+    /// Run number `_index` of a shared view's runs of `_len` elements.
+    pub fn part(&self, _len: usize, _index: usize) -> Self {
+        unreachable!("only GPU schedules have shared memory")
+    }
+
     /// The length of a view in shared memory, known when the kernel is compiled; else 0.
     #[inline(always)]
     pub fn shared_len(&self) -> usize {

@@ -6,6 +6,7 @@ use cubecl::ir::{ExpandValue, Scope};
 use cubecl::prelude::*;
 
 use super::arguments::Binding;
+use super::bounds::checked;
 use super::buffer::{Dtype, Element, Memory};
 use super::view::{Quad, QuadExpand, View};
 use crate::math::{Real, is_nan};
@@ -103,6 +104,8 @@ pub struct ViewExpand<T> {
     strides: [Index; 3],
     layout: Layout,
     shared_len: usize,
+    /// Where a part of a shared view starts.
+    start: Option<Index>,
     element: PhantomData<T>,
 }
 
@@ -167,7 +170,14 @@ impl<T: Element> LaunchArg for View<T> {
             layout.declare(&builder.scope);
             <Words as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, builder).expand
         });
-        ViewExpand { words, strides, layout: *layout, shared_len: 0, element: PhantomData }
+        ViewExpand {
+            words,
+            strides,
+            layout: *layout,
+            shared_len: 0,
+            start: None,
+            element: PhantomData,
+        }
     }
 }
 
@@ -188,6 +198,7 @@ impl<T: Element> View<T> {
             strides: strides.map(|stride| stride.into_expand(scope)),
             layout,
             shared_len: len,
+            start: None,
             element: PhantomData,
         }
     }
@@ -197,6 +208,15 @@ impl<T: Element> ViewExpand<T> {
     fn words(&self, scope: &Scope) -> Option<NativeExpand<Words>> {
         self.layout.declare(scope);
         self.words.map(Into::into)
+    }
+
+    fn placed(&self, scope: &Scope, offset: Index) -> Index {
+        self.start.map_or(offset, |start| start.__expand_add_method(scope, offset))
+    }
+
+    pub fn __expand_part_method(&self, scope: &Scope, len: usize, index: Index) -> Self {
+        let start = index.__expand_mul_method(scope, len.into_expand(scope));
+        Self { shared_len: len, start: Some(self.placed(scope, start)), ..self.clone() }
     }
 
     pub fn __expand_is_present_method(&self, scope: &Scope) -> NativeExpand<bool> {
@@ -222,13 +242,20 @@ impl<T: Element> ViewExpand<T> {
         let wide = matches!(self.layout.dtype, Dtype::I64 | Dtype::U64 | Dtype::U32);
         let saturate = wide && T::DTYPE == Dtype::I32;
         let signed = self.layout.dtype == Dtype::I64;
-        load::expand::<T>(scope, &words, offset, self.layout.lanes, saturate, signed)
+        load::expand::<T>(
+            scope,
+            &words,
+            self.placed(scope, offset),
+            self.layout.lanes,
+            saturate,
+            signed,
+        )
     }
 
     pub fn __expand_store_method(&self, scope: &Scope, offset: Index, value: NativeExpand<T>) {
         if let Some(mut words) = self.words(scope) {
             assert_eq!(self.layout.lanes, 1, "a view of whole items is written by `set_quad`");
-            let (words, float) = (&mut words, value.expand);
+            let (words, offset, float) = (&mut words, self.placed(scope, offset), value.expand);
             match (T::DTYPE, self.layout.dtype.range()) {
                 (Dtype::F32, Some(range)) => {
                     store_rounded::expand::<f32>(scope, words, offset, float.into(), range)
@@ -310,9 +337,9 @@ fn load<T: Element>(
     #[comptime] signed: bool,
 ) -> T {
     if comptime!(lanes > 1) {
-        T::cast_from(words[offset / lanes].extract_dynamic(offset % lanes))
+        T::cast_from(words[checked(words, offset / lanes)].extract_dynamic(offset % lanes))
     } else {
-        let mut word = words[offset];
+        let mut word = words[checked(words, offset)];
         if saturate {
             word = min(word, Vector::cast_from(i32::MAX));
             if signed {
@@ -330,17 +357,17 @@ fn load_lane<T: Element>(
     #[comptime] lanes: usize,
     #[comptime] lane: usize,
 ) -> T {
-    T::cast_from(words[first / lanes].extract(lane))
+    T::cast_from(words[checked(words, first / lanes)].extract(lane))
 }
 
 /// Scattered reads are bound by the number of load instructions, and three pairs in four lie
 /// within one aligned vector.
 #[cube]
 fn load_pair<T: Element>(words: &[Vector<Stored, Lanes>], offset: usize) -> (T, T) {
-    let word = Vector::<T, Lanes>::cast_from(words[offset / 4]);
+    let word = Vector::<T, Lanes>::cast_from(words[checked(words, offset / 4)]);
     let mut beyond = T::from_int(0);
     if offset % 4 == 3 {
-        beyond = T::cast_from(words[offset / 4 + 1].extract(0usize));
+        beyond = T::cast_from(words[checked(words, offset / 4 + 1)].extract(0usize));
     }
     let (odd, upper) = (offset & 1 == 1, offset & 2 == 2);
     let first = select(upper, word.extract(2usize), word.extract(0usize));
@@ -356,10 +383,11 @@ fn store<T: Element>(
     value: T,
     #[comptime] accumulates: bool,
 ) {
+    let index = checked(&*words, offset);
     if accumulates {
-        words[offset] = Vector::cast_from(value + T::cast_from(words[offset]));
+        words[index] = Vector::cast_from(value + T::cast_from(words[index]));
     } else {
-        words[offset] = Vector::cast_from(value);
+        words[index] = Vector::cast_from(value);
     }
 }
 
@@ -378,7 +406,8 @@ fn store_rounded<R: Real>(
     let is_number = !is_nan::<R>(value);
     // The highest integer may be no float, so it is not reached by clamping.
     let fitting = Stored::cast_from(select(is_number && rounded < end, rounded, R::new(0.0f32)));
-    words[offset] = Vector::new(select(is_number && rounded >= end, Stored::max_value(), fitting));
+    let index = checked(&*words, offset);
+    words[index] = Vector::new(select(is_number && rounded >= end, Stored::max_value(), fitting));
 }
 
 #[cube]
@@ -395,8 +424,9 @@ fn store_vector<T: Element>(
         word.insert(2usize, quad.z);
         word.insert(3usize, quad.w);
     }
+    let index = checked(&*words, first / lanes);
     if accumulates {
-        word += Vector::<T, Lanes>::cast_from(words[first / lanes]);
+        word += Vector::<T, Lanes>::cast_from(words[index]);
     }
-    words[first / lanes] = Vector::cast_from(word);
+    words[index] = Vector::cast_from(word);
 }

@@ -6,9 +6,7 @@
 use crate::ndimage::as_lines;
 use crate::prelude::*;
 
-/// Below these, packing costs more than it saves. The second also keeps the bricks about as small
-/// as the results.
-const FEWEST_QUERIES: usize = 1 << 18;
+/// With fewer, packing costs more than it saves, and the bricks outgrow the results.
 const QUERIES_PER_NODE: usize = 2;
 /// The most 32-bit words that a node takes: a pair of fixed-point sums, on an odd number of planes.
 const MOST_WORDS: usize = 11;
@@ -16,9 +14,11 @@ const MOST_WORDS: usize = 11;
 /// Whether `queries` queries should go through bricks of the grids `values`.
 pub fn suit(exec: &Exec, values: &Buffer, queries: usize) -> bool {
     let [grids, _, nz, ny, nx] = values.shape[..] else { return false };
-    let pays = queries >= FEWEST_QUERIES.max(QUERIES_PER_NODE * grids * nz * ny * nx);
-    let fits = |gpu: &Gpu| gpu.can_hold(MOST_WORDS * values.len(), size_of::<u32>());
-    pays && values.is_present() && nz.min(ny).min(nx) > 1 && exec.gpu.as_ref().is_some_and(fits)
+    let Some(gpu) = &exec.gpu else { return false };
+    // Queries that do not fill the device are bound by launches, and packing is one more.
+    let pays = queries >= gpu.limits.busy_units.max(QUERIES_PER_NODE * grids * nz * ny * nx);
+    let fits = gpu.can_hold(MOST_WORDS * values.len(), size_of::<u32>());
+    pays && fits && values.is_present() && nz.min(ny).min(nx) > 1
 }
 
 /// `[grids * channels, pairs, 2]`, with arbitrary contents.

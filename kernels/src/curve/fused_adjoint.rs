@@ -1,0 +1,150 @@
+//! The gradient by [rows in shared memory](super::shared_rows). Their samples are in order, so each
+//! segment gathers its own, with no search and no atomics.
+
+use super::plan::{Plan, Rule};
+use super::polyline::{Line, fraction};
+use super::sample::Sample;
+use super::sample_adjoint::{Incoming, Pull};
+use super::shared_rows::{Loaded, Seat, SharedRows};
+use crate::prelude::*;
+
+/// Runs the backward pass if this schedule suits it.
+pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
+    let dimensions = pass.inputs.points.dim(2);
+    let Some(gpu) = exec.gpu.as_ref().filter(|_| op.rule != Rule::Given) else { return false };
+    let Some(rows) = SharedRows::<R>::new(op, gpu, &pass.inputs, 2 + dimensions) else {
+        return false;
+    };
+    let (cubes, units) = rows.cubes();
+    let kernel = GatherRow {
+        rows,
+        incoming: Incoming::new(pass),
+        lengths: pass.from_outputs.lengths.gradient(),
+        points: pass.to_inputs.points.output().whole_items(),
+        dimensions,
+    };
+    gpu.teams(cubes, units, kernel);
+    true
+}
+
+arguments! {
+    struct GatherRow<R: Real> {
+        rows: SharedRows<R>,
+        incoming: Incoming<R>,
+        lengths: In<R>,
+        points: Out<R>,
+        #[cube(comptime)]
+        dimensions: usize,
+    }
+}
+
+/// What the samples on one segment send back together.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+struct Gathered<R: Real> {
+    pull: Pull<R>,
+    tangent: V3<R>,
+    /// Their gradient by every length alike.
+    common: R,
+}
+
+#[cube]
+impl<R: Real> Team for GatherRow<R> {
+    fn run(args: &Self, job: usize, unit: usize) {
+        let (rows, seat) = (&args.rows, args.rows.seat(job, unit));
+        // The slots before this one all get a gradient.
+        let mut covered = 0usize;
+        let mut compacted = false;
+        if rows.is_due(seat) {
+            let loaded = rows.load(seat);
+            let is_measured = is_finite::<R>(loaded.length);
+            let line = Line {
+                row: seat.row,
+                size: select(is_measured, loaded.line.size, 0usize),
+                compacted: rows.planner.drops.runtime() && loaded.line.compacted,
+                closed: loaded.line.closed,
+            };
+            args.gather(&loaded, line, seat);
+            compacted = line.compacted && is_measured;
+            covered = select(compacted, 0usize, line.size);
+        }
+        let units = comptime!(rows.shape.units).runtime();
+        for slot in range_stepped(covered + seat.unit, rows.lines.capacity, units) {
+            if seat.exists && !(compacted && rows.keeps(seat, slot)) {
+                set_point::<R>(&args.points, seat.row, slot, V3::<R>::splat(zero::<R>()));
+            }
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> GatherRow<R> {
+    /// Writes the gradient of every vertex of the line. A unit keeps its segments in registers.
+    fn gather(&self, loaded: &Loaded<R>, line: Line, seat: Seat) {
+        let (shape, unit) = (comptime!(self.rows.shape), seat.unit);
+        let tensions = self.rows.slots(seat, 1usize);
+        let to_ends = self.rows.slots(seat, self.dimensions);
+        let plan = self.rows.planner.plan(line, loaded.length);
+        let mut segments = Sequence::<Gathered<R>>::new();
+        let mut common = zero::<R>();
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            let segment = self.segment(loaded, line, plan, chunk * shape.units + unit);
+            tensions.set(0usize, chunk * shape.units + unit, segment.pull.slide);
+            common += segment.common;
+            segments.push(segment);
+        }
+
+        team_scan::<R>(&tensions, &loaded.ends, unit, shape);
+        loaded.arcs.set(0usize, unit, common);
+        let singly = comptime!(TeamShape { per_unit: 1, ..shape });
+        team_scan::<R>(&loaded.arcs, &loaded.ends, unit, singly);
+        let base = loaded.arcs.at(0usize, shape.units.runtime() - 1) + self.lengths.of(line.row);
+
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            let (index, segment) = (chunk * shape.units + unit, &segments[chunk]);
+            let stretch = segment.tangent * (base + tensions.at(0usize, index));
+            set_point::<R>(&to_ends, 0usize, index, segment.pull.end + stretch);
+        }
+        sync_cube();
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            let (vertex, segment) = (chunk * shape.units + unit, &segments[chunk]);
+            if vertex < line.size {
+                let stretch = segment.tangent * (base + tensions.at(0usize, vertex));
+                let arriving = point::<R>(&to_ends, 0usize, line.previous(vertex));
+                let total = segment.pull.start - stretch + arriving;
+                set_point::<R>(&self.points, line.row, line.source(&loaded.kept, vertex), total);
+            }
+        }
+    }
+
+    /// The last vertex of an open line, and each slot beyond, has a segment of zeros.
+    fn segment(&self, loaded: &Loaded<R>, line: Line, plan: Plan<R>, index: usize) -> Gathered<R> {
+        let (lines, planner) = (&self.rows.lines, &self.rows.planner);
+        let nothing = V3::<R>::splat(zero::<R>());
+        let mut start = nothing;
+        let mut end = nothing;
+        let mut tangent = nothing;
+        let mut slide = zero::<R>();
+        let mut common = zero::<R>();
+        if index < line.segments() {
+            let chord = lines.segment(line, &loaded.kept, index).chord();
+            let inverse = reciprocal_or_zero::<R>(chord.length());
+            tangent = chord * inverse;
+            let (from, to) = (loaded.arcs.at(0usize, index), loaded.arcs.at(0usize, index + 1));
+            let first = select(index == 0, 0usize, plan.samples_up_to(from));
+            for slot in first..plan.samples_up_to(to) {
+                let station = planner.station(line, plan, line.row, slot);
+                let frac = fraction::<R>(station.along, from, to);
+                let pull = self.incoming.pull(line.row, slot, tangent, inverse, frac);
+                start += pull.start;
+                end += pull.end;
+                slide += pull.slide;
+                common += (station.by_length - one::<R>()) * pull.slide;
+            }
+        }
+        Gathered::<R> { pull: Pull::<R> { start, end, slide }, tangent, common }
+    }
+}

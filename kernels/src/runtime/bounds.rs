@@ -1,0 +1,62 @@
+//! Validation of every index into a GPU's global and shared memory.
+//!
+//! CubeCL's own validation prints overruns, which WGSL cannot do, and leaves shared memory out. So a
+//! validated launch also has a word that an overrun sets, and that the host reads after it.
+
+use std::cell::Cell;
+
+use cubecl::ir::{ExpandValue, Scope};
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+
+thread_local! {
+    /// The word of the kernel that this thread is compiling, which no view then has to carry.
+    static WORD: Cell<Option<ExpandValue>> = const { Cell::new(None) };
+}
+
+/// A kernel's argument for that word, which is bound only under validation.
+#[derive(CubeType)]
+pub struct Alarm {}
+
+impl LaunchArg for Alarm {
+    type RuntimeArg = Option<Handle>;
+    type CompilationArg = bool;
+
+    fn register(word: Option<Handle>, launcher: &mut KernelLauncher) -> bool {
+        let Some(word) = word else { return false };
+        // SAFETY: `Launch` allocates the handle with one `u32`.
+        launcher.register_buffer(unsafe { BufferArg::from_raw_parts(word, 1) }, size_of::<u32>());
+        true
+    }
+
+    fn expand(is_armed: &bool, builder: &mut KernelBuilder) -> AlarmExpand {
+        let plain = BufferCompilationArg { inplace: None };
+        WORD.set(is_armed.then(|| <[Atomic<u32>] as LaunchArg>::expand(&plain, builder).expand));
+        AlarmExpand {}
+    }
+}
+
+/// `index`, which under validation is checked against the length of `list`.
+pub fn checked<E: CubePrimitive>(_list: &[E], index: usize) -> usize {
+    index
+}
+
+pub mod checked {
+    use super::*;
+
+    pub fn expand<E: CubePrimitive>(
+        scope: &Scope,
+        list: &NativeExpand<[E]>,
+        index: NativeExpand<usize>,
+    ) -> NativeExpand<usize> {
+        WORD.get().map_or(index, |word| validated::expand::<E>(scope, list, index, &word.into()))
+    }
+}
+
+#[cube]
+fn validated<E: CubePrimitive>(list: &[E], index: usize, word: &[Atomic<u32>]) -> usize {
+    if index >= list.len() {
+        word[0].store(1u32);
+    }
+    index
+}
