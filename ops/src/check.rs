@@ -1,6 +1,6 @@
 //! Argument checks, which name the op, the argument, what was expected and what came.
 
-use burn::tensor::{DType, Tensor};
+use burn::tensor::{DType, Device, Tensor};
 
 /// Panics unless `$holds`. The format string says what the argument must be.
 macro_rules! require {
@@ -52,6 +52,11 @@ pub(crate) fn precise(op: &str, argument: &str, dtype: DType) {
 #[track_caller]
 pub(crate) fn same_dtype(op: &str, argument: &str, got: DType, expected: DType) {
     require!(op, argument, got == expected, "be {expected:?}", got);
+}
+
+#[track_caller]
+pub(crate) fn same_device(op: &str, argument: &str, got: &Device, expected: &Device) {
+    require!(op, argument, got == expected, "be on {expected:?}", got);
 }
 
 #[track_caller]

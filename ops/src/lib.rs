@@ -7,6 +7,7 @@
 //! | [`sdf`] | sampling and baking signed distance grids, distance transforms |
 //! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
 //! | [`flag`] | flags that stay on the device, and masked writes in place |
+//! | `remote` | serving the ops to other machines, with the feature of that name |
 //!
 //! ```
 //! use burn::prelude::*;
@@ -33,6 +34,7 @@
 //!   lengths and distances. See [`with_deterministic_gradients`] for repeatable bits.
 //! - **Errors.** Wrong shapes, dtypes and devices panic before any launch. A bad value on the
 //!   device gives a documented result in its own row or query.
+//! - **Files.** Grids, geometry sets and options have `save` and `load`, in versioned formats.
 // Burn has deprecated its ndarray backend, which we still support.
 #![cfg_attr(feature = "ndarray", allow(deprecated))]
 
@@ -41,13 +43,17 @@ pub mod bvh;
 mod check;
 pub mod curve;
 mod determinism;
+mod file;
 pub mod flag;
 pub mod ndimage;
 mod options;
 mod queries;
+#[cfg(feature = "remote")]
+pub mod remote;
 pub mod sdf;
 
 pub use determinism::with_deterministic_gradients;
+pub use file::FileError;
 pub use flag::Mask;
 #[cfg(feature = "geo-types")]
 pub use geo_types;

@@ -34,6 +34,8 @@ macro_rules! options {
             $($(#[$doc])* pub $field: $ty,)*
         }
 
+        $crate::file::json::stored_as_json!($name);
+
         impl Default for $name {
             fn default() -> Self {
                 Self { $($field: $default,)* }

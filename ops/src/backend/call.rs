@@ -190,9 +190,8 @@ impl Launch {
     #[track_caller]
     fn check_tensor(&self, argument: &str, tensor: &Arg) {
         let Some(tensor) = &tensor.0 else { return };
-        let (expected, device, dtype) =
-            (&self.device, Device::new(tensor.device()), tensor.dtype());
-        require!(self.name, argument, device == *expected, "be on {expected:?}", device);
+        check::same_device(self.name, argument, &Device::new(tensor.device()), &self.device);
+        let dtype = tensor.dtype();
         require!(
             self.name,
             argument,

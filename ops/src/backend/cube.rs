@@ -1,7 +1,6 @@
 //! CUDA, WGPU and CubeCL's other runtimes.
 
-use burn::backend::{DispatchDevice, TensorMetadata};
-use burn::tensor::Device;
+use burn::backend::TensorMetadata;
 use burn_cubecl::CubeBackend;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
@@ -15,21 +14,6 @@ use super::{Geometry, Tensors};
 impl Geometry for CubeBackend {
     fn execute(tensors: Tensors<Self>, call: Call) -> Tensors<Self> {
         native::execute(tensors, call)
-    }
-}
-
-pub fn size_refusal(device: &Device, elements: usize, bytes: usize) -> Option<String> {
-    /// Every device takes this many, so its client need not be looked up.
-    const SAFE_ELEMENTS: usize = 1 << 22;
-    if elements <= SAFE_ELEMENTS {
-        return None;
-    }
-    match device.clone().without_autodiff().as_dispatch() {
-        DispatchDevice::Cube(gpu) => {
-            burn_geometry_kernels::size_refusal(&gpu.client(), elements, bytes)
-        }
-        #[allow(unreachable_patterns, reason = "which backends exist depends on Burn's features")]
-        _ => None,
     }
 }
 

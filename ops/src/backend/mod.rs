@@ -9,23 +9,30 @@ mod cube;
 mod flex;
 #[cfg(feature = "fusion")]
 mod fusion;
+#[cfg(any(feature = "fusion", feature = "remote"))]
+mod ir;
 #[cfg(any(feature = "gpu", feature = "flex", feature = "ndarray"))]
 mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(feature = "remote")]
+mod router;
 mod tensors;
 
-use burn::backend::{Backend, backend_extension};
+use burn::backend::{Backend, DispatchDevice, backend_extension};
 use burn::tensor::Device;
 
 use call::Call;
 pub(crate) use call::{Arg, Launch, Want};
+#[cfg(feature = "remote")]
+pub(crate) use router::with_handler;
 use tensors::Tensors;
 
 #[backend_extension(
     Cube: cfg(feature = "gpu"),
     Flex: cfg(feature = "flex"),
     NdArray: cfg(feature = "ndarray"),
+    Remote: cfg(feature = "remote"),
     Autodiff: cfg(feature = "autodiff")
 )]
 trait Geometry: Backend {
@@ -41,10 +48,30 @@ pub(crate) fn is_tracked<const D: usize>(_tensor: &burn::tensor::Tensor<D>) -> b
     false
 }
 
-/// Says why the device cannot work on a tensor of this size, if it cannot.
-fn size_refusal(_device: &Device, _elements: usize, _bytes: usize) -> Option<String> {
-    #[cfg(feature = "gpu")]
-    return cube::size_refusal(_device, _elements, _bytes);
-    #[cfg(not(feature = "gpu"))]
-    None
+/// Says why the device cannot work on so many elements, and allocate `bytes` for each, if it cannot.
+pub(crate) fn size_refusal(device: &Device, elements: usize, bytes: usize) -> Option<String> {
+    /// Every device takes this many, so its limits need not be looked up.
+    const SAFE_ELEMENTS: usize = 1 << 22;
+    if elements <= SAFE_ELEMENTS {
+        return None;
+    }
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "gpu")]
+        DispatchDevice::Cube(gpu) => {
+            burn_geometry_kernels::size_refusal(&gpu.client(), elements, bytes)
+        }
+        // Only its server knows its limits.
+        #[cfg(feature = "remote")]
+        DispatchDevice::Remote(_) => None,
+        #[allow(unreachable_patterns, reason = "which backends exist depends on Burn's features")]
+        _ => host_refusal(elements.saturating_mul(bytes)),
+    }
+}
+
+/// An allocation that fails would abort the process. A trial one touches no page.
+fn host_refusal(bytes: usize) -> Option<String> {
+    let mut trial = Vec::<u8>::new();
+    let fits = bytes as u64 <= 1 << 40 && trial.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(trial);
+    (!fits).then(|| format!("fit in this machine's memory and in 1 TiB, not take {bytes} bytes"))
 }

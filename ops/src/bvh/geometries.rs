@@ -7,7 +7,7 @@ use crate::check::{self, require};
 use crate::curve::Curves;
 
 /// Vertex numbers share 32 bits with a few flags.
-const MOST_VERTICES: usize = 1 << 27;
+pub(super) const MOST_VERTICES: usize = 1 << 27;
 
 /// What a run of vertices stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -282,7 +282,8 @@ impl From<&Curves> for Geometries {
     }
 }
 
-fn offsets(sizes: impl Iterator<Item = usize>) -> Vec<i32> {
+/// 0, and the end of each of a sequence of runs.
+pub(super) fn offsets(sizes: impl Iterator<Item = usize>) -> Vec<i32> {
     let ends = sizes.scan(0, |end, size| {
         *end += size as i32;
         Some(*end)

@@ -1,6 +1,7 @@
 //! Queries on planar geometries, through a bounding-volume hierarchy over their segments.
 
 mod distance;
+mod file;
 #[cfg(feature = "geo-types")]
 mod geo;
 mod geometries;

@@ -74,6 +74,7 @@ impl SegmentBvh {
             [&old, geometries].map(|set| set.ragged_layout().map(|ragged| &ragged.sizes));
         require!(OP, "geometries", sizes == expected, "have the sizes {expected:?}", sizes);
 
+        check::same_device(OP, "active", &active.device(), &geometries.device);
         let by_geometry = active_rows(OP, active.clone(), geometries.len());
         let by_row = match geometries.ragged_layout() {
             Some(ragged) if active.dims()[0] > 1 && geometries.vertex_count() > 0 => {

@@ -115,6 +115,7 @@ impl ReferencePaths {
         check::shape(op, names[1], &second.dims(), &first.values.dims());
         check::same_dtype(op, names[0], first.values.dtype(), self.arcs.dtype());
         check::same_dtype(op, names[1], second.dtype(), self.arcs.dtype());
+        check::same_device(op, names[1], &second.device(), &self.arcs.device());
     }
 }
 

@@ -7,6 +7,7 @@ use super::filter::{check_images, spatial_axis};
 use super::spline::Request;
 use super::{Spline, SplineOptions};
 use crate::check::require;
+use crate::file::json::stored_as_json;
 
 /// A rotation about an image's centre. An angle in degrees converts into this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +72,8 @@ impl Rotation {
         Request::new(op, Mapping::Turns(turns), shape)
     }
 }
+
+stored_as_json!(Rotation);
 
 impl From<f64> for Rotation {
     fn from(degrees: f64) -> Self {

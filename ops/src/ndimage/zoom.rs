@@ -9,6 +9,7 @@ use super::filter::check_images;
 use super::spline::Request;
 use super::{Mode, PerAxis, Spline, SplineOptions};
 use crate::check::{self, MOST_POSITIONS, require};
+use crate::file::json::stored_as_json;
 
 /// How to resize images. Whatever converts into [`PerAxis`] factors converts into this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +100,8 @@ impl Zoom {
         (ratios, shape)
     }
 }
+
+stored_as_json!(Zoom);
 
 impl<T: Into<PerAxis>> From<T> for Zoom {
     fn from(factors: T) -> Self {

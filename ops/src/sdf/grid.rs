@@ -145,6 +145,7 @@ pub(super) fn check_placement(
         check::shared_shape(op, name, &tensor.dims(), &[grids, nodes.len()]);
         check::precise(op, name, tensor.dtype());
     }
+    check::same_device(op, "origin", &origin.device(), &spacing.device());
 }
 
 /// Checks the shape of whole grids, and their origin and spacing.

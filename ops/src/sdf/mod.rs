@@ -1,6 +1,7 @@
 //! Signed distance fields, or any other fields, on vertex-centred grids.
 
 mod bake;
+mod file;
 mod grid;
 mod sample;
 mod transform;

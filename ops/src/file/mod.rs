@@ -1,0 +1,98 @@
+//! Versioned files, replaced atomically. `docs/files.md` has their layouts.
+
+pub(crate) mod arrays;
+pub(crate) mod json;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use atomicwrites::{AllowOverwrite, AtomicFile};
+
+/// The version of every format. A later one must still read this.
+const VERSION: u32 = 1;
+
+/// Why a file could not be saved or loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// The file could not be read or written.
+    #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// The contents are cut, corrupt, of another type or of a later version.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Contents {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and for text on which line.
+        cause: String,
+    },
+    /// The device failed, or cannot hold the contents.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Device {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        cause: String,
+    },
+}
+
+/// A [`FileError`] that does not yet name its file.
+pub(crate) enum Fault {
+    Contents(String),
+    Device(String),
+}
+
+impl Fault {
+    fn at(self, path: &Path) -> FileError {
+        match self {
+            Self::Contents(cause) => FileError::Contents { path: path.into(), cause },
+            Self::Device(cause) => FileError::Device { path: path.into(), cause },
+        }
+    }
+}
+
+/// Returns a fault in the contents unless `$holds`.
+macro_rules! ensure {
+    ($holds:expr, $($cause:tt)*) => {
+        if !$holds {
+            return Err($crate::file::Fault::Contents(format!($($cause)*)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+fn io_error(path: &Path, source: std::io::Error) -> FileError {
+    FileError::Io { path: path.into(), source }
+}
+
+pub(crate) fn save(path: &Path, bytes: Result<Vec<u8>, Fault>) -> Result<(), FileError> {
+    let bytes = bytes.map_err(|fault| fault.at(path))?;
+    let written = AtomicFile::new(path, AllowOverwrite).write(|file| file.write_all(&bytes));
+    written.map_err(|error| io_error(path, error.into()))
+}
+
+pub(crate) fn load<T>(
+    path: &Path,
+    parse: impl FnOnce(&[u8]) -> Result<T, Fault>,
+) -> Result<T, FileError> {
+    let bytes = std::fs::read(path).map_err(|error| io_error(path, error))?;
+    parse(&bytes).map_err(|fault| fault.at(path))
+}
+
+/// Checks the `type` and `version` that a file states.
+fn check_header(expected: &str, stated: &str, version: &str) -> Result<(), Fault> {
+    ensure!(stated == expected, "expected the type {expected:?}, found {stated:?}");
+    ensure!(
+        version == VERSION.to_string(),
+        "this file has version {version}, and this release of burn-geometry reads {VERSION}"
+    );
+    Ok(())
+}
