@@ -1,6 +1,7 @@
 //! Models built on [burn-geometry](burn_geometry), and the work behind the `burn-geometry` command.
 //!
 //! - [`layers`] are Burn modules and losses over the ops, and [`fit`] trains them.
+//! - [`parallel`] combines the gradients of several devices.
 //! - [`race`] trains a driver by reinforcement learning, all on the device.
 //! - [`track`] reads and generates circuits.
 //! - [`raceline`] trains the line of least bending around them.
@@ -11,6 +12,7 @@ mod error;
 mod fit;
 pub mod layers;
 mod output;
+pub mod parallel;
 mod picture;
 pub mod plot;
 pub mod race;
@@ -22,5 +24,5 @@ pub use error::Error;
 pub use fit::{Fitted, fit};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Readme;

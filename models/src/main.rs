@@ -21,6 +21,8 @@ enum Command {
     /// Trains and tries a racing agent.
     #[command(subcommand)]
     Race(command::race::Command),
+    /// Hosts this machine's devices for others, until it is interrupted.
+    Serve(command::serve::Arguments),
     /// Prints what is read from a track file.
     Track(command::track::Arguments),
 }
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command.unwrap_or_else(raceline) {
         Command::Raceline(arguments) => command::raceline::run(arguments),
         Command::Race(command) => command::race::run(command),
+        Command::Serve(arguments) => command::serve::run(&arguments).map(Into::into),
         Command::Track(arguments) => command::track::run(&arguments).map(Into::into),
     };
     match outcome {

@@ -4,33 +4,31 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use atomicwrites::{AllowOverwrite, AtomicFile};
+
 use crate::Error;
+use crate::race::is_of_a_run;
 use crate::track::Track;
 
 /// Replaces a file in one step, so that a reader or a crash never sees half of it.
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(folder_of(path))?;
-        file.write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(Error::io(path))
+    let written = AtomicFile::new(path, AllowOverwrite).write(|file| file.write_all(contents));
+    written.map_err(|error| Error::io(path)(error.into()))
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Refuses, before any work is done, a path that cannot be written or is a track's own file.
+/// Refuses, before any work is done, a path that cannot be written, or is a track's own file or a
+/// training run's.
 pub(crate) fn check_writable(path: &Path, tracks: &[Track]) -> Result<(), Error> {
     tempfile::tempfile_in(folder_of(path)).map_err(Error::io(folder_of(path)))?;
     let mut inputs = tracks.iter().filter_map(|track| track.path()?.canonicalize().ok());
     let cause = if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
         "this input would be overwritten by a result; choose another place for the output"
+    } else if is_of_a_run(path) {
+        "a training run's file would be overwritten; choose another place for the output"
     } else if path.is_dir() {
         "this is a folder, where a result's file is due"
     } else {

@@ -2,6 +2,7 @@
 
 pub mod race;
 pub mod raceline;
+pub mod serve;
 pub mod track;
 
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use burn_geometry_models::Error;
+use burn_geometry_models::device::{DeviceChoice, SelectedDevice};
 use burn_geometry_models::track::Track;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -17,6 +19,14 @@ fn tracks_or_generated(files: &[PathBuf]) -> Result<Vec<Track>, Error> {
         [] => Ok(vec![Track::generate(0)]),
         files => files.iter().map(Track::read).collect(),
     }
+}
+
+/// The devices, and what to call them.
+fn select_all(choices: &[DeviceChoice]) -> Result<(Vec<SelectedDevice>, String), Error> {
+    let devices = choices.iter().map(DeviceChoice::select).collect::<Result<Vec<_>, _>>()?;
+    let descriptions: Vec<&str> = devices.iter().map(|selected| &*selected.description).collect();
+    let description = descriptions.join(" and ");
+    Ok((devices, description))
 }
 
 pub struct Report {

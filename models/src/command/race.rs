@@ -5,7 +5,7 @@ use burn_geometry_models::Error;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::race::{self, Driver, TrainOptions, Trainer};
 
-use super::{Meter, Report, tracks_or_generated};
+use super::{Meter, Report, select_all, tracks_or_generated};
 
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 
@@ -22,9 +22,9 @@ pub struct Train {
     /// The folder for the checkpoint and the learning curve.
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// auto, cuda, wgpu, flex or ndarray.
-    #[arg(long, default_value = "auto")]
-    device: DeviceChoice,
+    /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N]. Several share out the cars.
+    #[arg(long, default_value = "auto", value_delimiter = ',')]
+    device: Vec<DeviceChoice>,
     /// Goes on from the checkpoint in the folder, with its seed and sizes.
     #[arg(long)]
     resume: bool,
@@ -50,7 +50,7 @@ pub struct Eval {
     /// A folder that `race train` wrote. [default: the built-in policy]
     #[arg(long, value_name = "DIR")]
     policy: Option<PathBuf>,
-    /// auto, cuda, wgpu, flex or ndarray.
+    /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N].
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
     /// A file for the results.
@@ -79,47 +79,66 @@ impl Train {
     }
 }
 
-fn train(arguments: &Train) -> Result<Report, Error> {
-    let selected = arguments.device.select()?;
-    let mut trainer = if arguments.resume {
-        Trainer::resume(&arguments.out, &selected.device)?
-    } else {
-        let sizes = if selected.is_gpu { TrainOptions::for_gpu() } else { TrainOptions::for_cpu() };
-        Trainer::start(&arguments.applied(sizes), &arguments.out, &selected.device)?
-    };
-    let options = trainer.options().clone();
+fn flags(options: &TrainOptions) -> String {
     let TrainOptions { seed, tracks, cars, iterations, .. } = options;
-    let sizes = format!("--seed {seed} --tracks {tracks} --cars {cars} --iterations {iterations}");
+    format!("--seed {seed} --tracks {tracks} --cars {cars} --iterations {iterations}")
+}
+
+fn train(arguments: &Train) -> Result<Report, Error> {
     let folder = arguments.out.display();
-    if arguments.applied(options.clone()) != options {
-        let failure = format!("{folder} was begun with {sizes}, which resuming cannot change");
-        return Ok(Report { text: String::new(), failures: vec![failure] });
+    let failed = |failure| Ok(Report { text: String::new(), failures: vec![failure] });
+    if arguments.resume {
+        let begun = TrainOptions::load(&arguments.out)?;
+        if arguments.applied(begun.clone()) != begun {
+            return failed(format!(
+                "{folder} was begun with {}, which resuming cannot change",
+                flags(&begun)
+            ));
+        }
+    }
+    let (selected, description) = select_all(&arguments.device)?;
+    let devices: Vec<_> = selected.iter().map(|each| each.device.clone()).collect();
+    let mut trainer = if arguments.resume {
+        Trainer::resume(&arguments.out, &devices)?
+    } else {
+        let are_gpus = selected.iter().all(|each| each.is_gpu);
+        let sizes = if are_gpus { TrainOptions::for_gpu() } else { TrainOptions::for_cpu() };
+        Trainer::start(&arguments.applied(sizes), &arguments.out, &devices)?
+    };
+    let done = trainer.curve().len();
+    if done >= trainer.options().iterations {
+        return Ok(format!("{folder} has already done its {done} iterations\n").into());
     }
 
-    if trainer.curve().len() == iterations {
-        return Ok(format!("{folder} has already done its {iterations} iterations\n").into());
+    eprintln!("Training on {description} from iteration {done}, with {}", flags(trainer.options()));
+    let outcome = iterate_to_the_end(&mut trainer);
+    let saved = trainer.save();
+    if let (Err(error), Ok(())) = (&outcome, &saved) {
+        let silent = selected.iter().filter(|each| each.device.sync().is_err());
+        let silent: String =
+            silent.map(|each| format!("{} does not answer. ", each.description)).collect();
+        let done = trainer.curve().len();
+        return failed(format!(
+            "{error}\n{silent}{folder} holds iteration {done}; go on from it with --resume"
+        ));
     }
-    eprintln!(
-        "Training on {} from iteration {}, with {sizes}",
-        selected.description,
-        trainer.curve().len()
-    );
+    outcome.and(saved)?;
+    let seconds = trainer.curve().last().map_or(0.0, |last| last.seconds);
+    Ok(format!("Trained for {seconds:.0} s. The policy and its learning curve are in {folder}\n")
+        .into())
+}
+
+fn iterate_to_the_end(trainer: &mut Trainer) -> Result<(), Error> {
     let (mut meter, mut saved) = (Meter::new(), Instant::now());
     while let Some(point) = trainer.iterate()? {
-        meter.show(
-            point.number,
-            iterations,
-            format!("{:.1} m/s, {:.3} crashes per km", point.speed, point.crashes_per_km),
-        );
+        let status = format!("{:.1} m/s, {:.3} crashes per km", point.speed, point.crashes_per_km);
+        meter.show(point.number, trainer.options().iterations, status);
         if saved.elapsed() > SAVE_EVERY {
             trainer.save()?;
             saved = Instant::now();
         }
     }
-    trainer.save()?;
-    let seconds = trainer.curve().last().map_or(0.0, |last| last.seconds);
-    Ok(format!("Trained for {seconds:.0} s. The policy and its learning curve are in {folder}\n")
-        .into())
+    Ok(())
 }
 
 fn eval(arguments: &Eval) -> Result<Report, Error> {

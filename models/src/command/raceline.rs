@@ -14,7 +14,7 @@ pub struct Arguments {
     /// CSV files of x_m, y_m, w_tr_right_m, w_tr_left_m. With none, a circuit is generated.
     #[arg(value_name = "TRACK.csv")]
     tracks: Vec<PathBuf>,
-    /// auto, cuda, wgpu, flex or ndarray.
+    /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N].
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
     /// The metres to keep from the walls.

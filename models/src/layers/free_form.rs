@@ -4,6 +4,7 @@ use burn_geometry::ndimage::{self, Affine, Mode, Spline, SplineOptions};
 
 /// The configuration of a [`FreeForm`] deformation.
 #[derive(Config, Debug)]
+#[non_exhaustive]
 pub struct FreeFormConfig {
     /// The spatial shape of the deformed images.
     pub shape: Vec<usize>,

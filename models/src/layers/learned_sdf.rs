@@ -4,6 +4,7 @@ use burn_geometry::sdf::{self, Interpolation, Outside, SampleOptions, Sampled, S
 
 /// The configuration of a [`LearnedSdf`]. Each list runs (x, y) or (x, y, z).
 #[derive(Config, Debug)]
+#[non_exhaustive]
 pub struct LearnedSdfConfig {
     /// The nodes along each axis, at least two.
     pub nodes: Vec<usize>,

@@ -4,6 +4,7 @@ use burn_geometry::curve::{self, Curves, ResampleOptions, Resampled};
 
 /// The configuration of a [`Resample`] layer.
 #[derive(Config, Debug)]
+#[non_exhaustive]
 pub struct ResampleConfig {
     /// The points of each result.
     pub samples: usize,

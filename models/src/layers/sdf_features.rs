@@ -47,6 +47,7 @@ impl Poses {
 
 /// The configuration of [`SdfFeatures`].
 #[derive(Config, Debug)]
+#[non_exhaustive]
 pub struct SdfFeaturesConfig {
     /// 2 or 3.
     pub dimensions: usize,

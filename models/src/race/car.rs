@@ -44,10 +44,18 @@ pub(super) struct Condition {
 }
 
 impl Condition {
-    /// The first of the `cars` is as new, and the last lacks these shares.
-    pub fn new(cars: usize, wear: f64, fade: f64, device: &Device) -> Self {
+    /// Of the cars of these `numbers`. The first of all the `cars` is as new, and the last lacks these
+    /// shares.
+    pub fn new(
+        numbers: std::ops::Range<usize>,
+        cars: usize,
+        wear: f64,
+        fade: f64,
+        device: &Device,
+    ) -> Self {
         let ages =
-            Tensor::arange(0..cars as i64, device).float().unsqueeze() / (cars.max(2) - 1) as f64;
+            Tensor::arange(numbers.start as i64..numbers.end as i64, device).float().unsqueeze()
+                / (cars.max(2) - 1) as f64;
         let [grip, brakes] = [wear, fade].map(|loss| (1.0f64 - ages.clone() * loss) * GRIP);
         Self { grip, brakes }
     }

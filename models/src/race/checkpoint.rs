@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use burn::module::Param;
+use burn::module::{ModuleVisitor, Param};
 use burn::prelude::*;
 use burn::store::ModuleRecord;
 use burn::tensor::Bytes;
@@ -31,6 +31,8 @@ struct Header {
 struct Checkpoint {
     header: Header,
     driver: Driver,
+    /// See [`checksum`]. Burn's records have none.
+    checksum: Param<Tensor<1, Int>>,
 }
 
 /// A checkpoint of any version, without its driver.
@@ -39,23 +41,49 @@ struct HeaderOnly {
     header: Header,
 }
 
+fn number(value: i32, device: &Device) -> Param<Tensor<1, Int>> {
+    Param::initialized(Default::default(), Tensor::from_ints([value], device))
+}
+
 impl Header {
     fn new(iterations: usize, device: &Device) -> Self {
-        let number =
-            |value: i32| Param::initialized(Default::default(), Tensor::from_ints([value], device));
-        Self { version: number(VERSION as i32), iterations: number(iterations as i32) }
+        Self {
+            version: number(VERSION as i32, device),
+            iterations: number(iterations as i32, device),
+        }
     }
 }
 
+/// The CRC-32 of the iterations, and of each weight's shape and values, all as little-endian f64.
+fn checksum(driver: &Driver, iterations: usize) -> Result<i32, Error> {
+    struct Weights(Vec<Result<Vec<f64>, Error>>);
+
+    impl ModuleVisitor for Weights {
+        fn visit_float<const D: usize>(&mut self, weight: &Param<Tensor<D>>) {
+            self.0.extend([Ok(weight.dims().map(|size| size as f64).into()), read(weight.val())]);
+        }
+    }
+
+    let mut weights = Weights(vec![Ok(vec![iterations as f64])]);
+    driver.visit(&mut weights);
+    let mut hasher = crc32fast::Hasher::new();
+    for numbers in weights.0 {
+        numbers?.iter().for_each(|number| hasher.update(&number.to_le_bytes()));
+    }
+    Ok(hasher.finalize().cast_signed())
+}
+
 /// Whether `path` is one of the files of a training folder.
-pub(super) fn is_of_a_run(path: &Path) -> bool {
+pub(crate) fn is_of_a_run(path: &Path) -> bool {
     let is_named = [POLICY, LOG, TABLE, CHART].iter().any(|name| path.ends_with(name));
     is_named && path.with_file_name(POLICY).exists()
 }
 
 pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<(), Error> {
-    let header = Header::new(iterations, &driver.probes().device());
-    let bytes = Checkpoint { header, driver: driver.clone() }.into_record().into_bytes();
+    let device = driver.probes().device();
+    let (header, checksum) =
+        (Header::new(iterations, &device), number(checksum(driver, iterations)?, &device));
+    let bytes = Checkpoint { header, driver: driver.clone(), checksum }.into_record().into_bytes();
     let bytes =
         bytes.map_err(|error| Error::Device(format!("cannot record the policy: {error}")))?;
     write_atomically(&folder.join(POLICY), &bytes)
@@ -83,9 +111,19 @@ fn parse(name: &str, bytes: Vec<u8>, device: &Device) -> Result<(Driver, usize),
             format!("this policy has version {version}, and this program reads {VERSION}"),
         ));
     }
-    let checkpoint = Checkpoint { header, driver: Driver::new(0, device) }
-        .try_load_record(record)
-        .map_err(refuse)?;
+    let checkpoint =
+        Checkpoint { header, driver: Driver::new(0, device), checksum: number(0, device) }
+            .try_load_record(record)
+            .map_err(refuse)?;
+    if read(checkpoint.checksum.val())?
+        != [f64::from(checksum(&checkpoint.driver, iterations as usize)?)]
+    {
+        return Err(Error::input(
+            name,
+            None,
+            "this is not a whole policy: its weights fail their checksum",
+        ));
+    }
     Ok((checkpoint.driver, iterations as usize))
 }
 

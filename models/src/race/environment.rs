@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use burn::prelude::*;
 use burn_geometry::{curve, flag};
 
@@ -15,6 +17,7 @@ const RUN_UP: [f64; 2] = [40.0, 400.0];
 
 /// The configuration of a [`Race`].
 #[derive(Config, Debug)]
+#[non_exhaustive]
 pub struct RaceConfig {
     /// The cars on each circuit. They do not see or touch each other.
     pub cars: usize,
@@ -69,6 +72,12 @@ impl Race {
     /// Places cars at random on `circuits`.
     #[track_caller]
     pub fn new(circuits: Circuits, config: &RaceConfig) -> Self {
+        Self::of_some(circuits, config, 0..config.cars)
+    }
+
+    /// Only the cars of these `numbers`, as they would be among all.
+    #[track_caller]
+    pub(super) fn of_some(circuits: Circuits, config: &RaceConfig, numbers: Range<usize>) -> Self {
         assert!(
             config.cars > 0
                 && config.beams > 0
@@ -78,7 +87,8 @@ impl Race {
             "Race::new: `config` must have a car, a beam, a finite margin, and shares from 0 to 1, got {config:?}"
         );
         let device = circuits.device();
-        let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device);
+        let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device)
+            .narrow(2, numbers.clone());
         let cars = scattered(&circuits, &mut noise, None);
         Self {
             circuits,
@@ -87,7 +97,7 @@ impl Race {
             noise,
             margin: config.margin,
             retries: config.retries,
-            condition: Condition::new(config.cars, config.wear, config.fade, &device),
+            condition: Condition::new(numbers, config.cars, config.wear, config.fade, &device),
         }
     }
 

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::baseline::follow_centreline;
 use super::car::{LOWEST_SPEED, STEP_SECONDS};
-use super::checkpoint::is_of_a_run;
 use super::{Circuits, Driver, Race, RaceConfig};
 use crate::Error;
 use crate::device::read;
@@ -177,13 +176,11 @@ pub fn evaluate_to_files(
 ) -> Result<Vec<Evaluation>, Error> {
     let pictures = folder.map(|folder| plan_files(folder, tracks, ["svg"])).transpose()?;
     json.map(|json| check_writable(json, tracks)).transpose()?;
-    let drawn = || pictures.iter().flatten().map(|[path]| path.as_path());
     let place = |path: &Path| std::path::absolute(path).ok();
-    let is_drawn = |json: &&Path| drawn().any(|picture| place(picture) == place(json));
-    if let Some(path) = drawn().chain(json).find(|path| is_of_a_run(path)).or(json.filter(is_drawn))
-    {
-        let cause =
-            "a training run's file or another result would be overwritten; choose another place";
+    let is_drawn =
+        |json: &&Path| pictures.iter().flatten().any(|[picture]| place(picture) == place(json));
+    if let Some(path) = json.filter(is_drawn) {
+        let cause = "another result would be overwritten; choose another place";
         return Err(Error::input(&path.display().to_string(), None, cause));
     }
     let evaluations = evaluate(driver, tracks, device)?;

@@ -23,10 +23,14 @@ mod driver;
 mod environment;
 mod evaluate;
 mod generate;
+mod log;
 mod noise;
 mod ppo;
+mod rollout;
 mod sensors;
 mod train;
+
+pub(crate) use checkpoint::is_of_a_run;
 
 pub use captured::CapturedRace;
 pub use car::{Cars, GRIP, LOWEST_SPEED, STEP_SECONDS, TOP_SPEED};
@@ -34,6 +38,7 @@ pub use circuits::Circuits;
 pub use driver::Driver;
 pub use environment::{Outcome, Race, RaceConfig};
 pub use evaluate::{Evaluation, STARTS, evaluate, evaluate_to_files};
+pub use log::{Iteration, TrainOptions};
 pub use noise::Noise;
 pub use sensors::Observation;
-pub use train::{Iteration, TrainOptions, Trainer};
+pub use train::Trainer;

@@ -41,6 +41,11 @@ impl<const D: usize> Noise<D> {
         Self { places: places.reshape(shape), counter: Tensor::from_ints([0], device) }
     }
 
+    /// The generator of only some of the numbers along an axis.
+    pub(super) fn narrow(self, axis: usize, range: std::ops::Range<usize>) -> Self {
+        Self { places: self.places.narrow(axis, range.start, range.len()), ..self }
+    }
+
     /// The next numbers, uniform between 0 and 1 and never either.
     pub fn uniform(&mut self) -> Tensor<D> {
         let next = (self.counter.clone() + 1).bitwise_and_scalar(WORD);

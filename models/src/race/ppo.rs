@@ -1,38 +1,28 @@
 //! Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation.
 //!
 //! A minibatch is one time step of all cars, which are independent of each other already, so
-//! nothing is gathered or shuffled on the device.
+//! nothing is gathered or shuffled on the device. Every mean is over the cars of all devices, so
+//! how they are shared out changes only the rounding.
 
-use burn::optim::{AdamConfig, GradientsParams, ModuleOptimizer};
+use burn::optim::{AdamConfig, ModuleOptimizer};
 use burn::prelude::*;
 
-use super::car::{STEP_SECONDS, TOP_SPEED};
-use super::{CapturedRace, Circuits, Driver, Noise, Observation};
+use super::rollout::{Sample, Share};
+use super::{Circuits, Driver};
+use crate::device::{fetch, read};
+use crate::{Error, parallel};
 
 /// The steps of a rollout, and a stride that visits them all, far apart.
 pub(super) const HORIZON: usize = 24;
 const STRIDE: usize = 7;
-const DISCOUNT: f64 = 0.985;
-const TRACE: f64 = 0.9;
 const CLIP: f64 = 0.2;
 
-struct Sample {
-    observation: Observation,
-    /// What the policy chose, and the standard normal noise that was added to it.
-    chosen: Tensor<3>,
-    noise: Tensor<3>,
-    value: Tensor<2>,
-    reward: Tensor<2>,
-    /// 0 where the episode ended.
-    goes_on: Tensor<2>,
-}
-
 pub(super) struct Ppo {
+    /// On `home`, as of the last whole iteration.
     pub driver: Driver,
+    home: Device,
     optimiser: ModuleOptimizer,
-    circuits: Circuits,
-    race: CapturedRace,
-    noise: Noise<3>,
+    shares: Vec<Share>,
 }
 
 /// Sums down the circuits first, since Burn's `mean` keeps only a few cubes busy.
@@ -45,85 +35,91 @@ fn squared_length(vectors: Tensor<3>) -> Tensor<2> {
 }
 
 impl Ppo {
-    pub fn new(driver: Driver, circuits: Circuits, race: CapturedRace, noise: Noise<3>) -> Self {
-        Self {
-            driver,
-            optimiser: AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-8).init(),
-            circuits,
-            race,
-            noise,
-        }
+    pub fn new(driver: Driver, shares: Vec<Share>) -> Self {
+        let optimiser = AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-8).init();
+        Self { home: driver.probes().device().without_autodiff(), driver, optimiser, shares }
     }
 
-    /// Drives for a horizon with actions `spread` by noise, and learns from it. Gives `[2]`: the
-    /// mean metres and crashes of a car in a step. Rewards are scaled so that top speed for ever is
-    /// worth 1, and leaving the road also costs `crash_cost`.
-    pub fn iterate(&mut self, learning_rate: f64, spread: f64, crash_cost: f64) -> Tensor<1> {
-        let frozen = self.driver.valid();
-        let (mut samples, mut progress) = (Vec::new(), Vec::new());
-        for _ in 0..HORIZON {
-            let observation = self.race.observe();
-            let (chosen, value) = frozen.act_and_judge(&self.circuits, &observation);
-            let noise = self.noise.normal();
-            let outcome = self.race.step(chosen.clone() + noise.clone() * spread);
-            let crashed = outcome.crashed.float();
-            let reward = outcome.progress.clone() * ((1.0 - DISCOUNT) / (TOP_SPEED * STEP_SECONDS))
-                - crashed.clone() * crash_cost;
-            samples.push(Sample {
-                observation,
-                chosen,
-                noise,
-                value,
-                reward,
-                goes_on: 1.0f64 - crashed,
-            });
-            progress.push(outcome.progress);
-        }
-
-        let advantages =
-            advantages(&samples, frozen.act_and_judge(&self.circuits, &self.race.observe()).1);
-        let all = Tensor::cat(advantages.clone(), 1);
-        let centre = mean(all.clone()).unsqueeze::<2>();
-        let scale = (mean((all - centre.clone()).square()) + 1e-12).sqrt().unsqueeze::<2>();
-        for step in (0..HORIZON).map(|turn| turn * STRIDE % HORIZON) {
-            let (sample, advantage) = (&samples[step], advantages[step].clone());
-            let target = sample.value.clone() + advantage.clone();
-            let loss =
-                self.loss(sample, (advantage - centre.clone()) / scale.clone(), target, spread);
-            let gradients = GradientsParams::from_grads(loss.backward(), &self.driver);
-            self.driver = self.optimiser.step(learning_rate, self.driver.clone(), gradients);
-        }
-        let survival = Tensor::cat(samples.into_iter().map(|sample| sample.goes_on).collect(), 1);
-        Tensor::cat(vec![mean(Tensor::cat(progress, 1)), mean(1.0f64 - survival)], 0)
-    }
-
-    fn loss(
-        &self,
-        sample: &Sample,
-        advantage: Tensor<2>,
-        target: Tensor<2>,
+    /// Drives for a horizon with actions `spread` by noise, and learns from it. Gives the mean metres
+    /// and crashes of a car in a step.
+    pub fn iterate(
+        &mut self,
+        learning_rate: f64,
         spread: f64,
-    ) -> Tensor<1> {
-        let (chosen, value) = self.driver.act_and_judge(&self.circuits, &sample.observation);
-        let needed_noise = (sample.chosen.clone() - chosen) / spread + sample.noise.clone();
-        let log_ratio = (squared_length(sample.noise.clone()) - squared_length(needed_noise)) / 2.0;
-        let ratio = log_ratio.clamp_max(2.0).exp();
-        let clipped = ratio.clone().clamp(1.0 - CLIP, 1.0 + CLIP) * advantage.clone();
-        mean((value - target).square() - (ratio * advantage).min_pair(clipped))
+        crash_cost: f64,
+    ) -> Result<[f64; 2], Error> {
+        let devices: Vec<Device> =
+            self.shares.iter().map(|share| share.circuits.device()).collect();
+        let frozen: Vec<Driver> =
+            devices.iter().map(|device| self.driver.valid().to_device(device)).collect();
+        let mut samples: Vec<Vec<Sample>> = devices.iter().map(|_| Vec::new()).collect();
+        for _ in 0..HORIZON {
+            for (number, share) in self.shares.iter_mut().enumerate() {
+                samples[number].push(share.drive(&frozen[number], spread));
+            }
+        }
+        let advantages: Vec<_> = (self.shares.iter().enumerate())
+            .map(|(number, share)| share.advantages(&frozen[number], &samples[number], crash_cost))
+            .collect();
+
+        let on_each = |value: Tensor<1>| -> Vec<Tensor<2>> {
+            devices.iter().map(|device| value.clone().unsqueeze().to_device(device)).collect()
+        };
+        let all = |number: usize| Tensor::cat(advantages[number].clone(), 1);
+        let centres = on_each(self.mean_of_all(all)?);
+        let variance =
+            self.mean_of_all(|number| (all(number) - centres[number].clone()).square())?;
+        let scales = on_each((variance + 1e-12).sqrt());
+
+        let mut driver = self.driver.clone();
+        for step in (0..HORIZON).map(|turn| turn * STRIDE % HORIZON) {
+            let gradients = parallel::gradients(&driver, &devices, |number, driver| {
+                let (share, sample) = (&self.shares[number], &samples[number][step]);
+                let advantage = advantages[number][step].clone();
+                let target = sample.value.clone() + advantage.clone();
+                let advantage = (advantage - centres[number].clone()) / scales[number].clone();
+                loss(driver, &share.circuits, sample, advantage, target, spread) * share.weight
+            })?;
+            driver = self.optimiser.step_multi(learning_rate, driver, gradients);
+        }
+
+        let figure = |of: fn(&Sample) -> Tensor<2>| {
+            self.mean_of_all(|number| Tensor::cat(samples[number].iter().map(of).collect(), 1))
+        };
+        let figures = vec![
+            figure(|sample| sample.progress.clone())?,
+            figure(|sample| sample.crashed.clone())?,
+        ];
+        let figures = read(Tensor::cat(figures, 0))?;
+        if !figures.iter().all(|figure| figure.is_finite()) {
+            return Err(Error::Device("an iteration gave figures that are not finite".into()));
+        }
+        self.driver = driver;
+        Ok([figures[0], figures[1]])
+    }
+
+    /// The mean over all cars of the `values` of each share.
+    fn mean_of_all(&self, values: impl Fn(usize) -> Tensor<2>) -> Result<Tensor<1>, Error> {
+        let weighed = |(number, share): (usize, &Share)| mean(values(number)) * share.weight;
+        let parts: Vec<_> = self.shares.iter().enumerate().map(weighed).collect();
+        let mut parts = parts.into_iter().map(|part| fetch(part, &self.home));
+        let first = parts.next().expect("there is a share")?;
+        parts.try_fold(first, |sum, part| Ok(sum + part?))
     }
 }
 
-fn advantages(samples: &[Sample], last_value: Tensor<2>) -> Vec<Tensor<2>> {
-    let mut ahead = last_value;
-    let mut advantages: Vec<_> = (samples.iter().rev())
-        .map(|sample| {
-            let advantage = sample.reward.clone()
-                + sample.goes_on.clone() * ahead.clone() * DISCOUNT
-                - sample.value.clone();
-            ahead = sample.value.clone() + advantage.clone() * TRACE;
-            advantage
-        })
-        .collect();
-    advantages.reverse();
-    advantages
+fn loss(
+    driver: &Driver,
+    circuits: &Circuits,
+    sample: &Sample,
+    advantage: Tensor<2>,
+    target: Tensor<2>,
+    spread: f64,
+) -> Tensor<1> {
+    let (chosen, value) = driver.act_and_judge(circuits, &sample.observation);
+    let needed_noise = (sample.chosen.clone() - chosen) / spread + sample.noise.clone();
+    let log_ratio = (squared_length(sample.noise.clone()) - squared_length(needed_noise)) / 2.0;
+    let ratio = log_ratio.clamp_max(2.0).exp();
+    let clipped = ratio.clone().clamp(1.0 - CLIP, 1.0 + CLIP) * advantage.clone();
+    mean((value - target).square() - (ratio * advantage).min_pair(clipped))
 }

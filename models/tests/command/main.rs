@@ -2,6 +2,8 @@
 
 mod race;
 mod raceline;
+#[cfg(feature = "remote")]
+mod serve;
 mod track;
 
 use std::path::Path;
@@ -18,12 +20,22 @@ struct Outcome {
     stderr: String,
 }
 
+fn command(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_burn-geometry"));
+    command.args(arguments).current_dir(folder).env_remove("BURN_GEOMETRY_TOKEN");
+    command
+}
+
+fn json(path: impl AsRef<Path>) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
 fn run(folder: &Path, arguments: &[&str]) -> Outcome {
-    let output = Command::new(env!("CARGO_BIN_EXE_burn-geometry"))
-        .args(arguments)
-        .current_dir(folder)
-        .output()
-        .unwrap();
+    finish(&mut command(folder, arguments))
+}
+
+fn finish(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(!stderr.contains("panicked"), "{stderr}");

@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use crate::{folder_with, run};
+use crate::{folder_with, json, run};
 
 /// A lap of 200 m by 80 m, with corners of 40 m radius, and 12 m wide.
 fn stadium() -> String {
@@ -13,10 +11,6 @@ fn stadium() -> String {
         format!("{},{},6,6\n", 40.0 * cosine + 60f64.copysign(cosine), 40.0 * sine)
     };
     (0..40).map(row).collect()
-}
-
-fn json(path: impl AsRef<Path>) -> Value {
-    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
 /// A run that format version 1 saved after two of its three iterations.
@@ -101,9 +95,14 @@ fn damaged_runs_and_impossible_jobs_are_refused() {
     refused("train --out .", "a run is already here");
     refused("eval --policy nowhere", "policy.bpk");
     refused("train --out other --cars 0", "tracks times cars must be 1 to");
-    refused("train --out other --resume", "policy.bpk");
+    refused("train --out other --resume", "training.json");
+    refused("train --out other --cars 1 --device flex", "need 1 to 1 devices, got 2");
     let policy = folder.path().join("run/policy.bpk");
     let whole = std::fs::read(&policy).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    std::fs::write(&policy, flipped).unwrap();
+    refused("eval --policy run", "fail their checksum");
     std::fs::write(&policy, &whole[..whole.len() / 2]).unwrap();
     refused("eval --policy run", "this is not a whole policy");
     refused("train --out run --resume", "this is not a whole policy");

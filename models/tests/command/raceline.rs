@@ -58,6 +58,7 @@ fn impossible_jobs_are_refused_and_lose_nothing() {
     refused(&["--margin", "-1"], "margin: must be a length of at least 0");
     refused(&["missing.csv"], "missing.csv: ");
     refused(&["--device", "tpu"], "the devices are auto, cuda");
+    refused(&["--device", "cuda:x"], "the devices are auto, cuda");
     if !cfg!(feature = "cuda") {
         refused(&["--device", "cuda"], "--features cuda");
     }

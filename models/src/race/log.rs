@@ -1,0 +1,138 @@
+//! A training run's options and learning curve, and the files that hold them.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::{CHART, LOG, TABLE, VERSION};
+use super::ppo::HORIZON;
+use crate::Error;
+use crate::output::write_atomically;
+use crate::plot::{self, Plot};
+
+const MOST_CARS: usize = 1 << 20;
+
+/// The sizes and seed of a training run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TrainOptions {
+    /// Sets the circuits, the first weights and all noise.
+    pub seed: u64,
+    /// The generated circuits.
+    pub tracks: usize,
+    /// The cars on each.
+    pub cars: usize,
+    /// The rounds of driving for 24 steps and learning from them.
+    pub iterations: usize,
+}
+
+impl TrainOptions {
+    /// Sizes that suit a GPU.
+    pub fn for_gpu() -> Self {
+        Self { seed: 0, tracks: 256, cars: 80, iterations: 220 }
+    }
+
+    /// Sizes that suit a few CPU cores.
+    pub fn for_cpu() -> Self {
+        Self { seed: 0, tracks: 32, cars: 32, iterations: 200 }
+    }
+
+    /// The options of the run in `folder`.
+    ///
+    /// # Errors
+    /// If its `training.json` is missing, damaged, or of a later version.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Log::load(folder.as_ref())?.options)
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let cause = if !(1..=MOST_CARS).contains(&self.tracks.saturating_mul(self.cars)) {
+            format!(
+                "tracks times cars must be 1 to {MOST_CARS}, got {} times {}",
+                self.tracks, self.cars
+            )
+        } else if !(1..=1_000_000).contains(&self.iterations) {
+            format!("iterations must be 1 to 1000000, got {}", self.iterations)
+        } else {
+            return Ok(());
+        };
+        Err(Error::input("training", None, cause))
+    }
+}
+
+/// A point of the learning curve. It is of cars whose actions have noise added.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Iteration {
+    /// Counted from 1.
+    pub number: usize,
+    /// The seconds of training so far, setting up included.
+    pub seconds: f64,
+    /// The mean progress along the road, in m/s.
+    pub speed: f64,
+    /// How often cars left the road, for each kilometre of progress.
+    pub crashes_per_km: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Log {
+    version: u32,
+    pub options: TrainOptions,
+    pub curve: Vec<Iteration>,
+}
+
+impl Log {
+    pub fn new(options: &TrainOptions) -> Result<Self, Error> {
+        options.check()?;
+        Ok(Self { version: VERSION, options: options.clone(), curve: Vec::new() })
+    }
+
+    pub fn load(folder: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+
+        let path = folder.join(LOG);
+        let (name, text) =
+            (path.display().to_string(), std::fs::read(&path).map_err(Error::io(&path))?);
+        let refuse =
+            |error: serde_json::Error| Error::input(&name, error.line() as u64, error.to_string());
+        let Header { version } = serde_json::from_slice(&text).map_err(refuse)?;
+        if version != VERSION {
+            let cause = format!("this log has version {version}, and this program reads {VERSION}");
+            return Err(Error::input(&name, None, cause));
+        }
+        let log: Self = serde_json::from_slice(&text).map_err(refuse)?;
+        log.options.check()?;
+        Ok(log)
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<(), Error> {
+        let text = serde_json::to_string(self).expect("the log is plain numbers");
+        write_atomically(&folder.join(LOG), text.as_bytes())
+    }
+
+    /// Writes the curve for people, as a table and a chart.
+    pub fn save_curve(&self, folder: &Path) -> Result<(), Error> {
+        let steps = self.options.tracks * self.options.cars * HORIZON;
+        let mut csv = String::from("iteration,steps,seconds,speed_m_per_s,crashes_per_km\n");
+        for Iteration { number, seconds, speed, crashes_per_km } in &self.curve {
+            let steps = number.saturating_mul(steps);
+            writeln!(csv, "{number},{steps},{seconds:.1},{speed:.3},{crashes_per_km:.4}")
+                .expect("a string takes any text");
+        }
+        write_atomically(&folder.join(TABLE), csv.as_bytes())?;
+        self.plot().save(folder.join(CHART))
+    }
+
+    pub fn plot(&self) -> Plot {
+        let series = |value: fn(&Iteration) -> f64| {
+            self.curve.iter().map(move |point| [point.number as f64, value(point)])
+        };
+        Plot::chart("Learning curve", "iteration")
+            .series("progress (m/s)", series(|point| point.speed), plot::BLUE)
+            .series("crashes per km", series(|point| point.crashes_per_km.min(50.0)), plot::ORANGE)
+    }
+}
