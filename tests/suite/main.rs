@@ -2,13 +2,17 @@
 
 mod bvh;
 mod capture;
+mod contract;
 mod cubic;
 mod curve;
+mod files;
 mod flag;
 mod frenet;
 mod geo;
 mod gradients;
 mod layers;
+mod limits;
+mod memory;
 mod misuse;
 mod ndimage;
 mod oracles;
@@ -17,6 +21,8 @@ mod pitfalls;
 mod race;
 mod raceline;
 mod rays;
+#[cfg(feature = "remote")]
+mod remote;
 mod schedules;
 mod sdf;
 mod support;

@@ -72,16 +72,10 @@ fn grids() {
     assert_panics("`values` must have a node on every axis", || {
         unit_grid(floats(&[], [1, 1, 0, 2]))
     });
-    #[allow(deprecated)]
-    let elsewhere = if device_name() == "flex" {
-        burn::tensor::Device::ndarray()
-    } else {
-        burn::tensor::Device::flex()
-    };
     assert_panics("sdf::sample: `values` must be on", || {
         sdf::sample(
             &unit_grid(values),
-            burn::tensor::Tensor::zeros([1, 1, 2], &elsewhere),
+            burn::tensor::Tensor::zeros([1, 1, 2], &another_device()),
             &Default::default(),
         )
     });

@@ -241,12 +241,13 @@ fn the_one_near_segment_is_found_at_every_index() {
 
 #[test]
 fn more_cubes_than_one_dispatch_axis_holds() {
-    let rows = 65_537;
-    let lines: Vec<f64> = (0..rows).flat_map(|row| [0.0, 0.0, 2.0 * row as f64, 0.0]).collect();
+    // Eight such rows share a cube.
+    let (rows, length) = (8 * 65_536 + 1, |row: usize| (row % 65_537) as f64);
+    let lines: Vec<f64> = (0..rows).flat_map(|row| [0.0, 0.0, 2.0 * length(row), 0.0]).collect();
     let resampled =
         curve::arc_resample(&Curves::open(floats(&lines, [rows, 2, 2])), 3, &Default::default());
     let expected: Vec<f64> =
-        (0..rows).flat_map(|row| [0.0, 0.0, row as f64, 0.0, 2.0 * row as f64, 0.0]).collect();
+        (0..rows).flat_map(|row| [0.0, 0.0, length(row), 0.0, 2.0 * length(row), 0.0]).collect();
     assert_values(&resampled.points, &expected, 0.02);
 
     // One point for all, so that no buffer passes WebGPU's 128 MiB.

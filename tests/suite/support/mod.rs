@@ -30,6 +30,11 @@ pub fn device() -> Device {
     device.autodiff()
 }
 
+#[allow(deprecated)]
+pub fn another_device() -> Device {
+    if device_name() == "flex" { Device::ndarray() } else { Device::flex() }
+}
+
 /// Reports a check as skipped, past the harness's capture of output.
 #[allow(clippy::explicit_write, reason = "the harness captures `eprintln!`")]
 pub fn skip(reason: &str) {
@@ -114,11 +119,13 @@ pub fn assert_panics<T>(message: &str, call: impl FnOnce() -> T) {
     let Err(panic) = catch_unwind(AssertUnwindSafe(call)) else {
         panic!("expected a panic with `{message}`");
     };
-    let text = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
-    assert!(text.is_some_and(|text| text.contains(message)), "expected `{message}` in {text:?}");
+    let text = panic_message(&*panic);
+    assert!(text.contains(message), "expected `{message}` in {text:?}");
+}
+
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default()
 }
 
 pub fn largest(values: &[f64]) -> f64 {

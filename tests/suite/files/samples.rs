@@ -1,0 +1,128 @@
+//! Files of each version of each format, as the release that brought it wrote them. They never change.
+
+use burn::module::{ModuleVisitor, Param};
+use burn::prelude::*;
+use burn_geometry::Padding;
+use burn_geometry::bvh::{DistanceOptions, Geometries, Kind, NearestOptions, Part, RayOptions};
+use burn_geometry::curve::{
+    ArcLengthOptions, FrameOptions, FrenetOptions, InterpolateOptions, ResampleOptions,
+};
+use burn_geometry::ndimage::{FilterOptions, Mode, Rotation, SplineOptions, Zoom};
+use burn_geometry::sdf::{Interpolation, Outside, SampleOptions, SdfGrid, TransformOptions};
+use burn_geometry_models::layers::{
+    FreeFormConfig, LearnedSdfConfig, ResampleConfig, SdfFeaturesConfig,
+};
+use burn_geometry_models::race::RaceConfig;
+
+use super::{File, describe_grid, describe_set};
+use crate::support::*;
+
+macro_rules! sample {
+    ($($name:tt)*) => {
+        include_bytes!(concat!("../../stored/1/", $($name)*))
+    };
+}
+
+pub const VOLUMES: &[u8] = sample!("volumes.safetensors");
+pub const PADDED: &[u8] = sample!("padded.safetensors");
+pub const RAGGED: &[u8] = sample!("ragged.safetensors");
+pub const SPLINE_OPTIONS: &[u8] = sample!("SplineOptions.json");
+
+/// Eighths that count up from 0.
+fn rising<const D: usize>(shape: [usize; D]) -> Tensor<D> {
+    floats(
+        &(0..shape.iter().product()).map(|place: usize| place as f64 / 8.0).collect::<Vec<_>>(),
+        shape,
+    )
+}
+
+pub fn volumes() -> SdfGrid {
+    SdfGrid::new(rising([2, 1, 2, 3, 4]), rising([2, 3]), floats(&[0.5, 1.0, 2.0], [1, 3]))
+        .with_interpolation(Interpolation::Cubic)
+}
+
+const VERTICES: [f64; 16] =
+    [0.0, 0.0, 5.0, 0.0, 5.0, 4.0, 0.0, 4.0, 1.0, 1.0, 3.0, 1.0, 2.0, 3.0, 4.5, 2.0];
+
+pub fn padded() -> Geometries {
+    Geometries::multipart(floats(&VERTICES, [1, 2, 4, 2]), Kind::Ring)
+        .with_counts(ints(&[4, 3]).reshape([1, 2]))
+}
+
+pub fn ragged() -> Geometries {
+    let kinds = [Kind::Segments, Kind::Points, Kind::Ring, Kind::Line, Kind::Loop];
+    let parts = kinds
+        .into_iter()
+        .zip([2, 2, 4, 3, 5])
+        .map(|(kind, vertices)| Part::new(kind, vertices))
+        .collect::<Vec<_>>();
+    Geometries::ragged(floats(&VERTICES.repeat(2), [16, 2]), &[&parts[..2], &[], &parts[2..]])
+}
+
+#[test]
+fn grids_and_sets_of_version_1() {
+    let grid = SdfGrid::load(&File::with(VOLUMES).path, &device()).unwrap();
+    assert_eq!(describe_grid(&grid), describe_grid(&volumes()));
+    for (bytes, expected) in [(PADDED, padded()), (RAGGED, ragged())] {
+        let set = Geometries::load(&File::with(bytes).path, &device()).unwrap();
+        assert_eq!(describe_set(&set), describe_set(&expected));
+    }
+}
+
+#[test]
+fn options_and_configs_of_version_1() {
+    macro_rules! assert_stored {
+        ($($name:ident::$new:ident $arguments:tt $(.$with:ident($value:expr))*;)*) => {
+            $(
+            let file = File::with(sample!(stringify!($name), ".json"));
+            let expected = $name::$new $arguments $(.$with($value))*;
+            assert_eq!(format!("{:?}", $name::load(&file.path).unwrap()), format!("{expected:?}"));
+        )*};
+    }
+    assert_stored! {
+        ArcLengthOptions::default().with_padding(Padding::Zero);
+        ResampleOptions::default().with_table(true).with_padding(Padding::Zero);
+        InterpolateOptions::default().with_tangents(false).with_table(true);
+        FrameOptions::default().with_padding(Padding::Zero);
+        FrenetOptions::default().with_padding(Padding::Zero);
+        NearestOptions::default().with_signed(true).with_points(false);
+        RayOptions::default().with_range(0.1).with_normals(false);
+        DistanceOptions::default().with_points(false);
+        SampleOptions::default().with_outside(Outside::Extend);
+        TransformOptions::default().with_signed(false);
+        SplineOptions::default().with_order(5).with_mode(Mode::GridWrap).with_cval(NAN).with_prefilter(false);
+        FilterOptions::default().with_order(2).with_mode(Mode::Reflect);
+        Zoom::by([0.5, 3.0]).with_grid_mode(true);
+        Rotation::degrees(30.0).with_axes([-1, 0]).with_reshape(false);
+        FreeFormConfig::new(vec![2, 3], 4.0).with_batch(2);
+        LearnedSdfConfig::new(vec![2, 3], vec![0.0, -1.0], vec![1.0, 2.0]).with_cubic(true);
+        ResampleConfig::new(7).with_closed(true);
+        SdfFeaturesConfig::new(3, 5).with_reach(2.5);
+        RaceConfig::new(4).with_beams(9).with_margin(0.5).with_retries(0.25).with_wear(0.1).with_fade(0.2).with_seed(3);
+    }
+}
+
+#[test]
+fn weights_of_version_1() {
+    /// Counts the parameters, each of which must be rising.
+    struct Rising(usize);
+
+    impl ModuleVisitor for Rising {
+        fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
+            assert_eq!(read(&param.val()), read(&rising(param.dims())));
+            self.0 += 1;
+        }
+    }
+
+    fn parameters(module: impl Module, bytes: &[u8]) -> usize {
+        let mut rising = Rising(0);
+        module.load_file(File::with(bytes).path.clone()).visit(&mut rising);
+        rising.0
+    }
+    let deformation = FreeFormConfig::new(vec![2, 3], 4.0).init::<4>(&device());
+    let field = LearnedSdfConfig::new(vec![2, 3], vec![0.0; 2], vec![1.0; 2]).init(&device());
+    let probes = SdfFeaturesConfig::new(3, 5).init(&device());
+    assert_eq!(parameters(deformation, sample!("FreeForm.bpk")), 1);
+    assert_eq!(parameters(field, sample!("LearnedSdf.bpk")), 2);
+    assert_eq!(parameters(probes, sample!("SdfFeatures.bpk")), 1);
+}
