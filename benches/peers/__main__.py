@@ -56,9 +56,13 @@ def run_peer(peer: Peer, inputs: Arrays) -> PeerResult:
     )
 
 
-def compare(workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult]) -> Row:
+def compare(
+    workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult], expected: Arrays
+) -> Row:
     """The row of one workload on one device. Replay counts for us only if every peer has it."""
     others = {peer.name: peer.results for peer in peers}
+    if expected:
+        others["the reference"] = expected
     for key, array in results.items():
         name, _, result = key.rpartition("/")
         if name:
@@ -94,6 +98,8 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
         return []
     peers = [] if options.ours_only else workload.cpu_peers if on_cpu else workload.gpu_peers
     peer_results = [run_peer(peer, inputs) for peer in peers]
+    reference = None if options.ours_only else workload.reference
+    expected = dict(reference(inputs)()) if reference else {}
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         source, target = f"{folder}/inputs", f"{folder}/outputs"
@@ -101,15 +107,15 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
         for device in devices:
             command = [program, "--device", device, workload.family or workload.name, source]
             alone = options.ours_only or not workload.has_stock
-            compares = bool(peers) or not alone
+            compares = not options.ours_only
             timed = command + [target] * compares + ["--ours-only"] * alone
-            timed += ["--latency"] * workload.name.endswith("-small")
+            timed += ["--latency"] * (workload.size == "small")
+            timed += ["--deterministic"] * (workload.trains and compares and not on_cpu)
             ours = json.loads(subprocess.run(timed, check=True, stdout=subprocess.PIPE).stdout)
-            if options.profile and device == "cuda" and workload.has_stock and peers:
+            if options.profile and device == "cuda" and workload.size == "round" and peers:
                 ours["profile"] = profile.longest_kernel([*command, "--once"])
-            rows.append(
-                compare(workload, ours, load_file(target) if compares else {}, peer_results)
-            )
+            results = load_file(target) if compares else {}
+            rows.append(compare(workload, ours, results, peer_results, expected))
             print(describe(rows[-1]))
     return rows
 

@@ -88,6 +88,12 @@ def shapely_nearest(arrays: Arrays) -> Run:
     return run
 
 
+def train_inputs(scale: float) -> Arrays:
+    arrays = nearest_inputs(scale)
+    weights = np.random.default_rng(1).random(arrays["points"].shape[:2], np.float32)
+    return arrays | {"weights": weights - np.float32(0.5)}
+
+
 WORKLOADS = [
     Workload(
         "nearest",
@@ -105,4 +111,5 @@ WORKLOADS = [
         {"distance": 1e-5},
         family="nearest",
     ),
+    Workload("nearest-train", train_inputs, [], [], {"by_walls": 1e-4}),
 ]

@@ -11,7 +11,7 @@ from . import sizes
 from .__main__ import Row, write_atomically
 
 DOCS = Path(__file__).parents[2] / "docs"
-VARIANTS = [workload.name for workload in sizes.WORKLOADS]
+VARIANTS = {workload.name: workload.size for workload in sizes.WORKLOADS}
 Rows = dict[str, Row]
 
 
@@ -96,7 +96,11 @@ def gpu_tables() -> dict[str, str]:
         times += [row["flushed_us"], row["bare_us"], row["replay_us"]]
         return [name, *map(number, times)]
 
-    smalls = [name for name in VARIANTS if name.endswith("-small")]
+    def repeatable(name: str) -> list[str]:
+        times = [(rows[name]["deterministic_us"], fastest(rows[name])) for rows in (cuda, wgpu)]
+        return [name, *(cell for pair in times for cell in (number(pair[0]), ratio(*pair)))]
+
+    smalls = [name for name, size in VARIANTS.items() if size == "small"]
     return {
         "cuda": table(
             "Workload<|Ours|Peers<|Speed-up|Ours, eager|Stock|Copies|Limit<",
@@ -109,6 +113,10 @@ def gpu_tables() -> dict[str, str]:
         "costs": table(
             "Workload<|Memory, MB|Over its tensors|Tenfold work|`cuda-cpp`|First call, ms",
             (costs(*each) for each in round_rows(cuda)),
+        ),
+        "deterministic": table(
+            "Workload<|CUDA|Over the default|WGPU|Over the default",
+            (repeatable(name) for name, row in cuda.items() if "deterministic_us" in row),
         ),
         "sizes": table(
             "Workload<|Ours|Over the round size|Peers<",

@@ -2,32 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from . import bvh, curve, edt, ndimage, rays, sdf
-from .workload import Arrays, Peer, Workload
+from .workload import Arrays, Peer, Run, Workload
 
 ROUND: dict[str, Workload] = {
     each.name: each for family in (curve, sdf, bvh, rays, edt, ndimage) for each in family.WORKLOADS
 }
 
 
-def variant(
-    name: str, family: str, inputs: Callable[[float], Arrays], peers: list[Peer] | None = None
-) -> Workload:
-    """`peers` replace those that would have to be compiled again for these sizes."""
+def variant(name: str, family: str, inputs: Callable[[float], Arrays], **changes: Any) -> Workload:
     like = ROUND.get(family, ROUND["resample"])
-    peers = like.gpu_peers if peers is None else peers
-    return replace(
-        like,
-        name=name,
-        family=family,
-        inputs=inputs,
-        gpu_peers=peers,
-        cpu_peers=[],
-        has_stock=False,
-    )
+    like = replace(like, cpu_peers=[], has_stock=False, size="other")
+    return replace(like, name=name, family=family, inputs=inputs, **changes)
+
+
+def numpy_resample(arrays: Arrays) -> Run:
+    """A ragged loop is a full one that waits at its start."""
+    points = arrays["loops"]
+    if "counts" in arrays:
+        is_real = np.arange(points.shape[1]) < arrays["counts"][:, None]
+        points = np.where(is_real[..., None], points, points[:, :1])
+    return curve.numpy_resample({"loops": points})
+
+
+# The peers of these would have to be compiled again for each size.
+BY_NUMPY: dict[str, Any] = {"gpu_peers": [], "reference": numpy_resample}
+BY_STOCK: dict[str, Any] = {"gpu_peers": [], "has_stock": True}
 
 
 def loops(rows: int, size: int) -> Callable[[float], Arrays]:
@@ -60,14 +64,14 @@ def small_picture(_scale: float) -> Arrays:
 
 
 WORKLOADS = [
-    variant("resample-odd", "resample", loops(65281, 257), []),
-    variant("resample-ragged", "resample-ragged", ragged_loops, []),
-    variant("resample-short", "resample", loops(2**20, 16), []),
-    variant("resample-long", "resample", long_loop, []),
+    variant("resample-odd", "resample", loops(65281, 257), **BY_NUMPY),
+    variant("resample-ragged", "resample-ragged", ragged_loops, **BY_NUMPY),
+    variant("resample-short", "resample", loops(2**20, 16), **BY_NUMPY),
+    variant("resample-long", "resample", long_loop, **BY_NUMPY),
     variant("sdf-odd", "sdf", lambda scale: sdf.inputs(scale * 0.999, 129)),
     variant("sdf-coherent", "sdf", sdf.coherent_inputs),
-    variant("nearest-odd", "nearest", odd_nearest, []),
-    variant("rays-odd", "rays", odd_rays, []),
+    variant("nearest-odd", "nearest", odd_nearest, **BY_STOCK),
+    variant("rays-odd", "rays", odd_rays, **BY_STOCK),
     variant("edt-odd", "edt", lambda scale: edt.inputs(scale * (257 / 256) ** 3)),
     variant("warp-1-odd", "warp-1", lambda scale: ndimage.volume(scale * (255 / 256) ** 3)),
     variant("zoom-3-odd", "zoom-3", lambda scale: ndimage.square(scale * (2047 / 2048) ** 2)),
@@ -75,8 +79,9 @@ WORKLOADS = [
         "resample-small",
         "resample",
         lambda _: {"loops": curve.loops(16, 256)},
-        [Peer("PyTorch", curve.eager, "torch")],
+        gpu_peers=[Peer("PyTorch", curve.eager, "torch")],
+        size="small",
     ),
-    variant("sdf-small", "sdf", lambda _: sdf.inputs(2**-12)),
-    variant("warp-2d-small", "warp-2d", small_picture),
+    variant("sdf-small", "sdf", lambda _: sdf.inputs(2**-12), size="small"),
+    variant("warp-2d-small", "warp-2d", small_picture, size="small"),
 ]

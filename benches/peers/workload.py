@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,14 @@ class Workload:
     """The name of our side's code, if it is not the workload's."""
     has_stock: bool = True
     """Whether to time the same op composed from Burn's own."""
+    size: Literal["round", "other", "small"] = "round"
+    """Round sizes are profiled, and small ones are timed beside a bare Burn op."""
+    reference: Callable[[Arrays], Run] | None = None
+    """Gives the results to check against, untimed, where no peer does."""
+
+    @property
+    def trains(self) -> bool:
+        return any(name.startswith("by_") for name in self.tolerances)
 
 
 def disagreement(workload: Workload, ours: Arrays, theirs: Arrays) -> str | None:

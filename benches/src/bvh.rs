@@ -2,7 +2,7 @@ use burn::prelude::*;
 use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, RayOptions, SegmentBvh};
 
 use crate::Workload;
-use crate::data::{Inputs, output};
+use crate::data::{Inputs, output, weighted_sum};
 
 /// The queries that brute force takes at once, to bound its memory.
 const CHUNK: usize = 1 << 13;
@@ -47,6 +47,22 @@ pub fn nearest(inputs: &Inputs) -> Workload {
         vec![output("distance", Tensor::cat(distances.collect(), 0))]
     };
     Workload::new(Box::new(ours), Some(Box::new(stock)))
+}
+
+/// Some 500 points send their gradients to each vertex.
+pub fn nearest_train(inputs: &Inputs) -> Workload {
+    let (walls, points) = (inputs.tensor::<4, Float>("walls"), inputs.tensor::<3, Float>("points"));
+    let weights = inputs.tensor::<2, Float>("weights");
+    let ours = move || {
+        let walls = walls.clone().autodiff().require_grad();
+        let bvh = SegmentBvh::new(&Geometries::multipart(walls.clone(), Kind::Loop));
+        let found =
+            bvh::nearest(&bvh, points.clone(), &NearestOptions::default().with_points(false));
+        let loss = weighted_sum(found.distances, &weights);
+        let gradient = walls.grad(&loss.backward()).expect("the walls are tracked");
+        vec![output("by_walls", gradient), output("loss", loss)]
+    };
+    Workload::new(Box::new(ours), None)
 }
 
 pub fn rays(inputs: &Inputs) -> Workload {

@@ -10,8 +10,6 @@ use burn::tensor::kind::Basic;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::Run;
-
 const DTYPES: [(Dtype, DType); 5] = [
     (Dtype::F32, DType::F32),
     (Dtype::F64, DType::F64),
@@ -77,14 +75,16 @@ pub fn output<const D: usize, K: Basic + 'static>(
 pub fn write<'a>(
     path: &Path,
     ours: Vec<Output>,
-    others: impl Iterator<Item = (&'a str, &'a Run)>,
+    others: impl Iterator<Item = (&'a str, Vec<Output>)>,
 ) -> Result<(), Box<dyn Error>> {
     let read = |prefix: String| {
         move |output: Output| (format!("{prefix}{}", output.name), (output.read)())
     };
     let mut arrays: Vec<_> = ours.into_iter().map(read(String::new())).collect();
 
-    arrays.extend(others.flat_map(|(name, run)| run().into_iter().map(read(format!("{name}/")))));
+    arrays.extend(
+        others.flat_map(|(name, results)| results.into_iter().map(read(format!("{name}/")))),
+    );
     let mut views = Vec::new();
     for (name, array) in &arrays {
         let (dtype, _) =

@@ -11,6 +11,7 @@ mod timing;
 
 use std::path::PathBuf;
 
+use burn_geometry::with_deterministic_gradients;
 use burn_geometry_models::device::DeviceChoice;
 use clap::Parser;
 
@@ -44,6 +45,9 @@ struct Arguments {
     /// Also times one of Burn's own ops on few numbers.
     #[arg(long)]
     latency: bool,
+    /// Also times it with deterministic gradients.
+    #[arg(long)]
+    deterministic: bool,
     /// Calls it once and stops, for a profiler.
     #[arg(long)]
     once: bool,
@@ -63,6 +67,7 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "sdf" => sdf::sample(inputs),
         "sdf-train" => sdf::sample_train(inputs),
         "nearest" => bvh::nearest(inputs),
+        "nearest-train" => bvh::nearest_train(inputs),
         "rays" => bvh::rays(inputs),
         "pairs" => pairs::distances(inputs),
         "edt" => sdf::transform(inputs),
@@ -98,7 +103,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if let Some(outputs) = &arguments.outputs {
         let stock = stock.iter().map(|run| ("stock Burn", run));
         let others = stock.chain(peer.iter().map(|(name, run)| (*name, run)));
-        data::write(outputs, results, others.filter(|_| !arguments.ours_only))?;
+        let others = others.filter(|_| !arguments.ours_only).map(|(name, run)| (name, run()));
+        let repeatable = arguments.deterministic.then(|| with_deterministic_gradients(&ours));
+        data::write(
+            outputs,
+            results,
+            others.chain(repeatable.map(|results| ("deterministic", results))),
+        )?;
     } else {
         drop(results);
     }
@@ -115,6 +126,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "bytes": bytes,
         "peak_bytes": allocated.map(|allocated| allocated + inputs.bytes()),
     });
+    if arguments.deterministic {
+        let run = || with_deterministic_gradients(&ours);
+        let replay_us = timing::replayed(&device, &run).unwrap_or(f64::INFINITY);
+        report["deterministic_us"] = replay_us.min(timing::queued(&device, &run)).into();
+    }
     if arguments.latency {
         report["bare_us"] = timing::bare(&device).into();
     }
