@@ -34,7 +34,7 @@ impl Buffer {
     }
 
     /// A sum whose rows belong to the launch's rows if `disjoint`, which spares the CPU a copy of
-    /// it for each thread.
+    /// it for each thread when there are rows enough.
     pub(crate) fn row_sum<R: Real>(&self, disjoint: bool) -> Sum<R> {
         Sum(self.view(if disjoint { Role::RowSum } else { Role::Sum }))
     }
@@ -129,12 +129,15 @@ impl<R: Real> SumExpand<R> {
 }
 
 /// The 32-bit limbs of a fixed-point sum. A cell is the largest term's bits, then these, lowest
-/// first. The top limb takes carries; the others hold 31 or 63 bits below the largest term.
+/// first. The top limb takes carries; the others hold 31 or 63 bits below the largest term. Each
+/// is signed, so that a sum near zero does not carry whenever it changes sign.
 pub fn limbs(element: Dtype) -> usize {
     1 + element.size() / 4
 }
 
 const LIMB: f32 = 4_294_967_296.0;
+const ALL_BITS: u32 = 0xffff_ffff;
+const SIGN_BIT: u32 = 0x8000_0000;
 const INFINITY_BITS: u32 = 0x7f80_0000;
 
 #[cube]
@@ -148,20 +151,20 @@ fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] lim
         .fetch_max(u32::reinterpret(R::to_single(term)) & 0x7fff_ffff);
 }
 
-/// The biased exponent of a cell's unit, kept where it and its reciprocal are both normal.
+/// The biased exponent of a cell's unit, which is that of a normal number.
 #[cube]
 fn unit_exponent(largest: u32) -> u32 {
-    clamp(largest >> 23, 1u32, 253u32)
+    clamp(largest >> 23, 1u32, 254u32)
 }
 
 #[cube]
 fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
     let first = cell * (limbs + 1);
     let exponent = unit_exponent(words[checked(words, first)].load());
-    let scale = R::from_single(f32::reinterpret((254 - exponent) << 23));
+    let scale = R::from_single(f32::reinterpret((255 - exponent) << 23));
     let negative = term < R::new(0.0f32);
     // Below 1, so that each multiplication by `LIMB` yields one digit.
-    let mut fraction = R::absolute(term) * scale * R::new(0.5f32);
+    let mut fraction = R::absolute(term) * scale * R::new(0.25f32);
     #[unroll]
     for place in 0..limbs - 1 {
         let shifted = min(fraction, R::new(1.0f32)) * R::new(LIMB);
@@ -172,13 +175,10 @@ fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] l
         for above in 0..place + 2 {
             let word = first + limbs - 1 - place + above;
             if digit != 0 {
-                if negative {
-                    digit = u32::cast_from(words[checked(words, word)].fetch_sub(digit) < digit);
-                } else {
-                    digit = u32::cast_from(
-                        words[checked(words, word)].fetch_add(digit) > 0xffff_ffffu32 - digit,
-                    );
-                }
+                let addend = select(negative, (digit ^ ALL_BITS) + 1, digit);
+                let above_least = words[checked(words, word)].fetch_add(addend) ^ SIGN_BIT;
+                let room = select(negative, above_least, above_least ^ ALL_BITS);
+                digit = u32::cast_from(digit > room);
             }
         }
     }
@@ -198,18 +198,14 @@ arguments! {
 impl<R: Real> Item for Settle<R> {
     fn run(args: &Self, _row: usize, item: usize) {
         let largest = args.cells.at(item, 0usize);
-        let negative = args.cells.at(item, args.limbs) >> 31 == 1;
-        let mut carry = negative;
         let mut total = R::new(0.0f32);
         #[unroll]
         for place in 0..args.limbs {
-            let limb = args.cells.at(item, place + 1);
-            let magnitude = select(negative, limb ^ 0xffff_ffffu32, limb) + u32::cast_from(carry);
-            carry = carry && magnitude == 0;
-            total = total * R::new(1.0f32 / LIMB) + R::cast_from(magnitude);
+            let limb = args.cells.at(item, place + 1) as i32;
+            total = total * R::new(1.0f32 / LIMB) + R::cast_from(limb);
         }
         let unit = R::from_single(f32::reinterpret(unit_exponent(largest) << 23));
-        let sum = select(negative, -total, total) * R::new(2.0f32) * unit;
+        let sum = total * R::new(2.0f32) * unit;
         args.sums.set_of(item, select(largest >= INFINITY_BITS, R::not_a_number(), sum));
     }
 }
