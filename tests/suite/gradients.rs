@@ -315,7 +315,8 @@ fn frenet_coordinates() {
                 let [along, across] = [2, 3].map(|input| inputs[input].clone().reshape([2, 8]));
                 let found = curve::project(&paths, points.clone(), &options);
                 let near = curve::project_near(&paths, points, along.clone(), 2.0, &options);
-                let progress = curve::progress(&paths, along.clone(), across.clone());
+                let progress =
+                    curve::progress(&paths, along.clone(), across.clone(), &Default::default());
                 let back = curve::unproject(&paths, along, across, &options);
                 let scalars =
                     [found.arc_lengths, found.offsets, near.arc_lengths, near.offsets, progress]

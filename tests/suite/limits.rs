@@ -24,7 +24,7 @@ fn a_grid_that_is_too_large() {
     assert_panics("`the result` must have at most 2^40 elements", || bake(1 << 24));
     // Four terabytes, which is within that limit.
     match device_name().as_str() {
-        "remote" => skip("the largest buffer: a client does not know the server's"),
+        "remote" => skip("the largest buffer: the server checks it, and closes the connection"),
         "flex" | "ndarray" => assert_panics("must fit in this machine's memory", || bake(1 << 20)),
         _ => assert_panics("this device", || bake(1 << 20)),
     }

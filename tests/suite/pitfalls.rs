@@ -78,6 +78,18 @@ fn deterministic_gradients_repeat_bit_for_bit() {
 }
 
 #[test]
+fn deterministic_sums_reach_the_ends_of_the_range() {
+    for terms in [[3e38, -1e38], [-2e-37, 5e-37], [-7.0, 1e-3]] {
+        let values = floats(&[0.0, 0.0], [1, 1, 1, 2]).require_grad();
+        let sampled = with_deterministic_gradients(|| {
+            sdf::sample(&unit_grid(values.clone()), row(&[[0.0; 2]; 2]), &Default::default())
+        });
+        let sums = gradient((sampled * floats(&terms, [1, 2, 1])).sum(), &values);
+        assert_close(&sums, &[terms[0] + terms[1], 0.0], 1e-6 * largest(&terms));
+    }
+}
+
+#[test]
 fn a_loss_on_the_spatial_gradient_differentiates() {
     let values = floats(&[0.0, 0.0, 0.0, 1.0], [1, 1, 2, 2]).require_grad();
     let points = row(&[[0.25, 0.5]]).require_grad();
@@ -349,7 +361,10 @@ fn empty_queries_give_empty_results() {
                 .dims(),
             [rows, count]
         );
-        assert_eq!(curve::progress(&paths, along.clone(), along.clone()).dims(), [rows, count]);
+        assert_eq!(
+            curve::progress(&paths, along.clone(), along.clone(), &Default::default()).dims(),
+            [rows, count]
+        );
         assert_eq!(
             curve::unproject(&paths, along.clone(), along, &Default::default()).dims(),
             [rows, count, 2]

@@ -2,6 +2,7 @@
 
 use burn::prelude::*;
 use burn_geometry::bvh::{self, Geometries, Kind, Part, SegmentBvh};
+use burn_geometry::curve::{self, Curves};
 use burn_geometry::ndimage::{self, SplineOptions};
 use burn_geometry::sdf::{self, SdfGrid};
 use burn_geometry::with_deterministic_gradients;
@@ -132,10 +133,10 @@ fn many_poses_see_what_they_do_in_small_calls() {
     let mut random = Random::new(93);
     let walls =
         SegmentBvh::new(&Geometries::new(row(&random.star(150, [0.0; 2], 9.0)), Kind::Loop));
-    let mut poses = random.numbers(2 * 4203 * 3, -5.0, 5.0);
+    let mut poses = random.numbers(2 * 9001 * 3, -5.0, 5.0);
     poses[5..8].copy_from_slice(&[NAN, 1e30, INF]);
-    let (poses, angles) = (floats(&poses, [2, 4203, 3]), random.tensor([9], -3.0, 3.0));
-    let [whole, parts] = [4203, 1000].map(|size| {
+    let (poses, angles) = (floats(&poses, [2, 9001, 3]), random.tensor([9], -3.0, 3.0));
+    let [whole, parts] = [9001, 1000].map(|size| {
         let scan = |poses| bvh::lidar(&walls, poses, angles.clone(), &Default::default()).distances;
         read(&Tensor::cat(poses.clone().split(size, 1).into_iter().map(scan).collect(), 1))
     });
@@ -164,4 +165,31 @@ fn a_gradient_by_a_large_grid_is_the_sum_of_those_of_small_calls() {
         )
     });
     assert_close(&whole, &parts, 1e-5 * largest(&parts));
+}
+
+/// With room for thousands of points, each row has a cube or more to itself.
+#[test]
+fn short_rows_that_share_a_cube_do_not_disturb_each_other() {
+    const ROWS: usize = 37;
+    let mut random = Random::new(95);
+    for size in [23, 79, 159] {
+        let mut points: Vec<_> = (0..ROWS).map(|_| random.star(size, [0.0; 2], 5.0)).collect();
+        (points[1][4], points[10][0], points[36][2]) = ([NAN, 0.0], [0.0, INF], [NAN; 2]);
+        points[18].fill([NAN; 2]);
+        let counts =
+            ints(&(0..ROWS).map(|row| (size - row * 7 % (size + 1)) as i64).collect::<Vec<_>>());
+        let active = bools(&(0..ROWS).map(|row| row % 5 != 2).collect::<Vec<_>>());
+        let (old, weights) =
+            (random.tensor([ROWS, 3, 2], -1.0, 1.0), random.tensor([ROWS, 11, 2], -1.0, 1.0));
+        let [short, long] = [size, 2400].map(|capacity| {
+            points.iter_mut().for_each(|row| row.resize(capacity, [0.0; 2]));
+            let leaf = floats(points.concat().as_flattened(), [ROWS, capacity, 2]).require_grad();
+            let result = curve::arc_resample(&Curves::closed(old.clone()), 11, &Default::default())
+                .update(&Curves::closed(leaf.clone()).with_counts(counts.clone()), active.clone());
+            let loss = (result.points.clone() * weights.clone()).sum() + result.lengths.sum();
+            [read(&result.points), read(&leaf.grad(&loss.backward()).unwrap().narrow(1, 0, size))]
+        });
+        assert_close(&short[0], &long[0], 1e-4);
+        assert_close(&short[1], &long[1], 1e-3 * largest(&long[1]));
+    }
 }

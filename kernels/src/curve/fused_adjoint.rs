@@ -8,10 +8,16 @@ use super::sample_adjoint::{Incoming, Pull};
 use super::shared_rows::{Loaded, Seat, SharedRows};
 use crate::prelude::*;
 
+/// With more samples than both of these, a few units would be left with a long loop.
+const SAMPLES_PER_POINT: usize = 16;
+const FEW_SAMPLES: usize = 768;
+
 /// Runs the backward pass if this schedule suits it.
 pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
     let dimensions = pass.inputs.points.dim(2);
-    let Some(gpu) = exec.gpu.as_ref().filter(|_| op.rule != Rule::Given) else { return false };
+    let most_samples = FEW_SAMPLES.max(SAMPLES_PER_POINT * pass.inputs.points.dim(1));
+    let suits = op.rule != Rule::Given && op.slots <= most_samples;
+    let Some(gpu) = exec.gpu.as_ref().filter(|_| suits) else { return false };
     let Some(rows) = SharedRows::<R>::new(op, gpu, &pass.inputs, 2 + dimensions) else {
         return false;
     };

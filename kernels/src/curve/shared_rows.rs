@@ -10,9 +10,7 @@ use crate::prelude::*;
 /// The units of a team, and the slots of each.
 const SHAPES: [(usize, usize); 7] =
     [(8, 3), (16, 5), (32, 5), (64, 5), (128, 5), (256, 5), (256, 9)];
-/// With more samples than both of these, a few units would be left with a long loop.
-const SAMPLES_PER_POINT: usize = 8;
-const FEW_SAMPLES: usize = 768;
+const SAMPLES_PER_SLOT: usize = 8;
 
 arguments! {
     pub struct SharedRows<R: Real> {
@@ -36,13 +34,12 @@ impl<R: Real> SharedRows<R> {
         floats: usize,
     ) -> Option<Self> {
         let (count, len) = (op.rows(inputs), inputs.points.dim(1) + 1);
-        let needed = len.max(op.slots.div_ceil(SAMPLES_PER_POINT));
+        let needed = len.max(op.slots.div_ceil(SAMPLES_PER_SLOT));
         let shapes = SHAPES.map(|(units, per_unit)| TeamShape { units, per_unit });
         let shape = shapes.into_iter().find(|shape| shape.capacity() >= needed)?;
         let teams = (gpu.limits.least_units / shape.units).max(1);
         let suits = Maps::new(&inputs.index, inputs.points.dim(0)).are_disjoint(count)
             && inputs.points.is_present()
-            && op.slots <= FEW_SAMPLES.max(SAMPLES_PER_POINT * len)
             && shape.fits(gpu, teams * (4 + floats * R::DTYPE.size()));
         suits.then(|| Self {
             lines: Polylines::new(&inputs.points, &inputs.counts, &inputs.active, op.closed),
@@ -127,15 +124,10 @@ impl<R: Real> SharedRows<R> {
             total += all_arcs.at(0usize, (team + 1) * capacity - 1);
         }
         if self.planner.drops.runtime() && !is_finite::<R>(total) {
-            size = self.compact(seat, &kept, &arcs, &ends);
-            compacted = true;
-            self.measure(
-                Line { row, size, compacted: true, closed },
-                &kept,
-                &arcs,
-                &ends,
-                seat.unit,
-            );
+            // A row with a finite length only keeps the others company.
+            compacted = !is_finite::<R>(arcs.at(0usize, capacity - 1));
+            size = select(compacted, self.compact(seat, &kept, &arcs, &ends), size);
+            self.measure(Line { row, size, compacted, closed }, &kept, &arcs, &ends, seat.unit);
         }
         let length = arcs.at(0usize, capacity - 1);
         Loaded::<R> { line: Line { row, size, compacted, closed }, length, kept, arcs, ends }

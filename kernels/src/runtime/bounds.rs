@@ -49,14 +49,35 @@ pub mod checked {
         list: &NativeExpand<[E]>,
         index: NativeExpand<usize>,
     ) -> NativeExpand<usize> {
-        WORD.get().map_or(index, |word| validated::expand::<E>(scope, list, index, &word.into()))
+        if let Some(word) = WORD.get() {
+            validate::expand::<E>(scope, list, index, &word.into());
+        }
+        index
+    }
+}
+
+/// Under validation, checks an offset into a part of `len` items, whose lanes lie `stride` apart.
+pub fn check_part(
+    scope: &Scope,
+    offset: NativeExpand<usize>,
+    stride: NativeExpand<usize>,
+    len: usize,
+) {
+    if let Some(word) = WORD.get() {
+        validate_part::expand(scope, offset, stride, &word.into(), len);
     }
 }
 
 #[cube]
-fn validated<E: CubePrimitive>(list: &[E], index: usize, word: &[Atomic<u32>]) -> usize {
+fn validate<E: CubePrimitive>(list: &[E], index: usize, word: &[Atomic<u32>]) {
     if index >= list.len() {
         word[0].store(1u32);
     }
-    index
+}
+
+#[cube]
+fn validate_part(offset: usize, stride: usize, word: &[Atomic<u32>], #[comptime] len: usize) {
+    if offset % stride >= len {
+        word[0].store(1u32);
+    }
 }

@@ -10,8 +10,8 @@ use super::Dtype;
 
 const VARIABLE: &str = "BURN_GEOMETRY_KERNELS";
 
-/// The units and cubes that a multiprocessor holds at once, and how many of those a device that
-/// does not say is taken to have. All are at the high end, since too few units cost more than too many.
+/// The most units and cubes that a multiprocessor holds at once, which no runtime reports, and how
+/// many multiprocessors a device that does not say is taken to have.
 const UNITS_PER_PROCESSOR: usize = 2048;
 const CUBES_PER_PROCESSOR: usize = 32;
 const PROCESSORS: u32 = 128;
@@ -47,7 +47,7 @@ pub struct Limits {
     pub least_units: usize,
     pub units: usize,
     pub most_units: usize,
-    /// The units that fill the device.
+    /// The units that fill the device, rounded down to a power of two, as calls' sizes often are.
     pub busy_units: usize,
     /// The smallest plane, if there are plane ops.
     pub plane: Option<usize>,
@@ -69,7 +69,7 @@ impl Limits {
             units,
             most_units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
             busy_units: UNITS_PER_PROCESSOR
-                * hardware.num_streaming_multiprocessors.unwrap_or(PROCESSORS) as usize,
+                << hardware.num_streaming_multiprocessors.unwrap_or(PROCESSORS).max(1).ilog2(),
         };
         match *PROFILE {
             Profile::Baseline => Self {

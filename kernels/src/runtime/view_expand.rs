@@ -6,7 +6,7 @@ use cubecl::ir::{ExpandValue, Scope};
 use cubecl::prelude::*;
 
 use super::arguments::Binding;
-use super::bounds::checked;
+use super::bounds::{check_part, checked};
 use super::buffer::{Dtype, Element, Memory};
 use super::view::{Quad, QuadExpand, View};
 use crate::math::{Real, is_nan};
@@ -211,7 +211,9 @@ impl<T: Element> ViewExpand<T> {
     }
 
     fn placed(&self, scope: &Scope, offset: Index) -> Index {
-        self.start.map_or(offset, |start| start.__expand_add_method(scope, offset))
+        let Some(start) = self.start else { return offset };
+        check_part(scope, offset, self.strides[2], self.shared_len);
+        start.__expand_add_method(scope, offset)
     }
 
     pub fn __expand_part_method(&self, scope: &Scope, len: usize, index: Index) -> Self {

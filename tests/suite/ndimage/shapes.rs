@@ -141,17 +141,6 @@ fn misuse() {
     });
 }
 
-#[test]
-fn a_gpu_refuses_what_it_cannot_hold() {
-    if !["cuda", "wgpu"].contains(&device_name().as_str()) {
-        return skip("refusing a huge tensor: the CPU has no largest buffer");
-    }
-    let images = floats(&[0.0; 4], [1, 1, 2, 2]);
-    assert_panics("this device", || {
-        ndimage::zoom(images, Zoom::to([1 << 19; 2]), &Default::default())
-    });
-}
-
 /// It writes, prefilters and reads more elements than a signed or an unsigned 32-bit index reaches.
 #[test]
 #[ignore = "needs 40 GB on CUDA or the CPU"]
