@@ -129,7 +129,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if arguments.deterministic {
         let run = || with_deterministic_gradients(&ours);
         let replay_us = timing::replayed(&device, &run).unwrap_or(f64::INFINITY);
-        report["deterministic_us"] = replay_us.min(timing::queued(&device, &run)).into();
+        report["deterministic_us"] = replay_us
+            .min(timing::queued(&device, &run))
+            .min(timing::each_flushed(&device, &run))
+            .into();
     }
     if arguments.latency {
         report["bare_us"] = timing::bare(&device).into();

@@ -27,7 +27,7 @@ fn multipolygons(inputs: &Inputs) -> Vec<MultiPolygon> {
 pub fn distances(inputs: &Inputs) -> Workload {
     let shapes = multipolygons(inputs);
     let geometries: Vec<Geometry> = shapes.iter().cloned().map(Into::into).collect();
-    let set = GeoFrame::around(&geometries, &inputs.device).load(&geometries);
+    let set = GeoFrame::around(&geometries, &inputs.device).upload(&geometries);
     let pairs = Pairs::new(inputs.tensor("left"), inputs.tensor("right"));
     let ours = move || {
         let bvh = SegmentBvh::new(&set);

@@ -21,6 +21,7 @@ struct State {
 
 struct Scene {
     layout: GridLayout,
+    corner: Tensor<2>,
     widths: Tensor<2>,
     angles: Tensor<1>,
     pairs: Pairs,
@@ -35,14 +36,12 @@ impl Scene {
             SAMPLES,
             &Default::default(),
         );
-        let layout = GridLayout::new(
-            [21, 21],
-            floats(&[-10.0; 6], [3, 2]).inner(),
-            floats(&[1.0; 6], [3, 2]).inner(),
-        );
+        let corner = floats(&[-10.0; 6], [3, 2]).inner();
+        let layout = GridLayout::new([21, 21], corner.clone(), corner.ones_like());
         let pairs = Pairs::new(ints(&[0, 1, 2]).inner(), ints(&[2, 0, 1]).inner());
         let scene = Self {
             layout,
+            corner,
             pairs,
             angles: floats(&[0.5, 2.0], [2]).inner(),
             widths: random.tensor([3, SAMPLES], 1.0, 2.0).inner(),
@@ -53,7 +52,8 @@ impl Scene {
     }
 
     fn step(&self, state: State) -> State {
-        let (moved, active) = {
+        let active = state.loops.lengths.clone().greater_elem(20.0);
+        let moved = {
             let points = state.loops.points.clone().autodiff().require_grad();
             let loss = with_deterministic_gradients(|| {
                 let resampled =
@@ -66,14 +66,29 @@ impl Scene {
                     bvh::lidar(&state.bvh, poses, self.angles.clone(), &Default::default())
                         .distances
                         .clamp_max(5.0);
-                let place = curve::project(
-                    &ReferencePaths::new(&resampled.curves()),
-                    shrunk.clone(),
+                let paths = ReferencePaths::new(&resampled.curves());
+                let place = curve::project(&paths, shrunk.clone(), &Default::default());
+                let near = curve::project_near(
+                    &paths,
+                    shrunk.clone() * 0.9,
+                    place.arc_lengths.clone(),
+                    3.0,
                     &Default::default(),
                 );
+                let back =
+                    curve::unproject(&paths, near.arc_lengths, near.offsets, &Default::default());
                 let moving = SegmentBvh::new(&(&Curves::closed(shrunk.clone() + 30.0)).into());
-                let gaps =
-                    bvh::distance(&state.bvh, &moving, &self.pairs, &Default::default()).distances;
+                let gaps = bvh::distance(&state.bvh, &moving, &self.pairs, &Default::default())
+                    .update(&moving, &state.bvh, &self.pairs, active.clone())
+                    .distances;
+                let occupied = state.grid.values::<4>().lower_elem(0.0);
+                let clearance = sdf::distance_transform(
+                    occupied,
+                    self.corner.clone(),
+                    self.corner.ones_like(),
+                    &Default::default(),
+                );
+                let clear = sdf::sample(&clearance, back, &Default::default());
                 let picture =
                     ndimage::zoom(state.grid.values::<4>().autodiff(), 1.5, &Default::default());
                 let seen = ndimage::map_coordinates(
@@ -81,7 +96,9 @@ impl Scene {
                     shrunk.clone().transpose() + 15.0,
                     &Default::default(),
                 );
-                let queries = (seen.sum() + ranges.sum() + place.offsets.sum() + gaps.sum()) * 0.01;
+                let queries =
+                    (seen.sum() + clear.sum() + ranges.sum() + place.offsets.sum() + gaps.sum())
+                        * 0.01;
                 let bending =
                     curve::frames(&resampled.curves(), &Default::default()).curvatures.square();
                 sdf::sample(&state.grid, shrunk, &Default::default()).sum() * 0.1
@@ -90,7 +107,7 @@ impl Scene {
                     + queries
             });
             let moved = points.clone().inner() - points.grad(&loss.backward()).unwrap() * 0.1;
-            (Curves::closed(moved), state.loops.lengths.clone().greater_elem(20.0))
+            Curves::closed(moved)
         };
         let loops = state.loops.update(&moved, active.clone());
         let bvh = state.bvh.update(&(&moved).into(), active.clone());
@@ -134,6 +151,7 @@ fn replays_equal_eager_steps() {
     }
     let replayed = snapshot(state.borrow().as_ref().unwrap());
     assert_ne!(replayed, captured, "the replays changed nothing");
+    assert!(replayed[0].iter().all(|&bits| f64::from_bits(bits).is_finite()));
 
     // Backends differ in how many steps capturing takes, so the eager run first catches up.
     let (scene, mut eager) = Scene::new();

@@ -18,7 +18,7 @@ fn curves(points: Tensor<3>, closed: bool) -> Curves {
 }
 
 /// Sizes on both sides of each change of schedule on a GPU.
-const SIZES: [usize; 7] = [2, 95, 96, 320, 2303, 2304, 5000];
+const SIZES: [usize; 7] = [2, 79, 80, 320, 2303, 2304, 5000];
 
 #[test]
 fn resampling_matches_a_reference_on_ragged_rows_with_holes() {
@@ -175,7 +175,7 @@ fn interpolation_wraps_clamps_and_gives_tangents() {
         &[2.0, 1.5, 0.0, 0.0, 4.0, 1.0, 2.0, 0.0, NAN, NAN, NAN, NAN],
         1e-5,
     );
-    assert_values(&closed.mask, &[1.0, 1.0, 1.0, 1.0, 0.0, 0.0], 0.0);
+    assert_values(&closed.mask(), &[1.0, 1.0, 1.0, 1.0, 0.0, 0.0], 0.0);
 }
 
 #[test]
@@ -336,4 +336,24 @@ fn a_nan_channel_or_width_spoils_no_gradient_of_the_points() {
         + curve::offset(&source, values, &Default::default()).points().sum();
     // Four offset points follow a shift of the curve, and the channel ignores it.
     assert_close(&[gradient(loss, &points).iter().sum()], &[8.0], 1e-4);
+}
+
+#[test]
+fn a_row_beyond_the_range_of_f32_does_not_depend_on_its_neighbour() {
+    if !has_dtype(DType::F64, "a row beyond the range of f32") {
+        return;
+    }
+    let [beside_good, beside_bad] = [0.0, NAN].map(|x| {
+        let points = floats_as(
+            &[1e39, 0.0, 1e39, 1.0, 1e39, 2.0, x, 0.0, 1.0, 0.0, 2.0, 0.0],
+            [2, 3, 2],
+            DType::F64,
+        );
+        bits(
+            &curve::arc_resample(&Curves::open(points), 4, &Default::default())
+                .points
+                .narrow(0, 0, 1),
+        )
+    });
+    assert_eq!(beside_good, beside_bad);
 }

@@ -1,5 +1,5 @@
-use burn_geometry::Queries;
-use burn_geometry::curve::{self, Curves, Projected, ReferencePaths};
+use burn_geometry::curve::{self, Curves, FrenetOptions, Projected, ReferencePaths};
+use burn_geometry::{Padding, Queries};
 
 use crate::pitfalls::square;
 use crate::support::*;
@@ -36,14 +36,18 @@ fn windows_and_progress_cross_the_start_line() {
     let found = curve::project_near(&paths, points, previous.clone(), 3.0, &Default::default());
     assert_place(&found, &[1.0, 39.0, 0.0, 1.0], &[0.0, 0.0, -(2f64.sqrt()), 0.5]);
     assert_values(
-        &curve::progress(&paths, previous, found.arc_lengths),
+        &curve::progress(&paths, previous, found.arc_lengths, &Default::default()),
         &[2.0, -2.0, 2.0, 2.0],
         1e-5,
     );
 
     let open = ReferencePaths::new(&Curves::open(row(&square(0.0, 10.0))));
     let from = Queries::new(floats(&[29.0, 29.0], [2, 1])).with_index(ints(&[0, 1]));
-    assert_values(&curve::progress(&open, from, floats(&[1.0, 1.0], [2, 1])), &[-28.0, NAN], 0.0);
+    for (padding, pad) in [(Padding::Nan, NAN), (Padding::Zero, 0.0)] {
+        let (to, options) =
+            (floats(&[1.0, 1.0], [2, 1]), FrenetOptions::default().with_padding(padding));
+        assert_values(&curve::progress(&open, from.clone(), to, &options), &[-28.0, pad], 0.0);
+    }
 }
 
 #[test]

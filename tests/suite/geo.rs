@@ -25,8 +25,8 @@ fn every_type_survives_a_round_trip() {
     for frame in
         [GeoFrame::around(&geometries, &device()), GeoFrame::centred(&geometries, &device())]
     {
-        let set = frame.load(&geometries);
-        assert_eq!(frame.read(&set), geometries);
+        let set = frame.upload(&geometries);
+        assert_eq!(frame.download(&set), geometries);
         assert_eq!(
             set.parts().unwrap().concat().iter().map(|part| part.vertices).sum::<usize>(),
             set.vertices::<2>().dims()[0]
@@ -40,7 +40,7 @@ fn padded_sets_are_read_without_their_padding() {
         floats([square(0.0, 4.0), square(1.0, 2.0)].as_flattened().as_flattened(), [1, 2, 4, 2]);
     let set = Geometries::multipart(rings, Kind::Ring).with_counts(ints(&[9, 3]).unsqueeze::<2>());
     assert_eq!(
-        GeoFrame::centred(&[], &device()).read(&set),
+        GeoFrame::centred(&[], &device()).download(&set),
         [parse("POLYGON((0 0,4 0,4 4,0 4,0 0),(1 1,2 1,2 2,1 1))")]
     );
 }
@@ -49,8 +49,8 @@ fn padded_sets_are_read_without_their_padding() {
 fn a_local_origin_keeps_centimetres_in_f32() {
     let wall = [parse("LINESTRING(4000000 0,4000000 8)")];
     let frame = GeoFrame::centred(&wall, &device());
-    let points = frame.load_points(&[coord! { x: 4_000_000.1, y: 4.0 }]).unsqueeze::<3>();
-    let found = bvh::nearest(&SegmentBvh::new(&frame.load(&wall)), points, &Default::default());
+    let points = frame.upload_points(&[coord! { x: 4_000_000.1, y: 4.0 }]).unsqueeze::<3>();
+    let found = bvh::nearest(&SegmentBvh::new(&frame.upload(&wall)), points, &Default::default());
     assert_values(&found.distances, &[0.1], 1e-7);
-    assert_eq!(frame.read_points(found.points.unwrap()), [coord! { x: 4e6, y: 4.0 }]);
+    assert_eq!(frame.download_points(found.points.unwrap()), [coord! { x: 4e6, y: 4.0 }]);
 }

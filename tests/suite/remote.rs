@@ -10,6 +10,7 @@ use burn::prelude::*;
 use burn::remote::RemoteHost;
 use burn::server::{RemoteServer, WebSocketTransport};
 use burn_geometry::curve::{self, Curves};
+use burn_geometry::ndimage::{self, SplineOptions, Zoom};
 use burn_geometry_models::layers::{LearnedSdf, LearnedSdfConfig, eikonal_loss};
 use burn_geometry_models::parallel;
 
@@ -59,9 +60,7 @@ fn serve() -> ! {
 fn the_suite_passes_through_a_server() {
     let server = Server::start("remote::the_suite_passes_through_a_server");
     let mut suite = Command::new(std::env::current_exe().unwrap());
-    suite
-        .args(["--skip", "remote::", "--skip", "memory::"])
-        .env("BURN_SERVER_DEVICE", device_name());
+    suite.args(["--skip", "remote::", "--skip", "memory::"]);
     suite.env("BURN_DEVICE", "remote").env("BURN_REMOTE_ADDRESS", &server.url);
     let output = suite.stderr(Stdio::inherit()).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
@@ -115,4 +114,20 @@ fn two_servers_give_one_devices_gradient_and_a_lost_one_an_error() {
     drop(second);
     let error = gradients(&servers, &[0..2, 2..7]).unwrap_err().to_string();
     assert!(error.contains("a server was lost"), "{error}");
+}
+
+#[test]
+fn a_server_outlives_a_result_that_is_too_large() {
+    let server = Server::start("remote::a_server_outlives_a_result_that_is_too_large");
+    let image = Tensor::<4>::ones([1, 1, 2, 2], &server.device());
+    let zoomed =
+        ndimage::zoom(image, Zoom::to([1 << 20; 2]), &SplineOptions::default().with_order(1));
+    assert!(zoomed.slice([0..1, 0..1, 0..1, 0..1]).try_into_data().is_err());
+    // Another name for it makes another connection.
+    let again = RemoteHost::websocket(&server.url.replace("127.0.0.1", "localhost"));
+    assert_values(
+        &Tensor::<1>::ones([1], &Device::remote_options(&again).init().unwrap()),
+        &[1.0],
+        0.0,
+    );
 }

@@ -5,6 +5,7 @@ use crate::prelude::*;
 #[derive(Serialize, Deserialize)]
 pub struct Progress {
     pub closed: bool,
+    pub zero_padding: bool,
 }
 
 slots!(ProgressInputs {
@@ -41,7 +42,11 @@ impl Op for Progress {
         inputs: &ProgressInputs<Buffer>,
         outputs: &ProgressOutputs<Buffer>,
     ) {
-        let kernel = Travel::<R> { trips: self.trips(inputs), progress: outputs.progress.output() };
+        let kernel = Travel::<R> {
+            trips: self.trips(inputs),
+            progress: outputs.progress.output(),
+            zero_padding: self.zero_padding,
+        };
         exec.each(inputs.from.dim(0), inputs.from.dim(1), kernel);
     }
 
@@ -87,6 +92,8 @@ arguments! {
     struct Travel<R: Real> {
         trips: Trips<R>,
         progress: Out<R>,
+        #[cube(comptime)]
+        zero_padding: bool,
     }
 }
 
@@ -95,7 +102,8 @@ impl<R: Real> Item for Travel<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (progress, _) = args.trips.trip(row, item);
-        args.progress.set(row, item, progress);
+        let pad = padding::<R>(args.zero_padding.runtime());
+        args.progress.set(row, item, select(is_nan::<R>(progress), pad, progress));
     }
 }
 

@@ -2,10 +2,8 @@
 
 use std::marker::PhantomData;
 
-use burn::backend::fusion::custom::{
-    CustomOpIr, HandleContainer, Operation, OperationIr, StreamId,
-};
-use burn::backend::fusion::{ExecutionError, Fusion, FusionBackend, FusionRuntime};
+use burn_fusion::custom::{CustomOpIr, HandleContainer, Operation, OperationIr, StreamId};
+use burn_fusion::{ExecutionError, Fusion, FusionBackend, FusionRuntime};
 
 use super::call::Call;
 use super::tensors::{tagged, untagged};

@@ -3,15 +3,15 @@
 #[cfg(feature = "autodiff")]
 mod autodiff;
 mod call;
-#[cfg(feature = "gpu")]
+#[cfg(feature = "__gpu")]
 mod cube;
 #[cfg(feature = "flex")]
 mod flex;
-#[cfg(feature = "fusion")]
+#[cfg(feature = "__fusable")]
 mod fusion;
-#[cfg(any(feature = "fusion", feature = "remote"))]
+#[cfg(feature = "__fusable")]
 mod ir;
-#[cfg(any(feature = "gpu", feature = "flex", feature = "ndarray"))]
+#[cfg(any(feature = "__gpu", feature = "flex", feature = "ndarray"))]
 mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -29,7 +29,7 @@ pub(crate) use router::with_handler;
 use tensors::Tensors;
 
 #[backend_extension(
-    Cube: cfg(feature = "gpu"),
+    Cube: cfg(feature = "__gpu"),
     Flex: cfg(feature = "flex"),
     NdArray: cfg(feature = "ndarray"),
     Remote: cfg(feature = "remote"),
@@ -56,7 +56,7 @@ pub(crate) fn size_refusal(device: &Device, elements: usize, bytes: usize) -> Op
         return None;
     }
     match device.clone().without_autodiff().as_dispatch() {
-        #[cfg(feature = "gpu")]
+        #[cfg(feature = "__gpu")]
         DispatchDevice::Cube(gpu) => {
             burn_geometry_kernels::size_refusal(&gpu.client(), elements, bytes)
         }

@@ -1,14 +1,14 @@
 //! Sends a call to a remote server, and runs it there.
 
 use burn::backend::DispatchDevice;
-use burn::backend::ir::{BackendIr, OperationIr};
+use burn::backend::ir::{BackendIr, OperationIr, TensorIr};
 use burn::server::RemoteServer;
 use burn::tensor::Device;
 use burn_router::{BackendRouter, RouterChannel, RouterClient};
 
 use super::call::Call;
 use super::tensors::{tagged, untagged};
-use super::{Geometry, Tensors, ir};
+use super::{Geometry, Tensors, ir, size_refusal};
 
 impl<C: RouterChannel> Geometry for BackendRouter<C> {
     fn execute(tensors: Tensors<Self>, call: Call) -> Tensors<Self> {
@@ -23,12 +23,20 @@ impl<C: RouterChannel> Geometry for BackendRouter<C> {
 
 /// The server with a handler for the backend of `device`, if our ops run on that.
 pub(crate) fn with_handler(server: RemoteServer, device: &Device) -> Option<RemoteServer> {
-    fn on<B: BackendIr + Geometry>(server: RemoteServer) -> RemoteServer {
-        server.with_custom_op::<B, _>(ir::OP_ID, |handles, op, _| ir::execute::<B>(handles, op))
+    fn on<B: BackendIr + Geometry>(server: RemoteServer, device: Device) -> RemoteServer {
+        server.with_custom_op::<B, _>(ir::OP_ID, move |handles, op, _| {
+            // A panic ends one client's connection, but a failed allocation would end the server.
+            for TensorIr { shape, dtype, .. } in &op.outputs {
+                if let Some(limit) = size_refusal(&device, shape.num_elements(), dtype.size()) {
+                    panic!("burn-geometry: a result must {limit}, got {shape:?}");
+                }
+            }
+            ir::execute::<B>(handles, op);
+        })
     }
-    let register: fn(RemoteServer) -> RemoteServer =
+    let register: fn(RemoteServer, Device) -> RemoteServer =
         match device.clone().without_autodiff().as_dispatch() {
-            #[cfg(feature = "gpu")]
+            #[cfg(feature = "__gpu")]
             DispatchDevice::Cube(_) => Some(on::<burn::backend::Cube> as _),
             #[cfg(feature = "flex")]
             DispatchDevice::Flex(_) => Some(on::<burn::backend::Flex> as _),
@@ -36,5 +44,5 @@ pub(crate) fn with_handler(server: RemoteServer, device: &Device) -> Option<Remo
             DispatchDevice::NdArray(_) => Some(on::<burn::backend::NdArray> as _),
             _ => None,
         }?;
-    Some(register(server))
+    Some(register(server, device.clone()))
 }

@@ -12,7 +12,7 @@ use crate::check::{self, require};
 
 /// Moves `geo-types` geometries to a device and back, keeping the digits of map-scale coordinates.
 ///
-/// Tensors hold world coordinates less an origin, which is subtracted in f64. Load everything that
+/// Tensors hold world coordinates less an origin, which is subtracted in f64. Upload everything that
 /// is to meet in a query through the same frame. Through `geo-types`, the `wkt` and `geojson` crates
 /// read and write those formats.
 ///
@@ -24,8 +24,8 @@ use crate::check::{self, require};
 /// # let device = Device::flex();
 /// let wall: [Geometry; 1] = [line_string![(x: 4e6, y: 0.0), (x: 4e6, y: 8.0)].into()];
 /// let frame = GeoFrame::around(&wall, &device);
-/// let points = frame.load_points(&[coord! { x: 4e6 + 0.1, y: 4.0 }]).unsqueeze::<3>();
-/// let found = bvh::nearest(&SegmentBvh::new(&frame.load(&wall)), points, &Default::default());
+/// let points = frame.upload_points(&[coord! { x: 4e6 + 0.1, y: 4.0 }]).unsqueeze::<3>();
+/// let found = bvh::nearest(&SegmentBvh::new(&frame.upload(&wall)), points, &Default::default());
 /// assert!((found.distances.into_scalar::<f64>() - 0.1).abs() < 1e-6);
 /// ```
 #[derive(Clone, Debug)]
@@ -92,13 +92,13 @@ impl GeoFrame {
     /// The polygons of one geometry, even in a collection, must not overlap: an overlap counts as a
     /// hole. To train or move the set, use [`Geometries::vertices`] and [`Geometries::with_vertices`].
     #[track_caller]
-    pub fn load(&self, geometries: &[Geometry]) -> Geometries {
+    pub fn upload(&self, geometries: &[Geometry]) -> Geometries {
         let flat = Flat::of(geometries);
-        Geometries::ragged(self.load_points(&flat.vertices), &flat.parts)
+        Geometries::ragged(self.upload_points(&flat.vertices), &flat.parts)
     }
 
     /// World positions as a tensor of shape `[Q, 2]`.
-    pub fn load_points(&self, points: &[Coord]) -> Tensor<2> {
+    pub fn upload_points(&self, points: &[Coord]) -> Tensor<2> {
         let local = points.iter().flat_map(|&point| <[f64; 2]>::from(point - self.origin));
         Tensor::from_data(
             TensorData::new(local.collect(), [points.len(), 2]),
@@ -108,8 +108,8 @@ impl GeoFrame {
 
     /// The world positions in a tensor whose last axis is (x, y). This waits for the device.
     #[track_caller]
-    pub fn read_points<const D: usize>(&self, points: Tensor<D>) -> Vec<Coord> {
-        check::coordinates("GeoFrame::read_points", "points", &points, &[2]);
+    pub fn download_points<const D: usize>(&self, points: Tensor<D>) -> Vec<Coord> {
+        check::coordinates("GeoFrame::download_points", "points", &points, &[2]);
         let local: Vec<f64> = if points.shape().num_elements() == 0 {
             Vec::new()
         } else {
@@ -125,12 +125,12 @@ impl GeoFrame {
 
     /// The geometries of a set, each as the simplest type that holds its parts. Rings become
     /// polygons and holes by how they nest. This waits for the device.
-    pub fn read(&self, geometries: &Geometries) -> Vec<Geometry> {
+    pub fn download(&self, geometries: &Geometries) -> Vec<Geometry> {
         let shape = geometries.vertices.shape();
         let vertices = match (shape.len(), geometries.vertices.clone()) {
-            (2, vertices) => self.read_points::<2>(vertices.tensor()),
-            (3, vertices) => self.read_points::<3>(vertices.tensor()),
-            (_, vertices) => self.read_points::<4>(vertices.tensor()),
+            (2, vertices) => self.download_points::<2>(vertices.tensor()),
+            (3, vertices) => self.download_points::<3>(vertices.tensor()),
+            (_, vertices) => self.download_points::<4>(vertices.tensor()),
         };
         match &geometries.layout {
             Layout::Ragged(ragged) => {

@@ -14,7 +14,7 @@ use crate::options::options;
 use crate::{Padding, Queries};
 
 options! {
-    /// The options of [`project`], [`project_near`] and [`unproject`].
+    /// The options of [`project`], [`project_near`], [`unproject`] and [`progress`].
     FrenetOptions {
         /// What stands for the results of a bad query.
         padding, with_padding: Padding = Padding::Nan;
@@ -252,7 +252,7 @@ pub fn unproject(
     if offsets.shape().num_elements() == 0 {
         return found.points;
     }
-    let unreal = found.mask.bool_and(offsets.clone().is_finite()).bool_not();
+    let unreal = found.mask().bool_and(offsets.clone().is_finite()).bool_not();
     let tangents = found.tangents.expect("tangents are on by default");
     let normals = Tensor::cat(vec![-tangents.clone().narrow(2, 1, 1), tangents.narrow(2, 0, 1)], 2);
     let points = found.points + normals * offsets.mask_fill(unreal.clone(), 0.0).unsqueeze_dim(2);
@@ -263,8 +263,8 @@ pub fn unproject(
 /// The arc length gained in going `from` one place `to` another, both `[B, Q]`. On a loop of length
 /// `L` it is taken the short way, in `[-L/2, L/2)`, so crossing the start line is a small step.
 ///
-/// It is differentiable by both and by the curves. A non-finite arc length or curve gives NaN, and
-/// sends back no gradient.
+/// It is differentiable by both and by the curves. A non-finite arc length or curve gives padding,
+/// and sends back no gradient.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -274,10 +274,16 @@ pub fn unproject(
 /// let square = [[[0.0, 0.0], [10.0, 0.0], [10.0, 10.0], [0.0, 10.0]]];
 /// let paths = ReferencePaths::new(&Curves::closed(Tensor::from_floats(square, &device)));
 /// let [from, to] = [39.0, 1.0].map(|along| Tensor::<2>::full([1, 1], along, &device));
-/// assert_eq!(curve::progress(&paths, from, to).into_scalar::<f32>(), 2.0);
+/// let gained = curve::progress(&paths, from, to, &Default::default());
+/// assert_eq!(gained.into_scalar::<f32>(), 2.0);
 /// ```
 #[track_caller]
-pub fn progress(paths: &ReferencePaths, from: impl Into<Queries<2>>, to: Tensor<2>) -> Tensor<2> {
+pub fn progress(
+    paths: &ReferencePaths,
+    from: impl Into<Queries<2>>,
+    to: Tensor<2>,
+    options: &FrenetOptions,
+) -> Tensor<2> {
     let (launch, from) = (Launch::like("curve::progress", &paths.arcs), from.into());
     paths.check_pair(launch.name, ["from", "to"], &from, &to);
     let outputs = ProgressOutputs { progress: launch.floats(to.dims()) };
@@ -287,5 +293,7 @@ pub fn progress(paths: &ReferencePaths, from: impl Into<Queries<2>>, to: Tensor<
         to: to.into(),
         index: from.index.into(),
     };
-    launch.run(kernel::Progress { closed: paths.curves.closed }, inputs, outputs).progress.tensor()
+    let op =
+        kernel::Progress { closed: paths.curves.closed, zero_padding: options.padding.is_zero() };
+    launch.run(op, inputs, outputs).progress.tensor()
 }

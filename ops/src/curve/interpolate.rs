@@ -27,12 +27,18 @@ pub struct Interpolated {
     /// `[B, Q, D]`: the unit direction of the segment that each point lies on, unless
     /// [declined](InterpolateOptions::tangents). It is zero only on a curve of no length.
     pub tangents: Option<Tensor<3>>,
-    /// `[B, Q]`: which points are not padding.
-    pub mask: Tensor<2, Bool>,
     /// The length of each curve, or padding if it is not finite.
     pub lengths: Tensor<1>,
     /// Where each point lies on its curve, if [asked for](InterpolateOptions::table).
     pub table: Option<Table>,
+    mask: Tensor<2, Bool>,
+}
+
+impl Interpolated {
+    /// `[B, Q]`: which points are not padding.
+    pub fn mask(&self) -> Tensor<2, Bool> {
+        self.mask.clone()
+    }
 }
 
 /// Finds the points at `arc_lengths` of shape `[B, Q]`, which wrap on loops and clamp on open

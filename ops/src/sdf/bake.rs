@@ -50,7 +50,7 @@ impl Region {
     /// `[G, 1, ny, nx]`, of which the active rows are baked over `previous`.
     #[track_caller]
     fn distances(&self, op: &'static str, layout: &GridLayout, active: Arg, previous: Arg) -> Arg {
-        check_placement(op, "layout", &layout.nodes, self.len(), &layout.origin, &layout.spacing);
+        check_placement(op, "layout", &layout.shape, self.len(), &layout.origin, &layout.spacing);
         let bvh = match &self.0 {
             Source::Polygons(bvh) => bvh.clone(),
             Source::Roads(centrelines, widths) => SegmentBvh::build(
@@ -62,10 +62,10 @@ impl Region {
             ),
         };
         let launch = bvh.launch(op);
-        let (grids, [ny, nx]) = (self.len(), layout.nodes);
+        let (grids, [ny, nx]) = (self.len(), layout.shape);
         let signed = matches!(self.0, Source::Polygons(_));
         let results = launch.run(
-            Nearest { forest: bvh.forest(), signed, zero_padding: false, grid: Some(layout.nodes) },
+            Nearest { forest: bvh.forest(), signed, zero_padding: false, grid: Some(layout.shape) },
             NearestInputs {
                 origin: (&layout.origin).into(),
                 spacing: (&layout.spacing).into(),
@@ -85,16 +85,16 @@ impl Region {
 /// Where the nodes of planar grids lie.
 #[derive(Clone, Debug)]
 pub struct GridLayout {
-    nodes: [usize; 2],
+    shape: [usize; 2],
     origin: Tensor<2>,
     spacing: Tensor<2>,
 }
 
 impl GridLayout {
-    /// Grids of `[ny, nx]` nodes. `origin` and `spacing` are (x, y), of shape `[G, 2]`, or `[1, 2]`
-    /// for all.
-    pub fn new(nodes: [usize; 2], origin: Tensor<2>, spacing: Tensor<2>) -> Self {
-        Self { nodes, origin, spacing }
+    /// Grids whose values have the `shape` `[ny, nx]`. `origin` and `spacing` are (x, y), of shape
+    /// `[G, 2]`, or `[1, 2]` for all.
+    pub fn new(shape: [usize; 2], origin: Tensor<2>, spacing: Tensor<2>) -> Self {
+        Self { shape, origin, spacing }
     }
 }
 
@@ -153,7 +153,7 @@ impl SdfGrid {
     ) -> Self {
         const OP: &str = "SdfGrid::update";
         let (grids, interpolation) = (region.len(), self.interpolation());
-        check::shape(OP, "self", &self.shape(), &[grids, 1, layout.nodes[0], layout.nodes[1]]);
+        check::shape(OP, "self", &self.shape(), &[grids, 1, layout.shape[0], layout.shape[1]]);
         let active = active_rows(OP, active, grids);
         let values = region.distances(OP, layout, active.clone(), self.values);
         let place = |old: Tensor<2>, new: &Tensor<2>| {

@@ -81,10 +81,11 @@ pub const CURVE: &[Op] = &[
     ("interpolate", |call| {
         let options = InterpolateOptions::default().with_table(true);
         let found = curve::interpolate(&curves(call), queries(call, "BQ"), &options);
+        let mask = found.mask();
         call.result("BQ2", found.points);
         call.result("BQ2", found.tangents.unwrap());
         call.result("BQ", found.table.unwrap().frac);
-        call.labels("BQ", found.mask);
+        call.labels("BQ", mask);
     }),
     ("frames", |call| {
         let frames = curve::frames(&curves(call), &Default::default());
@@ -113,8 +114,12 @@ pub const CURVE: &[Op] = &[
         call.result("BQ2", curve::unproject(&paths, along, across, &Default::default()));
     }),
     ("progress", |call| {
-        let gained =
-            curve::progress(&paths(call), queries(call, "BQ"), call.coordinates("BQ", 0.0, 7.0));
+        let gained = curve::progress(
+            &paths(call),
+            queries(call, "BQ"),
+            call.coordinates("BQ", 0.0, 7.0),
+            &Default::default(),
+        );
         call.result("BQ", gained);
     }),
 ];

@@ -95,7 +95,7 @@ fn options_and_configs_of_version_1() {
         Zoom::by([0.5, 3.0]).with_grid_mode(true);
         Rotation::degrees(30.0).with_axes([-1, 0]).with_reshape(false);
         FreeFormConfig::new(vec![2, 3], 4.0).with_batch(2);
-        LearnedSdfConfig::new(vec![2, 3], vec![0.0, -1.0], vec![1.0, 2.0]).with_cubic(true);
+        LearnedSdfConfig::new(vec![2, 3], vec![0.0, -1.0], vec![1.0, 2.0]).with_interpolation(Interpolation::Cubic);
         ResampleConfig::new(7).with_closed(true);
         SdfFeaturesConfig::new(3, 5).with_reach(2.5);
         RaceConfig::new(4).with_beams(9).with_margin(0.5).with_retries(0.25).with_wear(0.1).with_fade(0.2).with_seed(3);

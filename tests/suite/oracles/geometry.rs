@@ -67,10 +67,10 @@ fn signed_distance(case: &Case) {
     let points = coordinates(&case.input("points").values);
     for frame in frames(case, &geometries) {
         let (bvh, tolerance) =
-            (SegmentBvh::new(&frame.load(&geometries)), tolerance(&frame, &geometries, &points));
+            (SegmentBvh::new(&frame.upload(&geometries)), tolerance(&frame, &geometries, &points));
         let found = bvh::nearest(
             &bvh,
-            frame.load_points(&points).unsqueeze::<3>(),
+            frame.upload_points(&points).unsqueeze::<3>(),
             &NearestOptions::default().with_signed(true),
         );
         let distances = read(&found.distances);
@@ -83,7 +83,7 @@ fn signed_distance(case: &Case) {
         case.compare("inside", &inside, &case.expected("inside").values, clear);
         case.check_untied(
             "nearest",
-            &flat(frame.read_points(found.points.unwrap())),
+            &flat(frame.download_points(found.points.unwrap())),
             10.0 * tolerance,
         );
     }
@@ -103,12 +103,12 @@ fn distance(case: &Case) {
     }
     for frame in frames(case, &geometries) {
         let (bvh, tolerance) =
-            (SegmentBvh::new(&frame.load(&geometries)), tolerance(&frame, &geometries, &[]));
+            (SegmentBvh::new(&frame.upload(&geometries)), tolerance(&frame, &geometries, &[]));
         let pairs = Pairs::new(case.input("left").ints(), case.input("right").ints());
         let found = bvh::distance(&bvh, &bvh, &pairs, &Default::default());
         case.compare("distance", &read(&found.distances), &expected, |_| Some(tolerance));
         let [left, right] = [found.left_points, found.right_points]
-            .map(|points| frame.read_points(points.unwrap()));
+            .map(|points| frame.download_points(points.unwrap()));
         case.check_untied(
             "nearest",
             &flat(left.into_iter().zip(right).flat_map(<[Coord; 2]>::from)),
@@ -124,8 +124,8 @@ fn ray_cast(case: &Case) {
         let directions = case.input("directions").floats::<3>().cast(frame.dtype());
         let options = RayOptions::default().with_range(case.number("max_distance"));
         let hits = bvh::ray_cast(
-            &SegmentBvh::new(&frame.load(&geometries)),
-            frame.load_points(&origins).unsqueeze::<3>(),
+            &SegmentBvh::new(&frame.upload(&geometries)),
+            frame.upload_points(&origins).unsqueeze::<3>(),
             directions,
             &options,
         );
