@@ -27,9 +27,14 @@ pub enum DeviceChoice {
     Flex,
     /// The CPU, through ndarray.
     Ndarray,
-    /// A websocket server's URL, and the number of one of its devices. The server is given the
-    /// [token](TOKEN_VARIABLE), if one is set.
-    Remote(String, usize),
+    /// A websocket server's device. The server is given the [token](TOKEN_VARIABLE), if one is set.
+    #[non_exhaustive]
+    Remote {
+        /// `ws://HOST:PORT`
+        url: String,
+        /// Which of its devices, counted from 0.
+        number: usize,
+    },
 }
 
 impl FromStr for DeviceChoice {
@@ -38,7 +43,7 @@ impl FromStr for DeviceChoice {
     fn from_str(text: &str) -> Result<Self, Error> {
         let unknown = || {
             let names = "auto, cuda, cuda:N, wgpu, wgpu:N, flex, ndarray, ws://HOST:PORT and ws://HOST:PORT#N";
-            Error::Device(format!("the devices are {names}"))
+            Error::device(format!("the devices are {names}"))
         };
         let text = text.trim().to_ascii_lowercase();
         let is_remote = text.starts_with("ws://");
@@ -52,7 +57,9 @@ impl FromStr for DeviceChoice {
             ("wgpu", _) => Ok(Self::Wgpu(number)),
             ("flex", None) => Ok(Self::Flex),
             ("ndarray", None) => Ok(Self::Ndarray),
-            (url, _) if is_remote => Ok(Self::Remote(url.into(), number.unwrap_or(0))),
+            (url, _) if is_remote => {
+                Ok(Self::Remote { url: url.into(), number: number.unwrap_or(0) })
+            }
             _ => Err(unknown()),
         }
     }
@@ -64,8 +71,8 @@ impl fmt::Display for DeviceChoice {
             Self::Cuda(number @ 1..) | Self::Wgpu(Some(number)) => {
                 write!(formatter, "{}:{number}", self.backend())
             }
-            Self::Remote(url, 0) => write!(formatter, "{url}"),
-            Self::Remote(url, number) => write!(formatter, "{url}#{number}"),
+            Self::Remote { url, number: 0 } => write!(formatter, "{url}"),
+            Self::Remote { url, number } => write!(formatter, "{url}#{number}"),
             _ => write!(formatter, "{}", self.backend()),
         }
     }
@@ -117,7 +124,7 @@ impl DeviceChoice {
             #[allow(deprecated)]
             Self::Ndarray => Ok(self.on_cpu(Device::ndarray())),
             #[cfg(feature = "remote")]
-            Self::Remote(ref url, number) => self.on_server(url, number),
+            Self::Remote { ref url, number } => self.on_server(url, number),
             #[allow(unreachable_patterns)]
             _ => Err(not_compiled(self.backend())),
         }
@@ -131,7 +138,7 @@ impl DeviceChoice {
             Self::Wgpu(_) => "wgpu",
             Self::Flex => "flex",
             Self::Ndarray => "ndarray",
-            Self::Remote(..) => "remote",
+            Self::Remote { .. } => "remote",
         }
     }
 
@@ -149,7 +156,7 @@ impl DeviceChoice {
     ) -> Result<SelectedDevice, Error> {
         let listed = Device::enumerate(kind).into_vec();
         let missing = || {
-            Error::Device(match listed.len() {
+            Error::device(match listed.len() {
                 count if count > 0 && number >= count => {
                     format!("there is no {self}; found {count}, counted from 0")
                 }
@@ -173,13 +180,13 @@ impl DeviceChoice {
         }
         let device = Device::remote_options(&host).device_index(number).init();
         let device =
-            device.map_err(|error| Error::Device(format!("cannot use {self}: {error}")))?;
+            device.map_err(|error| Error::device(format!("cannot use {self}: {error}")))?;
         Ok(SelectedDevice { device, description: self.to_string(), is_gpu: true })
     }
 }
 
 fn not_compiled(feature: &str) -> Error {
-    Error::Device(format!(
+    Error::device(format!(
         "this build has no {feature} backend; build it with `--features {feature}`"
     ))
 }
@@ -214,7 +221,7 @@ fn download<const D: usize, K: Basic>(tensor: Tensor<D, K>) -> Result<TensorData
     };
     tensor.try_into_data().map_err(|error| {
         // A backtrace follows the first line.
-        Error::Device(format!(
+        Error::device(format!(
             "{culprit}: {}",
             error.to_string().lines().next().unwrap_or_default()
         ))

@@ -25,13 +25,21 @@ pub enum Error {
         cause: String,
     },
     /// A device is not compiled in, is absent, or failed.
-    #[error("{0}")]
-    Device(String),
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Device {
+        /// What is wrong.
+        cause: String,
+    },
 }
 
 impl Error {
     pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
         |source| Self::Io { path: path.into(), source }
+    }
+
+    pub(crate) fn device(cause: impl Into<String>) -> Self {
+        Self::Device { cause: cause.into() }
     }
 
     pub(crate) fn input(

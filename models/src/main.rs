@@ -32,7 +32,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command.unwrap_or_else(raceline) {
         Command::Raceline(arguments) => command::raceline::run(arguments),
         Command::Race(command) => command::race::run(command),
-        Command::Serve(arguments) => command::serve::run(&arguments).map(Into::into),
+        Command::Serve(arguments) => command::serve::run(&arguments),
         Command::Track(arguments) => command::track::run(&arguments).map(Into::into),
     };
     match outcome {

@@ -1,6 +1,8 @@
 //! Training one module on several devices, local or remote.
 
-use burn::module::{ModuleVisitor, Param};
+use std::collections::HashMap;
+
+use burn::module::{ModuleVisitor, Param, ParamId};
 use burn::optim::{GradientsParams, MultiGradientsParams};
 use burn::prelude::*;
 
@@ -50,28 +52,58 @@ pub fn gradients<M: Module>(
         gradients
     };
     let queued: Vec<_> = devices.iter().enumerate().map(differentiate).collect();
-    let bring_home = |gradients| {
-        let mut courier = Courier { home: &home, gradients, outcome: Ok(()) };
-        module.visit(&mut courier);
-        courier.outcome.map(|()| (courier.gradients, home.clone()))
+    let gather = |(gradients, device): (GradientsParams, &Device)| match *device == home {
+        true => Ok((gradients, home.clone())),
+        false => Ok((bring_home(module, gradients, &home)?, home.clone())),
     };
-    Ok(MultiGradientsParams {
-        grads: queued.into_iter().map(bring_home).collect::<Result<_, _>>()?,
-    })
+    let grads = queued.into_iter().zip(devices).map(gather).collect::<Result<_, Error>>()?;
+    Ok(MultiGradientsParams { grads })
 }
 
-/// `GradientsParams::to_device`, but with an error where that panics.
-struct Courier<'a> {
-    home: &'a Device,
+/// `GradientsParams::to_device`, but with an error where that panics, and without a round trip for
+/// each parameter.
+fn bring_home(
+    module: &impl Module,
     gradients: GradientsParams,
-    outcome: Result<(), Error>,
+    home: &Device,
+) -> Result<GradientsParams, Error> {
+    let mut packed = Pack { gradients, flat: Vec::new() };
+    module.visit(&mut packed);
+    let mut unpacked = Unpack { flat: HashMap::new(), gradients: GradientsParams::new() };
+    for alike in packed.flat.chunk_by(|(_, one), (_, next)| one.dtype() == next.dtype()) {
+        let (ids, parts): (Vec<ParamId>, Vec<Tensor<1>>) = alike.iter().cloned().unzip();
+        let sizes = parts.iter().map(|part| part.dims()[0]).collect();
+        let joined = fetch(Tensor::cat(parts, 0), home)?;
+        unpacked.flat.extend(ids.into_iter().zip(joined.split_with_sizes(sizes, 0)));
+    }
+    module.visit(&mut unpacked);
+    Ok(unpacked.gradients)
 }
 
-impl ModuleVisitor for Courier<'_> {
+struct Pack {
+    gradients: GradientsParams,
+    flat: Vec<(ParamId, Tensor<1>)>,
+}
+
+impl ModuleVisitor for Pack {
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
-        if let (Ok(()), Some(gradient)) = (&self.outcome, self.gradients.remove::<D>(param.id)) {
-            self.outcome =
-                fetch(gradient, self.home).map(|moved| self.gradients.register(param.id, moved));
+        let gradient = self
+            .gradients
+            .remove::<D>(param.id)
+            .filter(|gradient| gradient.shape().num_elements() > 0);
+        self.flat.extend(gradient.map(|gradient| (param.id, gradient.flatten(0, D - 1))));
+    }
+}
+
+struct Unpack {
+    flat: HashMap<ParamId, Tensor<1>>,
+    gradients: GradientsParams,
+}
+
+impl ModuleVisitor for Unpack {
+    fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
+        if let Some(flat) = self.flat.remove(&param.id) {
+            self.gradients.register::<D>(param.id, flat.reshape(param.dims()));
         }
     }
 }

@@ -31,7 +31,7 @@ fn select_all(choices: &[DeviceChoice]) -> Result<(Vec<SelectedDevice>, String),
 
 pub struct Report {
     pub text: String,
-    /// What is wrong with results that were written all the same.
+    /// What went wrong, even if there are results.
     pub failures: Vec<String>,
 }
 
@@ -42,6 +42,10 @@ impl From<String> for Report {
 }
 
 impl Report {
+    fn failure(message: String) -> Self {
+        Self { text: String::new(), failures: vec![message] }
+    }
+
     pub fn print(mut self) -> ExitCode {
         let printed = std::io::stdout().write_all(self.text.as_bytes());
         let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);

@@ -86,9 +86,9 @@ fn flags(options: &TrainOptions) -> String {
 
 fn train(arguments: &Train) -> Result<Report, Error> {
     let folder = arguments.out.display();
-    let failed = |failure| Ok(Report { text: String::new(), failures: vec![failure] });
+    let failed = |failure| Ok(Report::failure(failure));
     if arguments.resume {
-        let begun = TrainOptions::load(&arguments.out)?;
+        let begun = TrainOptions::of_run(&arguments.out)?;
         if arguments.applied(begun.clone()) != begun {
             return failed(format!(
                 "{folder} was begun with {}, which resuming cannot change",
@@ -143,6 +143,14 @@ fn iterate_to_the_end(trainer: &mut Trainer) -> Result<(), Error> {
 
 fn eval(arguments: &Eval) -> Result<Report, Error> {
     let tracks = tracks_or_generated(&arguments.tracks)?;
+    let [policy, json] =
+        [&arguments.policy, &arguments.json].map(|path| path.as_ref()?.canonicalize().ok());
+    if let Some(file) = policy.filter(|policy| Some(policy) == json.as_ref()) {
+        return Ok(Report::failure(format!(
+            "{}: this policy would be overwritten by a result; choose another place for the output",
+            file.display()
+        )));
+    }
     let selected = arguments.device.select()?;
     let driver = match &arguments.policy {
         Some(folder) => Driver::load(folder, &selected.device)?,

@@ -40,9 +40,15 @@ pub fn run(arguments: Arguments) -> Result<Report, Error> {
     let options =
         RacelineOptions::default().with_margin(arguments.margin).with_steps(arguments.steps);
     let mut meter = Meter::new();
-    let lines = raceline::run(&tracks, &options, &selected.device, &arguments.out, |progress| {
-        meter.show(progress.step, progress.steps, format!("bending {:.5}", progress.bending));
-    })?;
+    let lines = raceline::optimise_to_files(
+        &tracks,
+        &options,
+        &selected.device,
+        &arguments.out,
+        |progress| {
+            meter.show(progress.step, progress.steps, format!("bending {:.5}", progress.bending));
+        },
+    )?;
 
     let mut report = Report::from(String::from("  length m  bending 1/m  clearance m  file\n"));
     for (line, file) in &lines {

@@ -12,9 +12,9 @@ pub struct LearnedSdfConfig {
     pub low: Vec<f64>,
     /// Its highest corner.
     pub high: Vec<f64>,
-    /// Whether the field is a cubic spline, with continuous normals.
-    #[config(default = false)]
-    pub cubic: bool,
+    /// Linear by default. A cubic field has continuous normals.
+    #[config(default = "Interpolation::Linear")]
+    pub interpolation: Interpolation,
 }
 
 impl LearnedSdfConfig {
@@ -49,7 +49,7 @@ impl LearnedSdfConfig {
         LearnedSdf {
             values: Param::from_tensor(values),
             place: Param::from_tensor(place).set_require_grad(false),
-            cubic: self.cubic,
+            interpolation: self.interpolation,
         }
     }
 }
@@ -72,7 +72,8 @@ pub struct LearnedSdf {
     values: Param<Tensor<3>>,
     /// The origin and the spacing, which are saved but not trained.
     place: Param<Tensor<2>>,
-    cubic: bool,
+    #[module(skip)]
+    interpolation: Interpolation,
 }
 
 impl LearnedSdf {
@@ -83,11 +84,7 @@ impl LearnedSdf {
             2 => SdfGrid::new(self.values.val().unsqueeze::<4>(), origin, spacing),
             _ => SdfGrid::new(self.values.val().unsqueeze::<5>(), origin, spacing),
         };
-        grid.with_interpolation(if self.cubic {
-            Interpolation::Cubic
-        } else {
-            Interpolation::Linear
-        })
+        grid.with_interpolation(self.interpolation)
     }
 
     /// The values, `[B, Q, 1]`, and gradients, `[B, Q, 1, D]`, at `points` of shape `[B, Q, D]`.

@@ -85,7 +85,7 @@ pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<
         (Header::new(iterations, &device), number(checksum(driver, iterations)?, &device));
     let bytes = Checkpoint { header, driver: driver.clone(), checksum }.into_record().into_bytes();
     let bytes =
-        bytes.map_err(|error| Error::Device(format!("cannot record the policy: {error}")))?;
+        bytes.map_err(|error| Error::device(format!("cannot record the policy: {error}")))?;
     write_atomically(&folder.join(POLICY), &bytes)
 }
 

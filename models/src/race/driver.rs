@@ -91,6 +91,12 @@ impl Driver {
         (self.actions(inputs.clone()), self.critic.forward(inputs.detach()).squeeze_dim(2))
     }
 
+    /// The sum of the networks' weights, which shows if any has stopped being finite.
+    pub(super) fn total_weight(&self) -> Tensor<1> {
+        let layers = self.actor.layers.iter().chain(&self.critic.layers);
+        Tensor::cat(layers.map(|layer| layer.weight.val().sum()).collect(), 0).sum()
+    }
+
     /// They reach a little beyond ±1, so that full lock and full braking need no infinite weights.
     fn actions(&self, inputs: Tensor<3>) -> Tensor<3> {
         self.actor.forward(inputs).tanh() * 1.25

@@ -153,7 +153,8 @@ impl Race {
         let points = Tensor::stack::<3>(vec![cars.x.clone(), cars.y.clone()], 2);
         let place =
             curve::project_near(paths, points, cars.along.clone(), WINDOW, &Default::default());
-        let progress = curve::progress(paths, cars.along, place.arc_lengths.clone());
+        let progress =
+            curve::progress(paths, cars.along, place.arc_lengths.clone(), &Default::default());
         (cars.along, cars.across) = (place.arc_lengths, place.offsets);
         cars.distance = cars.distance + progress.clone();
 

@@ -76,7 +76,7 @@ impl Circuits {
             middle = middle.update(&outline, is_invalid.clone());
             half_widths = flag::update(half_widths, carried(widths, &middle), is_invalid);
         }
-        Err(Error::Device(format!("no valid circuit came of {MOST_ROUNDS} draws")))
+        Err(Error::device(format!("no valid circuit came of {MOST_ROUNDS} draws")))
     }
 }
 

@@ -42,8 +42,32 @@ impl TrainOptions {
     ///
     /// # Errors
     /// If its `training.json` is missing, damaged, or of a later version.
-    pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn of_run(folder: impl AsRef<Path>) -> Result<Self, Error> {
         Ok(Log::load(folder.as_ref())?.options)
+    }
+
+    /// Sets [`seed`](Self::seed).
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets [`tracks`](Self::tracks).
+    #[must_use]
+    pub fn with_tracks(self, tracks: usize) -> Self {
+        Self { tracks, ..self }
+    }
+
+    /// Sets [`cars`](Self::cars).
+    #[must_use]
+    pub fn with_cars(self, cars: usize) -> Self {
+        Self { cars, ..self }
+    }
+
+    /// Sets [`iterations`](Self::iterations).
+    #[must_use]
+    pub fn with_iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
     }
 
     fn check(&self) -> Result<(), Error> {

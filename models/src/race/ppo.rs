@@ -89,10 +89,11 @@ impl Ppo {
         let figures = vec![
             figure(|sample| sample.progress.clone())?,
             figure(|sample| sample.crashed.clone())?,
+            driver.valid().total_weight(),
         ];
         let figures = read(Tensor::cat(figures, 0))?;
         if !figures.iter().all(|figure| figure.is_finite()) {
-            return Err(Error::Device("an iteration gave figures that are not finite".into()));
+            return Err(Error::device("an iteration gave numbers that are not finite"));
         }
         self.driver = driver;
         Ok([figures[0], figures[1]])

@@ -37,8 +37,7 @@ const RETRIES: f64 = 0.75;
 /// use burn_geometry_models::race::{TrainOptions, Trainer};
 ///
 /// # let folder = tempfile::tempdir().unwrap();
-/// let mut options = TrainOptions::for_cpu();
-/// (options.tracks, options.cars, options.iterations) = (1, 4, 1);
+/// let options = TrainOptions::for_cpu().with_tracks(1).with_cars(4).with_iterations(1);
 /// let mut trainer = Trainer::start(&options, folder.path(), &[Device::flex()])?;
 /// while let Some(iteration) = trainer.iterate()? {
 ///     println!("{:.1} m/s", iteration.speed);
@@ -141,7 +140,8 @@ impl Trainer {
     /// read back.
     ///
     /// # Errors
-    /// If a device fails or a server is lost. The driver is then as it was, to be saved and resumed.
+    /// If a device fails, a server is lost or training diverges. The driver is then as it was, to be
+    /// saved and resumed.
     pub fn iterate(&mut self) -> Result<Option<Iteration>, Error> {
         let (done, total) = (self.log.curve.len(), self.log.options.iterations);
         if done >= total {

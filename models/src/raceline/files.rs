@@ -19,15 +19,15 @@ use crate::track::Track;
 /// # Errors
 /// As [`optimise`], or if a file cannot be written. A result that would replace a track's own file
 /// is refused before training.
-pub fn run(
+pub fn optimise_to_files(
     tracks: &[Track],
     options: &RacelineOptions,
     device: &Device,
-    folder: &Path,
+    folder: impl AsRef<Path>,
     progress: impl FnMut(Progress),
 ) -> Result<Vec<(Raceline, PathBuf)>, Error> {
     check(tracks, options)?;
-    let files = plan_files(folder, tracks, ["csv", "svg"])?;
+    let files = plan_files(folder.as_ref(), tracks, ["csv", "svg"])?;
     let lines = optimise(tracks, options, device, progress)?;
     let save = |((track, line), [csv, svg]): ((&Track, Raceline), [PathBuf; 2])| {
         write_atomically(&csv, line.to_csv().as_bytes())?;

@@ -13,7 +13,7 @@ mod training;
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
-pub use files::run;
+pub use files::optimise_to_files;
 
 use crate::Error;
 use crate::device::read;

@@ -13,10 +13,6 @@ const COLUMNS: [(&str, &[&str]); 4] = [
     ("w_tr_left_m", &["wtrleftm", "wtrleft"]),
 ];
 
-/// These begin with a hash, but are no comments.
-const SPREADSHEET_ERRORS: [&str; 7] =
-    ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
-
 struct Row {
     line: u64,
     cells: Vec<String>,
@@ -54,12 +50,16 @@ impl Row {
             && (!self.is_comment() || self.cells.iter().all(is_word))
     }
 
+    /// Labels such as `#12`, and spreadsheets' errors in any language, also begin with a hash.
     fn is_comment(&self) -> bool {
-        let first = &self.cells[0];
-        let overflowed = first.starts_with("###") && self.numbers() >= 2;
-        first.starts_with('#')
-            && !overflowed
-            && !SPREADSHEET_ERRORS.iter().any(|error| first.starts_with(error))
+        let is_tag = |cell: &String| {
+            let is_of_a_tag = |character: char| {
+                character.is_uppercase() || "#0123456789/!?¡¿_".contains(character)
+            };
+            cell.starts_with('#') && cell.chars().all(is_of_a_tag)
+        };
+        let values = self.numbers() + self.cells.iter().filter(|cell| is_tag(cell)).count();
+        self.cells[0].starts_with('#') && !(is_tag(&self.cells[0]) && values >= 3)
     }
 
     /// Whether the row is mostly numbers, under this file's delimiter or any other.
@@ -128,7 +128,8 @@ impl<'a> Reader<'a> {
     fn new(file: &'a str, above: &[Row]) -> Result<Self, Error> {
         let mut reader = Self { file, places: [0, 1, 2, 3], width: 4, mark: None };
         let expected = COLUMNS.map(|(name, _)| name).join(", ");
-        let unnamed = || above.last().filter(|row| row.is_other_header());
+        let last_text = above.iter().rposition(|row| !row.is_comment()).unwrap_or(0);
+        let unnamed = || above[last_text..].iter().rfind(|row| row.is_other_header());
         if let Some(header) = above.iter().rfind(|row| row.is_header()).or_else(unnamed) {
             reader.width = header.cells.len();
             for (column, places) in header.named_columns().iter().enumerate() {

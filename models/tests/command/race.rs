@@ -90,6 +90,8 @@ fn damaged_runs_and_impossible_jobs_are_refused() {
     };
     refused("eval t.csv --json t.csv", "would be overwritten");
     refused("eval t.csv --policy run/policy.bpk --json run/policy.bpk", "would be overwritten");
+    std::fs::copy(folder.path().join("run/policy.bpk"), folder.path().join("best.bpk")).unwrap();
+    refused("eval t.csv --policy best.bpk --json ./best.bpk", "would be overwritten");
     refused("eval t.csv --json laps/t.svg --out laps", "would be overwritten");
     std::fs::write(folder.path().join("training.json"), "mine").unwrap();
     refused("train --out .", "a run is already here");
