@@ -1,0 +1,23 @@
+"""Reads the samples as `docs/files.md` tells NumPy's users to."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+SAMPLES = Path(__file__).parent / "1"
+
+for path in SAMPLES.glob("*.safetensors"):
+    contents = b"".join(array.tobytes() for _, array in sorted(load_file(path).items()))
+    assert safe_open(path, "numpy").metadata()["crc32"] == str(zlib.crc32(contents)), path
+
+volumes = load_file(SAMPLES / "volumes.safetensors")
+np.testing.assert_array_equal(volumes["values"], np.arange(48).reshape(2, 1, 2, 3, 4) / 8)
+np.testing.assert_array_equal(volumes["spacing"], [[0.5, 1, 2]])
+np.testing.assert_array_equal(load_file(SAMPLES / "padded.safetensors")["counts"], [[4, 3]])
+ragged = load_file(SAMPLES / "ragged.safetensors")
+np.testing.assert_array_equal(ragged["geometry_offsets"], [0, 2, 2, 5])
+np.testing.assert_array_equal(ragged["part_offsets"], [0, 2, 4, 8, 11, 16])
+np.testing.assert_array_equal(ragged["part_kinds"], [1, 0, 4, 2, 3])
