@@ -339,21 +339,14 @@ fn a_nan_channel_or_width_spoils_no_gradient_of_the_points() {
 }
 
 #[test]
-fn a_row_beyond_the_range_of_f32_does_not_depend_on_its_neighbour() {
-    if !has_dtype(DType::F64, "a row beyond the range of f32") {
+fn points_beyond_the_range_of_f32_are_dropped_beside_any_neighbour() {
+    if !has_dtype(DType::F64, "points beyond the range of f32") {
         return;
     }
-    let [beside_good, beside_bad] = [0.0, NAN].map(|x| {
-        let points = floats_as(
-            &[1e39, 0.0, 1e39, 1.0, 1e39, 2.0, x, 0.0, 1.0, 0.0, 2.0, 0.0],
-            [2, 3, 2],
-            DType::F64,
-        );
-        bits(
-            &curve::arc_resample(&Curves::open(points), 4, &Default::default())
-                .points
-                .narrow(0, 0, 1),
-        )
-    });
-    assert_eq!(beside_good, beside_bad);
+    for x in [0.0, NAN] {
+        let coordinates = [1e39, 0.0, 1e39, 1.0, 1e39, 2.0, x, 0.0, 1.0, 0.0, 2.0, 0.0];
+        let curves = Curves::open(floats_as(&coordinates, [2, 3, 2], DType::F64));
+        let even = curve::arc_resample(&curves, 4, &Default::default());
+        assert_values(&even.points.narrow(0, 0, 1), &[NAN; 8], 0.0);
+    }
 }

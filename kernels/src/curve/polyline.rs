@@ -122,8 +122,14 @@ impl<R: Real> Polylines<R> {
     pub fn squared_step(&self, line: Line, kept: &View<i32>, index: usize) -> R {
         // No branch, so that a GPU can have the loads of several steps in flight.
         let clamped = lesser(greater(index, 1usize), line.segments());
-        let chord = self.segment(line, kept, clamped - 1).chord();
-        select(clamped == index, chord.dot(chord), zero::<R>())
+        let segment = self.segment(line, kept, clamped - 1);
+        let mut square = segment.chord().dot(segment.chord());
+        if comptime!(R::DTYPE == Dtype::F64) {
+            // Points beyond the range of f32 count as infinite, however close together they are.
+            let is_real = segment.start.is_finite() && segment.end.is_finite();
+            square = select(is_real, square, R::not_a_number());
+        }
+        select(clamped == index, square, zero::<R>())
     }
 
     /// Whether a slot is counted and holds a finite point.
