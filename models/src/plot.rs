@@ -204,10 +204,12 @@ impl Plot {
     /// at about `scale`.
     #[track_caller]
     pub fn field(mut self, grid: &SdfGrid, scale: f64) -> Self {
-        let values = grid.values::<4>().slice(s![0, 0]).flip([2]);
+        let values = grid.values::<4>().slice(s![0, 0]);
         let ([.., ny, nx], origin, spacing) =
             (values.dims(), numbers(grid.origin()), numbers(grid.spacing()));
-        let colours = numbers(values).into_iter().map(|x| 0.5 + 0.4 * (x / scale).tanh());
+        let values = numbers(values);
+        let downwards = values.chunks(nx).rev().flatten();
+        let colours = downwards.map(|x| 0.5 + 0.4 * (x / scale).tanh());
         let corner = |node: [usize; 2]| {
             [0, 1].map(|axis| origin[axis] + spacing[axis] * (node[axis] as f64 - 0.5))
         };

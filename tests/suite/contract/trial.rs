@@ -170,7 +170,7 @@ fn laid<const D: usize, K: Basic>(tensor: Tensor<D, K>, layout: Layout) -> Tenso
                 .swap_dims(0, D - 1)
         }
         Layout::Sliced => [0, D - 1].into_iter().fold(tensor, |tensor, axis| {
-            Tensor::cat(vec![tensor.clone().flip([0]), tensor], axis)
+            Tensor::cat(vec![tensor.clone().roll_dim(1, 0), tensor], axis)
                 .narrow(axis, dims[axis], dims[axis])
         }),
         Layout::Repeated => Tensor::cat(vec![tensor.narrow(0, 0, 1); dims[0]], 0),
