@@ -64,7 +64,7 @@ fn errors_name_the_file_and_the_cause() {
             "`vertices` must have 2 to 4 axes, the last of 2",
         ),
         (edited(SPLINE_OPTIONS, "order", "odour"), SPLINE, "unknown field `odour`"),
-        (SPLINE_OPTIONS[..60].into(), SPLINE, "at line 4"),
+        (SPLINE_OPTIONS[..60].into(), SPLINE, "EOF while parsing an object at line 5"),
         ([&VOLUMES[..VOLUMES.len() - 1], &[0]].concat(), GRID, "do not match the file's `crc32`"),
     ] {
         let error = describe(&File::with(&bytes).path).unwrap_err().to_string();

@@ -66,9 +66,10 @@ fn with_other_array(
     arrays.sort_by(|a, b| a.0.cmp(&b.0));
     let (name, old) = arrays.remove(which.index(arrays.len()));
     let shape = if shape.len() > 5 { old.shape().to_vec() } else { shape };
-    let len = shape.iter().fold(dtype.bitsize() / 8, |len, &size| len.saturating_mul(size));
-    let data: Vec<u8> = fill.iter().copied().cycle().take(len.min(1 << 16)).collect();
-    arrays.extend(TensorView::new(dtype, shape, &data).map(|view| (name, view)));
+    let bits = shape.iter().try_fold(dtype.bitsize(), |bits, &size| bits.checked_mul(size));
+    let len = bits.map(|bits| bits / 8).filter(|&len| len <= 1 << 16);
+    let data: Vec<u8> = fill.iter().copied().cycle().take(len.unwrap_or(0)).collect();
+    arrays.extend(len.map(|_| (name, TensorView::new(dtype, shape, &data).unwrap())));
     safetensors::serialize(arrays, Some(metadata)).unwrap()
 }
 

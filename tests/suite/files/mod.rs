@@ -43,7 +43,7 @@ fn describe_grid(grid: &SdfGrid) -> String {
 
 /// The same of a set, through what its geometries answer.
 fn describe_set(set: &Geometries) -> String {
-    let points = Random::new(80).tensor([1, 40, 2], -1.0, 6.0).expand([set.len(), 40, 2]);
+    let points = Random::new(80).tensor([set.len(), 40, 2], -1.0, 6.0);
     let found = bvh::nearest(
         &SegmentBvh::new(set),
         points,
