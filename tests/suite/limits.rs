@@ -20,7 +20,9 @@ fn bake(nodes: usize) {
 
 #[test]
 fn a_grid_that_is_too_large() {
-    assert_panics("`layout` must not exceed 16777216, got 16777217", || bake((1 << 24) + 1));
+    assert_panics("`layout` must have at most 16777216 nodes on an axis, got 16777217", || {
+        bake((1 << 24) + 1)
+    });
     assert_panics("`the result` must have at most 2^40 elements", || bake(1 << 24));
     // Four terabytes, which is within that limit.
     match device_name().as_str() {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::filter::check_images;
 use super::spline::Request;
 use super::{Mode, PerAxis, Spline, SplineOptions};
-use crate::check::{self, MOST_POSITIONS, require};
+use crate::check::{MOST_POSITIONS, require};
 use crate::file::json::stored_as_json;
 
 /// How to resize images. Whatever converts into [`PerAxis`] factors converts into this.
@@ -85,7 +85,13 @@ impl Zoom {
                     "give at most {MOST_POSITIONS} samples on an axis",
                     shape
                 );
-                check::positions(op, "input", from);
+                require!(
+                    op,
+                    "input",
+                    from <= MOST_POSITIONS,
+                    "have at most {MOST_POSITIONS} samples on a zoomed axis",
+                    from
+                );
             }
             let (from, to) = (from as i32, to as i32);
             let (step, start, denominator) = match self.grid_mode {

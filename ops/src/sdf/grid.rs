@@ -3,7 +3,7 @@ use burn_geometry_kernels::ndimage::{Filter, Mode, Pad};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Arg;
-use crate::check::{self, require};
+use crate::check::{self, MOST_POSITIONS, require};
 use crate::ndimage::prefilter;
 
 /// What a grid holds between its nodes.
@@ -139,7 +139,13 @@ pub(super) fn check_placement(
 ) {
     require!(op, argument, !nodes.contains(&0), "have a node on every axis", nodes);
     for &count in nodes {
-        check::positions(op, argument, count);
+        require!(
+            op,
+            argument,
+            count <= MOST_POSITIONS,
+            "have at most {MOST_POSITIONS} nodes on an axis",
+            count
+        );
     }
     for (name, tensor) in [("origin", origin), ("spacing", spacing)] {
         check::shared_shape(op, name, &tensor.dims(), &[grids, nodes.len()]);
