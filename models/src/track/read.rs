@@ -101,16 +101,23 @@ fn rows(text: &str, delimiter: u8) -> Vec<Row> {
     (1..).zip(text.lines()).filter_map(row).collect()
 }
 
-/// The rows under the delimiter that makes the most cells numbers.
-fn split(text: &str) -> Vec<Row> {
+/// The delimiter that makes the most cells numbers, and the rows under it.
+fn split(text: &str) -> (u8, Vec<Row>) {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let opening: String = text.split_inclusive('\n').take(200).collect();
     let numbers =
         |&delimiter: &u8| rows(&opening, delimiter).iter().map(Row::numbers).sum::<usize>();
-    rows(
-        &text,
-        [b'|', b',', b'\t', b';'].into_iter().max_by_key(numbers).expect("there are delimiters"),
-    )
+    let delimiter = [b'|', b',', b'\t', b';'].into_iter().max_by_key(numbers);
+    let delimiter = delimiter.expect("there are delimiters");
+    (delimiter, rows(&text, delimiter))
+}
+
+/// Whether a number's mark is where a thousands separator would be.
+fn may_be_thousands(cell: &str, mark: char) -> bool {
+    let digits = cell.trim_start_matches(['-', '\u{2212}']).split_once(mark);
+    digits.is_some_and(|(high, low)| {
+        (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3
+    })
 }
 
 struct Reader<'a> {
@@ -178,6 +185,25 @@ impl<'a> Reader<'a> {
         }
         Ok(value)
     }
+
+    /// Refuses whole coordinates beside others whose marks may all separate thousands.
+    fn check_marks(&self, data: &[&Row], delimiter: u8) -> Result<(), Error> {
+        let is_doubtful = |&(mark, _): &(char, u64)| mark == ',' || delimiter == b';';
+        let Some((mark, line)) = self.mark.filter(is_doubtful) else { return Ok(()) };
+        let cells = |columns: usize| {
+            data.iter()
+                .flat_map(move |row| self.places[..columns].iter().map(|&place| &row.cells[place]))
+        };
+        if cells(2).any(|cell| !cell.contains(mark))
+            && cells(4).all(|cell| !cell.contains(mark) || may_be_thousands(cell, mark))
+        {
+            let cause = format!(
+                "`{mark}` may mark decimals or thousands; remove thousands separators, or give every coordinate decimals"
+            );
+            return Err(Error::input(self.file, line, cause));
+        }
+        Ok(())
+    }
 }
 
 impl Track {
@@ -191,7 +217,7 @@ impl Track {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
-        let rows = split(&encoding_rs::UTF_8.decode(&bytes).0);
+        let (delimiter, rows) = split(&encoding_rs::UTF_8.decode(&bytes).0);
         let file = path.display().to_string();
 
         // Data begins under a header, or else at the first row that is mostly numbers.
@@ -209,10 +235,16 @@ impl Track {
             ));
         };
         let mut reader = Reader::new(&file, &rows[..first])?;
-        let data = rows[first..].iter().filter(|row| !row.is_comment());
+        let data: Vec<_> = rows[first..].iter().filter(|row| !row.is_comment()).collect();
+        if header.is_none() && rows[first].cells == ["0", "1", "2", "3"] {
+            let cause = "this row may be a point or number the columns; put x_m, y_m, w_tr_right_m, w_tr_left_m above it or in its place";
+            return Err(Error::input(&file, rows[first].line, cause));
+        }
         let points = data
+            .iter()
             .map(|row| Ok((reader.point(row)?, Some(row.line))))
             .collect::<Result<_, Error>>()?;
+        reader.check_marks(&data, delimiter)?;
         Self::checked(&path.file_stem().unwrap_or_default().to_string_lossy(), Some(path), points)
     }
 }

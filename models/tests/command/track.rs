@@ -18,6 +18,7 @@ fn files_as_people_save_them_read_alike() {
         reordered.replace("start", "#1"),
         format!("{clean}#40.5,30,5,5\n"),
         clean.replace(',', ";").replace('.', ","),
+        "1,125;1,000;5,250;4\n81,125;1,000;5;4,500\n81,125;61,000;6;4\n1,125;61,000;5;3,750".into(),
         clean.replace(',', "\t"),
         clean.replace(',', " , "),
         clean.replace('\n', "\r"),
@@ -85,6 +86,12 @@ fn malformed_files_are_refused_with_line_and_cause() {
         (with_row("#N/A,#N/A,#N/A,#N/A"), "line 6: x_m is \"#N/A\""),
         (format!("# east,north,left,right\n{ROWS}"), "line 1: the header has 0 columns named x_m"),
         (format!("1;2;5;5\n{ROWS}"), "line 1: x_m is"),
+        (format!("0,1,2,3\n{ROWS}"), "line 1: this row may be a point or number the columns"),
+        (
+            "0\t0\t5\t5\n1,803\t8\t4\t5\n9\t700\t4\t5".into(),
+            "line 2: `,` may mark decimals or thousands",
+        ),
+        ("0;0;5;5\n-1.803;8;4;5\n9;700;4;5".into(), "line 2: `.` may mark decimals or thousands"),
         (String::new(), "t.csv: found no rows"),
     ] {
         let outcome = describe(contents.as_bytes());
