@@ -1,36 +1,34 @@
 //! Writing results without losing anything.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-
-use atomicwrites::{AllowOverwrite, AtomicFile};
 
 use crate::Error;
 use crate::race::is_of_a_run;
 use crate::track::Track;
 
-/// Replaces a file in one step, so that a reader or a crash never sees half of it.
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let written = AtomicFile::new(path, AllowOverwrite).write(|file| file.write_all(contents));
-    written.map_err(|error| Error::io(path)(error.into()))
+    burn_geometry::__replace_file(path, contents).map_err(Error::io(path))
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Refuses, before any work is done, a path that cannot be written, or is a track's own file or a
+/// Refuses, before any work is done, a path that cannot be written, or is a track's file or a
 /// training run's.
 pub(crate) fn check_writable(path: &Path, tracks: &[Track]) -> Result<(), Error> {
     tempfile::tempfile_in(folder_of(path)).map_err(Error::io(folder_of(path)))?;
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
     let mut inputs = tracks.iter().filter_map(|track| track.path()?.canonicalize().ok());
-    let cause = if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
+    let cause = if inputs.any(|input| input == target) {
         "this input would be overwritten by a result; choose another place for the output"
-    } else if is_of_a_run(path) {
+    } else if is_of_a_run(&target) {
         "a training run's file would be overwritten; choose another place for the output"
-    } else if path.is_dir() {
-        "this is a folder, where a result's file is due"
+    } else if path.exists() && !path.is_file() {
+        "this is a folder or a device, where a result's file is due"
+    } else if Track::read(path).is_ok() {
+        "this track would be overwritten by a result; choose another place for the output"
     } else {
         return Ok(());
     };
@@ -38,7 +36,7 @@ pub(crate) fn check_writable(path: &Path, tracks: &[Track]) -> Result<(), Error>
 }
 
 /// Creates `folder` and gives each track a file in it for each extension. Tracks of one name are
-/// numbered, and a path that would replace any track's own file is refused.
+/// numbered, and a path that would replace any track's file is refused.
 pub(crate) fn plan_files<const N: usize>(
     folder: &Path,
     tracks: &[Track],

@@ -9,9 +9,19 @@ from safetensors.numpy import load_file
 
 SAMPLES = Path(__file__).parent / "1"
 
+
+def checksum(path: Path) -> str:
+    with safe_open(path, "numpy") as file:
+        notes = sorted(note for note in file.metadata().items() if note[0] != "crc32")
+        contents = "".join(f"{key} {value}\n" for key, value in notes).encode()
+        for name in sorted(file.keys()):
+            array, dtype = file.get_tensor(name), file.get_slice(name).get_dtype()
+            contents += f"{name} {dtype} {list(array.shape)}\n".encode() + array.tobytes()
+    return str(zlib.crc32(contents))
+
+
 for path in SAMPLES.glob("*.safetensors"):
-    contents = b"".join(array.tobytes() for _, array in sorted(load_file(path).items()))
-    assert safe_open(path, "numpy").metadata()["crc32"] == str(zlib.crc32(contents)), path
+    assert safe_open(path, "numpy").metadata()["crc32"] == checksum(path), path
 
 volumes = load_file(SAMPLES / "volumes.safetensors")
 np.testing.assert_array_equal(volumes["values"], np.arange(48).reshape(2, 1, 2, 3, 4) / 8)

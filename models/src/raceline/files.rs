@@ -17,7 +17,7 @@ use crate::track::Track;
 /// Tracks of one name get `NAME-2` and so on. Each file is replaced atomically.
 ///
 /// # Errors
-/// As [`optimise`], or if a file cannot be written. A result that would replace a track's own file
+/// As [`optimise`], or if a file cannot be written. A result that would replace any track's file
 /// is refused before training.
 pub fn optimise_to_files(
     tracks: &[Track],

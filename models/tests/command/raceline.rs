@@ -64,4 +64,8 @@ fn impossible_jobs_are_refused_and_lose_nothing() {
     }
     assert_eq!(std::fs::read_to_string(folder.path().join("t.csv")).unwrap(), ROWS);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+
+    let others = folder_with(&[("t.csv", ROWS.as_bytes())]);
+    refused(&["--out", others.path().to_str().unwrap()], "this track would be overwritten");
+    assert_eq!(std::fs::read_to_string(others.path().join("t.csv")).unwrap(), ROWS);
 }

@@ -1,6 +1,6 @@
 //! Named arrays as safetensors, under their type, a version and a checksum.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use burn::tensor::kind::Basic;
 use burn::tensor::{DType, Device, Tensor, TensorData};
@@ -27,18 +27,39 @@ const DTYPES: [(Dtype, DType); 12] = [
     (Dtype::U8, DType::U8),
 ];
 
+fn stored_dtype(array: &TensorData) -> Dtype {
+    let stored = DTYPES.into_iter().find(|(_, dtype)| *dtype == array.dtype());
+    // What is left is Flex32, which is stored as F32.
+    stored.map_or(Dtype::F32, |(stored, _)| stored)
+}
+
+/// Undoes the random order of safetensors' metadata, so that equal contents give equal files.
+fn sort_header(file: &mut [u8]) {
+    let (len, rest) = file.split_first_chunk_mut().expect("a file begins with its header's length");
+    let header = &mut rest[..u64::from_le_bytes(*len) as usize];
+    let mut json: serde_json::Value = serde_json::from_slice(header).expect("a header is JSON");
+    json.sort_all_objects();
+    serde_json::to_writer(header, &json).expect("the order does not change the length");
+}
+
 /// The contents of a file.
 #[derive(Default)]
 pub struct Arrays {
     arrays: BTreeMap<String, TensorData>,
-    metadata: HashMap<String, String>,
+    metadata: BTreeMap<String, String>,
 }
 
 impl Arrays {
-    /// Of the arrays' bytes, in the order of their names.
     fn checksum(&self) -> String {
         let mut hasher = crc32fast::Hasher::new();
-        self.arrays.values().for_each(|array| hasher.update(array.as_bytes()));
+        for (key, value) in self.metadata.iter().filter(|(key, _)| *key != "crc32") {
+            hasher.update(format!("{key} {value}\n").as_bytes());
+        }
+        for (name, array) in &self.arrays {
+            let (dtype, shape) = (stored_dtype(array), array.shape().to_vec());
+            hasher.update(format!("{name} {dtype} {shape:?}\n").as_bytes());
+            hasher.update(array.as_bytes());
+        }
         hasher.finalize().to_string()
     }
 
@@ -53,24 +74,26 @@ impl Arrays {
     }
 
     pub fn into_bytes(mut self, name: &str) -> Vec<u8> {
-        let header =
-            [("type", name.into()), ("version", VERSION.to_string()), ("crc32", self.checksum())];
-        self.metadata.extend(header.map(|(key, value)| (key.into(), value)));
+        self.metadata.insert("type".into(), name.into());
+        self.metadata.insert("version".into(), VERSION.to_string());
+        self.metadata.insert("crc32".into(), self.checksum());
         let views = self.arrays.iter().map(|(name, array)| {
-            let stored = DTYPES.into_iter().find(|(_, dtype)| *dtype == array.dtype());
-            // What is left is Flex32, which is stored as F32.
-            let dtype = stored.map_or(Dtype::F32, |(stored, _)| stored);
-            let view = TensorView::new(dtype, array.shape().to_vec(), array.as_bytes());
+            let view =
+                TensorView::new(stored_dtype(array), array.shape().to_vec(), array.as_bytes());
             (name, view.expect("the bytes fill the shape"))
         });
-        safetensors::serialize(views, Some(self.metadata)).expect("the views are whole")
+        let file = safetensors::serialize(views, Some(self.metadata.into_iter().collect()));
+        let mut file = file.expect("the views are whole");
+        sort_header(&mut file);
+        file
     }
 
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, Fault> {
         let refuse =
             |error| Fault::Contents(format!("this is not a whole safetensors file: {error}"));
         let metadata = SafeTensors::read_metadata(bytes).map_err(refuse)?.1.metadata().clone();
-        let mut file = Self { metadata: metadata.unwrap_or_default(), ..Default::default() };
+        let mut file =
+            Self { metadata: metadata.into_iter().flatten().collect(), ..Default::default() };
         check_header(name, file.text("type")?, file.text("version")?)?;
         for (name, view) in SafeTensors::deserialize(bytes).map_err(refuse)?.iter() {
             let (stored, shape) = (view.dtype(), view.shape());
@@ -90,7 +113,7 @@ impl Arrays {
         let is_intact = file.metadata.get("crc32").is_none_or(|stated| *stated == file.checksum());
         ensure!(
             is_intact,
-            "the arrays do not match the file's `crc32`, so it is corrupt or was edited"
+            "the contents do not match the file's `crc32`, so it is corrupt or was edited"
         );
         Ok(file)
     }

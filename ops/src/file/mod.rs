@@ -2,11 +2,11 @@
 
 pub(crate) mod arrays;
 pub(crate) mod json;
+mod replace;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use atomicwrites::{AllowOverwrite, AtomicFile};
+pub use replace::replace;
 
 /// The version of every format. A later one must still read this.
 const VERSION: u32 = 1;
@@ -75,8 +75,7 @@ fn io_error(path: &Path, source: std::io::Error) -> FileError {
 
 pub(crate) fn save(path: &Path, bytes: Result<Vec<u8>, Fault>) -> Result<(), FileError> {
     let bytes = bytes.map_err(|fault| fault.at(path))?;
-    let written = AtomicFile::new(path, AllowOverwrite).write(|file| file.write_all(&bytes));
-    written.map_err(|error| io_error(path, error.into()))
+    replace(path, &bytes).map_err(|error| io_error(path, error))
 }
 
 pub(crate) fn load<T>(

@@ -46,6 +46,11 @@ fn edited(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
     [&bytes[..place], to.as_bytes(), &bytes[place + from.len()..]].concat()
 }
 
+/// The same, in a file that has no checksum.
+fn rewritten(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    edited(&edited(bytes, "crc32", "notes"), from, to)
+}
+
 #[test]
 fn errors_name_the_file_and_the_cause() {
     let filter: Describe = |path| FilterOptions::load(path).map(|_| String::new());
@@ -55,16 +60,18 @@ fn errors_name_the_file_and_the_cause() {
         (SPLINE_OPTIONS.into(), SET, "this is not a whole safetensors file"),
         (edited(VOLUMES, "\"version\":\"1\"", "\"version\":\"2\""), GRID, "has version 2"),
         (edited(SPLINE_OPTIONS, "\"version\": 1", "\"version\": 2"), SPLINE, "has version 2"),
-        (edited(VOLUMES, "cubic", "conic"), GRID, "`interpolation`: unknown variant `conic`"),
-        (edited(VOLUMES, "[2,3]", "[3,2]"), GRID, "`origin` must have shape [2, 3]"),
-        (edited(PADDED, "counts", "counte"), SET, "[\"counte\"] are not of this format"),
+        (rewritten(VOLUMES, "cubic", "conic"), GRID, "`interpolation`: unknown variant `conic`"),
+        (rewritten(VOLUMES, "[2,3]", "[3,2]"), GRID, "`origin` must have shape [2, 3]"),
+        (rewritten(PADDED, "counts", "counte"), SET, "[\"counte\"] are not of this format"),
         (
-            edited(RAGGED, "[16,2]", "[2,16]"),
+            rewritten(RAGGED, "[16,2]", "[2,16]"),
             SET,
             "`vertices` must have 2 to 4 axes, the last of 2",
         ),
         (edited(SPLINE_OPTIONS, "order", "odour"), SPLINE, "unknown field `odour`"),
         (SPLINE_OPTIONS[..60].into(), SPLINE, "EOF while parsing an object at line 5"),
+        (edited(PADDED, "ring", "line"), SET, "do not match the file's `crc32`"),
+        (edited(VOLUMES, "[2,1,2,3,4]", "[2,1,2,4,3]"), GRID, "do not match the file's `crc32`"),
         ([&VOLUMES[..VOLUMES.len() - 1], &[0]].concat(), GRID, "do not match the file's `crc32`"),
     ] {
         let error = describe(&File::with(&bytes).path).unwrap_err().to_string();

@@ -106,3 +106,17 @@ fn options_come_back_and_unreadable_ones_replace_nothing() {
     assert!(error.contains("saved.bpk: JSON cannot hold"), "{error}");
     assert_eq!(SplineOptions::load(&file.path).unwrap(), options);
 }
+
+#[test]
+#[cfg(unix)]
+fn saving_follows_a_link_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let file = File::with(b"older");
+    let link = file.folder.path().join("latest");
+    symlink(&file.path, &link).unwrap();
+    std::fs::set_permissions(&file.path, PermissionsExt::from_mode(0o600)).unwrap();
+    SplineOptions::default().save(&link).unwrap();
+    assert_eq!(SplineOptions::load(&file.path).unwrap(), SplineOptions::default());
+    assert!(link.is_symlink() && link.metadata().unwrap().permissions().mode() & 0o777 == 0o600);
+}

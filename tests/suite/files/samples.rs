@@ -70,6 +70,13 @@ fn grids_and_sets_of_version_1() {
 }
 
 #[test]
+fn equal_contents_give_equal_files() {
+    let file = File::with(b"");
+    volumes().save(&file.path).unwrap();
+    assert_eq!(std::fs::read(&file.path).unwrap(), VOLUMES);
+}
+
+#[test]
 fn options_and_configs_of_version_1() {
     macro_rules! assert_stored {
         ($($name:ident::$new:ident $arguments:tt $(.$with:ident($value:expr))*;)*) => {
