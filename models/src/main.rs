@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Batched, differentiable geometry for Burn. With no command, runs `raceline`.
+/// Batched, differentiable geometry for Burn. With no arguments, runs `raceline`.
 #[derive(Parser)]
 #[command(name = "burn-geometry", version)]
 struct Arguments {

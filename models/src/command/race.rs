@@ -25,7 +25,7 @@ pub struct Train {
     /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N]. Several share out the cars.
     #[arg(long, default_value = "auto", value_delimiter = ',')]
     device: Vec<DeviceChoice>,
-    /// Goes on from the checkpoint in the folder, with its seed and sizes.
+    /// Goes on from the checkpoint in the folder, with its seed, sizes and number of iterations.
     #[arg(long)]
     resume: bool,
     /// Sets the circuits, the first weights and all noise. [default: 0]

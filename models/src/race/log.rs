@@ -119,6 +119,10 @@ impl Log {
         }
 
         let path = folder.join(LOG);
+        if !path.exists() {
+            let cause = format!("no training run is here, since there is no {LOG}");
+            return Err(Error::input(&folder.display().to_string(), None, cause));
+        }
         let (name, text) =
             (path.display().to_string(), std::fs::read(&path).map_err(Error::io(&path))?);
         let refuse =

@@ -102,7 +102,8 @@ impl Trainer {
             (Instant::now(), log.curve.len(), log.curve.last().map_or(0.0, |last| last.seconds));
         let (TrainOptions { seed, tracks, cars, .. }, count) = (&log.options, devices.len());
         if !(1..=*cars).contains(&count) {
-            let cause = format!("{cars} cars on a circuit need 1 to {cars} devices, got {count}");
+            let cause =
+                format!("each device needs a car of each circuit, got {count} devices for {cars}");
             return Err(Error::input("training", None, cause));
         }
         let stream = |purpose: u64| seed ^ purpose << 60 ^ (log.curve.len() as u64) << 36;

@@ -98,7 +98,10 @@ fn damaged_runs_and_impossible_jobs_are_refused() {
     refused("eval --policy nowhere", "policy.bpk");
     refused("train --out other --cars 0", "tracks times cars must be 1 to");
     refused("train --out other --resume", "training.json");
-    refused("train --out other --cars 1 --device flex", "need 1 to 1 devices, got 2");
+    refused(
+        "train --out other --cars 1 --device flex",
+        "each device needs a car of each circuit, got 2 devices",
+    );
     let policy = folder.path().join("run/policy.bpk");
     let whole = std::fs::read(&policy).unwrap();
     let mut flipped = whole.clone();
