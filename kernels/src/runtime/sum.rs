@@ -1,7 +1,7 @@
 //! Scattered additions, which every backward pass needs.
 //!
 //! Float atomics add in whatever order the units arrive. Where results must repeat, or the device
-//! has no float atomics, the kernel runs twice instead: once to find each element's largest term,
+//! has no float atomics, the kernel runs twice instead: once to find each element's largest exponent,
 //! and once to add the terms as integers scaled by it, since integer addition is associative.
 
 use cubecl::ir::{ExpandValue, Scope};
@@ -18,7 +18,7 @@ use crate::math::Real;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Summation {
     Atomic,
-    /// Records the largest magnitude.
+    /// Records the largest exponent.
     Measure,
     /// Adds in fixed point.
     Fixed,
@@ -128,7 +128,7 @@ impl<R: Real> SumExpand<R> {
     }
 }
 
-/// The 32-bit limbs of a fixed-point sum. A cell is the largest term's bits, then these, lowest
+/// The 32-bit limbs of a fixed-point sum. A cell is the largest term's exponent, then these, lowest
 /// first. The top limb takes carries; the others hold 31 or 63 bits below the largest term. Each
 /// is signed, so that a sum near zero does not carry whenever it changes sign.
 pub fn limbs(element: Dtype) -> usize {
@@ -147,8 +147,12 @@ fn add_atomic<R: Real>(cells: &[Atomic<R>], cell: usize, term: R) {
 
 #[cube]
 fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
-    words[checked(words, cell * (limbs + 1))]
-        .fetch_max(u32::reinterpret(R::to_single(term)) & 0x7fff_ffff);
+    let first = checked(words, cell * (limbs + 1));
+    let exponent = u32::reinterpret(R::to_single(term)) & INFINITY_BITS;
+    // Few terms set a record, and a load costs less than an update.
+    if exponent > words[first].load() {
+        words[first].fetch_max(exponent);
+    }
 }
 
 /// The biased exponent of a cell's unit, which is that of a normal number.
