@@ -9,7 +9,7 @@ use super::arguments::Binding;
 use super::bounds::{check_part, checked};
 use super::buffer::{Dtype, Element, Memory};
 use super::view::{Quad, QuadExpand, View};
-use crate::math::{Real, is_nan};
+use crate::math::{Real, is_nan, single_from_bits};
 
 define_scalar!(Stored);
 define_size!(Lanes);
@@ -20,6 +20,8 @@ type Index = NativeExpand<usize>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub present: bool,
+    /// Without elements, so that a kernel which expects some finds it absent.
+    empty: bool,
     dtype: Dtype,
     /// The elements that one memory instruction moves.
     lanes: usize,
@@ -40,6 +42,7 @@ impl Layout {
         };
         Self {
             present,
+            empty: binding.buffer.shape.contains(&0),
             dtype: binding.buffer.dtype,
             lanes: vector_lanes(binding),
             width: binding.width,
@@ -186,6 +189,7 @@ impl<T: Element> View<T> {
         let strides = [0, 1, len];
         let layout = Layout {
             present: true,
+            empty: false,
             dtype: T::DTYPE,
             lanes: 1,
             width: lanes,
@@ -208,6 +212,14 @@ impl<T: Element> ViewExpand<T> {
     fn words(&self, scope: &Scope) -> Option<NativeExpand<Words>> {
         self.layout.declare(scope);
         self.words.map(Into::into)
+    }
+
+    /// What is read where there is no element.
+    fn nothing(&self, scope: &Scope) -> NativeExpand<T> {
+        match self.layout.empty && T::DTYPE.is_float() {
+            true => unfolded_zero::expand::<T>(scope),
+            false => zero::expand::<T>(scope),
+        }
     }
 
     fn placed(&self, scope: &Scope, offset: Index) -> Index {
@@ -239,7 +251,7 @@ impl<T: Element> ViewExpand<T> {
 
     pub fn __expand_load_method(&self, scope: &Scope, offset: Index) -> NativeExpand<T> {
         let Some(words) = self.words(scope) else {
-            return zero::expand::<T>(scope);
+            return self.nothing(scope);
         };
         let wide = matches!(self.layout.dtype, Dtype::I64 | Dtype::U64 | Dtype::U32);
         let saturate = wide && T::DTYPE == Dtype::I32;
@@ -288,7 +300,7 @@ impl<T: Element> ViewExpand<T> {
     pub fn __expand_quad_method(&self, scope: &Scope, row: Index, item: Index) -> QuadExpand<T> {
         let Layout { lanes, width, .. } = self.layout;
         let [x, y, z, w] = [0, 1, 2, 3].map(|lane: usize| match self.words(scope) {
-            _ if lane >= width => zero::expand::<T>(scope),
+            _ if lane >= width => self.nothing(scope),
             // The compilers merge the loads of one vector.
             Some(words) if lanes > 1 => {
                 let first =
@@ -328,6 +340,12 @@ impl<T: Element> ViewExpand<T> {
 #[cube]
 fn zero<T: Element>() -> T {
     T::from_int(0)
+}
+
+/// CubeCL would fold a division by a plain zero into an infinity, which WGSL cannot spell.
+#[cube]
+fn unfolded_zero<T: Element>() -> T {
+    T::cast_from(single_from_bits(0i32))
 }
 
 #[cube]
