@@ -57,6 +57,14 @@ impl Subject {
         }
     }
 
+    /// The same, but a trial that is too large for the device is reported as skipped.
+    fn check_if_it_fits(&self, trial: Trial, check: impl FnOnce(Outcome)) {
+        if let Err(message) = attempt(|| self.check(trial, check)) {
+            assert!(message.contains("must fit this device's largest buffer"), "{message}");
+            skip(&message);
+        }
+    }
+
     fn check_refused(&self, trial: Trial) {
         self.check_unless_refused(trial, |_| panic!("it was accepted"));
     }
@@ -202,7 +210,7 @@ fn counts_are_clamped_and_indices_out_of_range_give_nan() {
 #[test]
 fn rows_may_outnumber_a_dispatch_axis() {
     for_every_op(|subject| {
-        subject.check(Trial::of(Change::Tiled(65_541 / 3)), |outcome| {
+        subject.check_if_it_fits(Trial::of(Change::Tiled(65_541 / 3)), |outcome| {
             let pairs = outcome.results.iter().zip(&subject.plain.results);
             let pairs = pairs.chain(outcome.gradients.iter().zip(&subject.plain.gradients));
             for (tiled, plain) in
