@@ -19,7 +19,7 @@ mod ndarray;
 mod router;
 mod tensors;
 
-use burn::backend::{Backend, DispatchDevice, backend_extension};
+use burn::backend::{Backend, backend_extension};
 use burn::tensor::Device;
 
 use call::Call;
@@ -57,12 +57,12 @@ pub(crate) fn size_refusal(device: &Device, elements: usize, bytes: usize) -> Op
     }
     match device.clone().without_autodiff().as_dispatch() {
         #[cfg(feature = "__gpu")]
-        DispatchDevice::Cube(gpu) => {
+        burn::backend::DispatchDevice::Cube(gpu) => {
             burn_geometry_kernels::size_refusal(&gpu.client(), elements, bytes)
         }
         // Only its server knows its limits.
         #[cfg(feature = "remote")]
-        DispatchDevice::Remote(_) => None,
+        burn::backend::DispatchDevice::Remote(_) => None,
         #[allow(unreachable_patterns, reason = "which backends exist depends on Burn's features")]
         _ => host_refusal(elements.saturating_mul(bytes)),
     }
