@@ -3,7 +3,8 @@
 use std::alloc::System;
 
 use burn::module::Param;
-use burn::optim::{AdamConfig, GradientsParams};
+use burn::optim::momentum::MomentumConfig;
+use burn::optim::{GradientsParams, SgdConfig};
 use burn::prelude::*;
 use burn_geometry::bvh::{self, SegmentBvh};
 use burn_geometry::curve::{self, Curves};
@@ -35,7 +36,8 @@ fn ten_thousand_training_steps_do_not_grow() {
     let (grid, order) = (unit_grid(image.clone()), SplineOptions::default().with_order(1));
     let wall = SegmentBvh::new(&(&Curves::closed(row(&random.star(9, [2.5; 2], 2.0)))).into());
     let mut points = Param::from_tensor(row(&random.star(8, [2.5; 2], 1.5)));
-    let mut optimiser = AdamConfig::new().init();
+    // Adam's scalars change with each step, which would measure CubeCL's cache of them on WGPU.
+    let mut optimiser = SgdConfig::new().with_momentum(Some(MomentumConfig::new())).init();
 
     let mut usages = Vec::with_capacity(100);
     for step in 0..10_000 {
@@ -52,12 +54,17 @@ fn ten_thousand_training_steps_do_not_grow() {
             usages.push(usage(&device));
         }
     }
-    // Queues fill and drain, so the lowest of a stretch counts. One leaked word a step would be 64 kB.
-    for (kind, name) in ["host", "device"].into_iter().enumerate() {
+    // Queues fill and drain, so the lowest of each 1,000 steps counts. The first are the warm-up.
+    let [host, device] = [0, 1].map(|kind| -> Vec<f64> {
         let least =
             |stretch: &[[f64; 2]]| stretch.iter().map(|usage| usage[kind]).fold(INF, f64::min);
-        let growth = least(&usages[90..]) - least(&usages[10..20]);
-        assert!(growth < 32_000.0, "the {name}'s memory grew by {growth} bytes");
-    }
+        usages.chunks(10).skip(1).map(least).collect()
+    });
+    let growth = |lows: &[f64]| lows[lows.len() - 1] - lows[0];
+    // On WGPU the host takes about 100 kB more once, at any time, also with Burn's own ops alone.
+    let largest_rise = host.windows(2).map(growth).fold(0.0, f64::max);
+    // One leaked word a step would be 48 kB or more even so.
+    assert!(growth(&host) - largest_rise < 32_000.0, "the host's memory grew: {host:?}");
+    assert!(growth(&device) < 32_000.0, "the device's memory grew: {device:?}");
     assert!(read(&points.val()).iter().all(|x| x.is_finite()));
 }
