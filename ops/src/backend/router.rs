@@ -1,5 +1,10 @@
 //! Sends a call to a remote server, and runs it there.
 
+#![cfg_attr(
+    not(any(feature = "__gpu", feature = "flex", feature = "ndarray")),
+    allow(dead_code, unused_imports, reason = "a pure client has no backend to serve")
+)]
+
 use burn::backend::DispatchDevice;
 use burn::backend::ir::{BackendIr, OperationIr, TensorIr};
 use burn::server::RemoteServer;
