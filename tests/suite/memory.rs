@@ -4,7 +4,7 @@ use std::alloc::System;
 
 use burn::module::Param;
 use burn::optim::momentum::MomentumConfig;
-use burn::optim::{GradientsParams, SgdConfig};
+use burn::optim::{AdamConfig, GradientsParams, SgdConfig};
 use burn::prelude::*;
 use burn_geometry::bvh::{self, SegmentBvh};
 use burn_geometry::curve::{self, Curves};
@@ -37,7 +37,11 @@ fn ten_thousand_training_steps_do_not_grow() {
     let wall = SegmentBvh::new(&(&Curves::closed(row(&random.star(9, [2.5; 2], 2.0)))).into());
     let mut points = Param::from_tensor(row(&random.star(8, [2.5; 2], 1.5)));
     // Adam's scalars change with each step, which would measure CubeCL's cache of them on WGPU.
-    let mut optimiser = SgdConfig::new().with_momentum(Some(MomentumConfig::new())).init();
+    let on_wgpu = device_name() == "wgpu";
+    let mut optimiser = match on_wgpu {
+        true => SgdConfig::new().with_momentum(Some(MomentumConfig::new())).init(),
+        false => AdamConfig::new().init(),
+    };
 
     let mut usages = Vec::with_capacity(100);
     for step in 0..10_000 {
@@ -63,8 +67,9 @@ fn ten_thousand_training_steps_do_not_grow() {
     let growth = |lows: &[f64]| lows[lows.len() - 1] - lows[0];
     // On WGPU the host takes about 100 kB more once, at any time, also with Burn's own ops alone.
     let largest_rise = host.windows(2).map(growth).fold(0.0, f64::max);
+    let excused = if on_wgpu { largest_rise.min(128_000.0) } else { 0.0 };
     // One leaked word a step would be 48 kB or more even so.
-    assert!(growth(&host) - largest_rise < 32_000.0, "the host's memory grew: {host:?}");
+    assert!(growth(&host) - excused < 32_000.0, "the host's memory grew: {host:?}");
     assert!(growth(&device) < 32_000.0, "the device's memory grew: {device:?}");
     assert!(read(&points.val()).iter().all(|x| x.is_finite()));
 }
