@@ -83,8 +83,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own ticket, and counts through the tally.
 #[cube]
-impl<R: Real> Item for Enter<R> {
+unsafe impl<R: Real> Item for Enter<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let geometry = args.maps.of(row);
@@ -95,13 +96,8 @@ impl<R: Real> Item for Enter<R> {
         let (x, y) = extent.cell(query.plan(), args.levels);
         let (_, key) = hilbert_key(x, y, args.levels);
         let turns = query.z * (R::new(0.5f32) / R::pi());
-        let sectors = R::from_index(args.sectors);
-        let sector = within::<R>(
-            (turns - R::round_down(turns)) * sectors,
-            zero::<R>(),
-            sectors - one::<R>(),
-        );
-        let bin = key as usize * args.sectors + R::to_index(sector);
+        let sector = (turns - R::round_down(turns)) * R::from_index(args.sectors);
+        let bin = key as usize * args.sectors + index_within::<R>(sector, args.sectors - 1);
         let ticket =
             args.sizes.take_ticket((row << (2 * args.levels as usize)) * args.sectors + bin);
         args.tickets.set_quad(row, item, Quad::<i32>::new(bin as i32, ticket, 0i32, 0i32));
@@ -116,8 +112,9 @@ arguments! {
     }
 }
 
+// SAFETY: the tickets of a bin are distinct, so each query has a place of its own.
 #[cube]
-impl Item for Queue {
+unsafe impl Item for Queue {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let ticket = args.tickets.quad(row, item);

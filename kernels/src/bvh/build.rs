@@ -1,6 +1,6 @@
 //! Builds hierarchies: orders each geometry's segments, packs them into leaves and fits the boxes.
 
-use super::link::{EXISTS, STEP};
+use super::link::{EXISTS, NON_ZERO, STEP};
 use super::order::hilbert_order;
 use super::ranges::Ranges;
 use super::split;
@@ -15,6 +15,8 @@ pub struct Build {
     pub geometries: usize,
     /// The vertices of the largest geometry.
     pub longest: usize,
+    /// Whether rings are filled by the non-zero rule, and not the even-odd one.
+    pub non_zero: bool,
 }
 
 slots!(BuildInputs {
@@ -88,7 +90,8 @@ impl Build {
         source: Source<R>,
     ) {
         let places = leaf_places(self.geometries, site.forest.vertices);
-        let pack = Pack { site: site.clone(), source, widths: inputs.widths.input() };
+        let rule = if self.non_zero { NON_ZERO } else { 0 };
+        let pack = Pack { site: site.clone(), source, widths: inputs.widths.input(), rule };
         exec.each_costly(places, pack);
         let inner_levels = self.longest.div_ceil(LEAF).next_power_of_two().ilog2() as usize;
         for depth in (0..inner_levels).step_by(LEVELS).rev() {
@@ -142,11 +145,15 @@ arguments! {
         site: Site<R>,
         source: Source<R>,
         widths: In<R>,
+        /// The flag of the fill rule.
+        rule: i32,
     }
 }
 
+// SAFETY: an item writes its own leaf's slots and box, and the first leaf's also the header, which
+// none reads.
 #[cube]
-impl<R: Real> Item for Pack<R> {
+unsafe impl<R: Real> Item for Pack<R> {
     fn run(args: &Self, _row: usize, place: usize) {
         let forest = &args.site.forest;
         let (geometry, number) = args.site.owner(place, LEAF.runtime());
@@ -226,7 +233,7 @@ impl<R: Real> Pack<R> {
             Slot {
                 first: select(exists, first as i32, -1i32),
                 second: second as i32,
-                flags,
+                flags: flags | self.rule,
                 successor,
             },
         );
@@ -262,8 +269,10 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the boxes of its own subtree, from those and from boxes of earlier
+// launches.
 #[cube]
-impl<R: Real> Item for Fit<R> {
+unsafe impl<R: Real> Item for Fit<R> {
     fn run(args: &Self, _row: usize, place: usize) {
         let forest = &args.site.forest;
         let (geometry, root) = args.site.owner(place, LEAF.runtime());

@@ -80,7 +80,7 @@ impl<R: Real> Rays<R> {
     fn ray(&self, row: usize, item: usize) -> (Ray<R>, bool) {
         let (query, beam) = self.place(item);
         let start = point::<R>(&self.starts, row, query);
-        let angle = start.z + self.angles.of(beam);
+        let angle = unwound::<R>(start.z) + unwound::<R>(self.angles.of(beam));
         let given = point::<R>(&self.directions, row, query).plan();
         let direction =
             if self.angles.is_present() { direction_of::<R>(angle) } else { given.unit() };
@@ -171,8 +171,10 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the results of at most one ray, and the order is a permutation of the
+// poses.
 #[cube]
-impl<R: Real> Item for Trace<R> {
+unsafe impl<R: Real> Item for Trace<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
         let mut item = unit;
@@ -239,8 +241,10 @@ arguments! {
     }
 }
 
+// SAFETY: origins and directions have one item each, which writes them. The rest goes through sums,
+// and that of the vertices is a row sum only where each row has a geometry to itself.
 #[cube]
-impl<R: Real> Item for Recoil<R> {
+unsafe impl<R: Real> Item for Recoil<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);

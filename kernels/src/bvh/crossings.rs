@@ -45,8 +45,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only through the tally.
 #[cube]
-impl<R: Real> Item for Cross<R> {
+unsafe impl<R: Real> Item for Cross<R> {
     fn run(args: &Self, _row: usize, slot: usize) {
         let forest = &args.forest;
         let geometry = args.geometries.holding(slot);

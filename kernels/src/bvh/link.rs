@@ -12,12 +12,15 @@ pub enum Kind {
     Line,
     Loop,
     Ring,
+    /// A ring that winds against the order of its vertices.
+    ReversedRing,
 }
 
 const POINTS: i32 = Kind::Points as i32;
 const SEGMENTS: i32 = Kind::Segments as i32;
 const LOOP: i32 = Kind::Loop as i32;
 const RING: i32 = Kind::Ring as i32;
+const REVERSED_RING: i32 = Kind::ReversedRing as i32;
 
 /// A link is these flags, plus `STEP` times the distance to the segment's other vertex.
 pub const EXISTS: i32 = 1;
@@ -25,7 +28,11 @@ pub const EXISTS: i32 = 1;
 pub const FILLED: i32 = 2;
 /// The segment is the first of a connected piece.
 pub const LEADS: i32 = 4;
-pub const STEP: i32 = 8;
+/// The segment winds from its second vertex to its first.
+pub const REVERSED: i32 = 8;
+pub const STEP: i32 = 16;
+/// In a slot, which has no step: its geometry is filled by the non-zero rule.
+pub const NON_ZERO: i32 = STEP;
 
 #[derive(Serialize, Deserialize)]
 pub struct Link {
@@ -84,8 +91,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the link of its own vertex.
 #[cube]
-impl Item for Connect {
+unsafe impl Item for Connect {
     fn run(args: &Self, _row: usize, vertex: usize) {
         let part = args.parts.holding(vertex);
         let index = (vertex - args.parts.start(part)) as i32;
@@ -100,7 +108,8 @@ impl Item for Connect {
             );
         }
         let kind = if args.kinds.is_present() { args.kinds.of(part) } else { args.kind };
-        let closed = kind == LOOP || kind == RING;
+        let is_filled = kind == RING || kind == REVERSED_RING;
+        let closed = kind == LOOP || is_filled;
         let last = index + 1 == size;
 
         let mut exists = closed || !last || size == 1;
@@ -114,8 +123,11 @@ impl Item for Connect {
             exists = index % 2 == 0 && !last;
             leads = true;
         }
-        let link =
-            step * STEP + EXISTS + select(kind == RING, FILLED, 0i32) + select(leads, LEADS, 0i32);
+        let link = step * STEP
+            + EXISTS
+            + select(is_filled, FILLED, 0i32)
+            + select(leads, LEADS, 0i32)
+            + select(kind == REVERSED_RING, REVERSED, 0i32);
         args.links.set_of(vertex, select(exists && index < size, link, 0i32));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::binning::coherent_order;
 use super::nearest_adjoint;
-use super::segment::{foot, swept_foot};
+use super::segment::{foot, lies_on, swept_foot};
 use super::tree::{Bounds, Forest, HUGE, Tree};
 use super::walk::{Probe, Walk, advance, encloses};
 use crate::prelude::*;
@@ -240,8 +240,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the results of one query, and the order is a permutation of them.
 #[cube]
-impl<R: Real> Item for Search<R> {
+unsafe impl<R: Real> Item for Search<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
         let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
@@ -262,13 +263,15 @@ impl<R: Real> Item for Search<R> {
                 let best = nearest_slot::<R>(forest, tree, query);
                 distance = R::infinite();
                 if best.exists() {
-                    let inside = args.signed.runtime()
-                        && best.score > zero::<R>()
-                        && encloses::<R>(forest, tree, query);
-                    let unsigned = if forest.swept { best.score } else { R::root(best.score) };
-                    distance = select(inside, -unsigned, unsigned);
                     let (a, b) = forest.segment(best.slot);
-                    nearest = a.lerp(b, foot::<R>(a, b, query).t);
+                    let is_on = !forest.swept.runtime() && lies_on::<R>(a, b, query);
+                    let score = select(is_on, zero::<R>(), best.score);
+                    let inside = args.signed.runtime()
+                        && score > zero::<R>()
+                        && encloses::<R>(forest, tree, query);
+                    let unsigned = if forest.swept { score } else { R::root(score) };
+                    distance = select(inside, -unsigned, unsigned);
+                    nearest = query.or(is_on, a.lerp(b, foot::<R>(a, b, query).t));
                     segment = best.vertex - tree.start as i32;
                     first = best.vertex;
                     second = 2 * forest.slot(best.slot).second + inside as i32;

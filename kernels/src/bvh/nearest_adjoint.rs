@@ -1,7 +1,7 @@
 //! The gradients of a distance and of a nearest point, for the segment that the walk found.
 
 use super::nearest::{Nearest, Queries};
-use super::segment::{foot, swept_foot};
+use super::segment::{foot, lies_on, swept_foot};
 use crate::prelude::*;
 
 pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
@@ -42,8 +42,10 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
+// only where each row has a map to itself.
 #[cube]
-impl<R: Real> Item for Repel<R> {
+unsafe impl<R: Real> Item for Repel<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);
@@ -59,14 +61,16 @@ impl<R: Real> Item for Repel<R> {
             let by_distance = args.distance.lane(row, line, column)
                 * select(hit.y % 2 == 1, -one::<R>(), one::<R>());
 
-            let mut closest = foot::<R>(a, b, query);
+            let is_on = lies_on::<R>(a, b, query);
+            let mut closest = foot::<R>(a, b, query).settled(is_on);
             let mut away = closest.away(b - a);
             if args.widths.is_present() {
                 let (at_a, at_b) =
                     (first - row * args.row_vertices, second - row * args.row_vertices);
                 let half = R::new(0.5f32);
                 let growth = (args.widths.at(row, at_b) - args.widths.at(row, at_a)) * half;
-                closest = swept_foot::<R>(a, b, growth, query);
+                let centre = swept_foot::<R>(a, b, growth, query);
+                closest = centre.settled(is_on && centre.is_interior());
                 away = closest.offset.unit() * -one::<R>();
                 args.to_widths.add(
                     row,

@@ -46,8 +46,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the key of its own slot.
 #[cube]
-impl<R: Real> Item for Encode<R> {
+unsafe impl<R: Real> Item for Encode<R> {
     fn run(args: &Self, _row: usize, slot: usize) {
         let forest = &args.site.forest;
         let geometry = args.site.geometries.holding(slot);
@@ -102,8 +103,9 @@ arguments! {
     }
 }
 
+// SAFETY: keys hold their slot and so are distinct, which gives each a place of its own.
 #[cube]
-impl Item for Merge {
+unsafe impl Item for Merge {
     fn run(args: &Self, _row: usize, slot: usize) {
         let geometry = args.geometries.holding(slot);
         if is_active(&args.active, geometry) {

@@ -97,8 +97,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the record of its own pair.
 #[cube]
-impl Item for Resolve {
+unsafe impl Item for Resolve {
     fn run(args: &Self, _row: usize, pair: usize) {
         let (left, right) = (args.left.of(pair), args.right.of(pair));
         let first =
@@ -166,8 +167,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the results of its own pair.
 #[cube]
-impl<R: Real> Item for Report<R> {
+unsafe impl<R: Real> Item for Report<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
         let record = args.found.records.quad(0usize, pair);
         if record.x != SKIPPED {
@@ -199,8 +201,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only through sums.
 #[cube]
-impl<R: Real> Item for Attract<R> {
+unsafe impl<R: Real> Item for Attract<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
         let record = args.found.records.quad(0usize, pair);
         if record.x >= 0 {

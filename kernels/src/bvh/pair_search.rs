@@ -37,15 +37,18 @@ impl<R: Real> PairSearch<R> {
     }
 }
 
+// SAFETY: an item reads and writes the record and segments of its own pair.
 #[cube]
-impl<R: Real> Item for PairSearch<R> {
+unsafe impl<R: Real> Item for PairSearch<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
         args.solve(pair, 0usize, 1usize, true, false);
     }
 }
 
+// SAFETY: one unit writes the job's own pair, after a barrier that all reach once they have read
+// it.
 #[cube]
-impl<R: Real> Team for PairSearch<R> {
+unsafe impl<R: Real> Team for PairSearch<R> {
     /// A cube is meant to be one plane. Should the planes be smaller, each solves the whole pair.
     fn run(args: &Self, pair: usize, unit: usize) {
         args.solve(

@@ -46,14 +46,30 @@ pub fn swept_foot<R: Real>(a: V2<R>, b: V2<R>, growth: R, query: V2<R>) -> Foot<
     let side = squared - growth * growth;
     let mut t = select(growth > zero::<R>(), one::<R>(), zero::<R>());
     if side > zero::<R>() {
-        let lean = R::absolute(chord.cross(query - a)) * growth / R::root(side);
+        // Dividing first avoids a product of three lengths, which overflows long before a square.
+        let lean = R::absolute(chord.cross(query - a)) / R::root(side) * growth;
         t = within::<R>(((query - a).dot(chord) + lean) / squared, zero::<R>(), one::<R>());
     }
     foot_at::<R>(a, b, query, t)
 }
 
+/// Whether a query lies on a segment, as far as rounding can tell.
+#[cube]
+#[inline(always)]
+pub fn lies_on<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> bool {
+    let (start, end) = (a - query, b - query);
+    side::<R>(start, end) == zero::<R>() && Bounds::<R>::between(a, b).clamp(query).equals(query)
+}
+
 #[cube]
 impl<R: Real> Foot<R> {
+    /// With no offset if the query [`lies_on`] the segment, where the rounding of `t` leaves a
+    /// little. A walk is spared this test, so it is for the segment that was found.
+    #[inline(always)]
+    pub fn settled(self, is_on: bool) -> Foot<R> {
+        Foot::<R> { t: self.t, offset: V2::<R>::splat(zero::<R>()).or(is_on, self.offset) }
+    }
+
     #[inline(always)]
     pub fn is_interior(self) -> bool {
         self.t > zero::<R>() && self.t < one::<R>()
@@ -114,8 +130,9 @@ impl<R: Real> FootPull<R> {
 #[inline(always)]
 pub fn side<R: Real>(direction: V2<R>, offset: V2<R>) -> R {
     let (left, right) = (direction.x * offset.y, direction.y * offset.x);
-    let doubt = R::absolute(left + right) * R::spacing_at_one();
-    select(R::absolute(left - right) <= doubt, zero::<R>(), left - right)
+    // Each product has three roundings, if both vectors are differences (Shewchuk, 1997).
+    let doubt = R::absolute(left + right) * (R::new(1.625f32) * R::spacing_at_one());
+    select(R::absolute(left - right) < doubt, zero::<R>(), left - right)
 }
 
 #[cube]

@@ -3,8 +3,6 @@
 //!
 //! The order decides how fast a query is, and never its result.
 
-use rayon::prelude::*;
-
 use super::build::{Site, Source};
 use super::tree::{Bounds, LEAF, Tree};
 use crate::prelude::*;
@@ -44,8 +42,10 @@ pub fn on_gpu<R: Real>(
 
 pub fn on_host<R: Real>(site: &Site<R>, source: &Source<R>, order: &Buffer) {
     let order = order.output::<i32>();
-    let geometries = (0..site.forest.geometries).into_par_iter();
-    geometries.filter(|&geometry| is_active(&site.active, geometry)).for_each(|geometry| {
+    let arrange = |geometry| {
+        if !is_active(&site.active, geometry) {
+            return;
+        }
         let tree = site.shape(geometry);
         let slots = tree.start..tree.start + tree.size;
         let (mut middles, mut empty) = (Vec::new(), Vec::new());
@@ -58,7 +58,9 @@ pub fn on_host<R: Real>(site: &Site<R>, source: &Source<R>, order: &Buffer) {
         divide(tree, 1, &mut middles);
         let vertices = middles.into_iter().map(|(_, vertex)| vertex).chain(empty);
         slots.zip(vertices).for_each(|(slot, vertex)| order.set_of(slot, vertex as i32));
-    });
+    };
+    // SAFETY: a call writes the slots of its own geometry, and geometries do not overlap.
+    unsafe { each_row(site.forest.geometries, 1, arrange) }
 }
 
 fn divide<R: Real>(tree: Tree, node: usize, middles: &mut [(V2<R>, usize)]) {
@@ -109,21 +111,25 @@ struct Subtree {
     unit: usize,
 }
 
+// SAFETY: a job writes its own subtree's slots, and its loops depend on the subtree's size alone.
 #[cube]
-impl<R: Real> Team for Split<R> {
+unsafe impl<R: Real> Team for Split<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let shape = comptime!(args.shape);
         let capacity = comptime!(shape.capacity());
         let (geometry, number) = args.site.owner(job, comptime!(capacity / 2).runtime());
         let tree = args.site.shape(geometry);
         let subtrees = greater(tree.leftmost * LEAF / capacity, 1usize);
-        if number < subtrees && is_active(&args.site.active, geometry) {
-            let (first, end) = tree.slots(subtrees + number);
+        let root = subtrees + lesser(number, subtrees - 1);
+        let (first, end) = tree.slots(root);
+        let is_due = number < subtrees && is_active(&args.site.active, geometry);
+        let len = agreed(select(is_due, end - first, 0usize));
+        if len > 0 {
             let subtree = Subtree {
                 tree,
-                root: subtrees + number,
+                root,
                 first,
-                len: end - first,
+                len,
                 keys: View::<u32>::shared(capacity, 2usize),
                 sides: View::<u32>::shared(capacity, 1usize),
                 counts: View::<u32>::shared(capacity, 1usize),
@@ -132,7 +138,7 @@ impl<R: Real> Team for Split<R> {
             };
             args.encode(&subtree);
             subtree.sort(shape);
-            subtree.divide(tree.leftmost / subtrees, shape);
+            subtree.divide(agreed(tree.leftmost / subtrees), shape);
             for slot in range_stepped(unit, subtree.len, shape.units.runtime()) {
                 let number = (subtree.keys.at(0usize, slot) & NUMBER) as usize;
                 args.order.set_of(first + slot, args.source.vertex_in(first + number) as i32);

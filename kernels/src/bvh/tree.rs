@@ -97,7 +97,7 @@ pub struct Slot {
     /// The vertices, counted through the whole set; -1 in an empty slot.
     pub first: i32,
     pub second: i32,
-    /// Those of a link.
+    /// Those of a link, and the fill rule.
     pub flags: i32,
     /// The first vertex of the next segment that has a length, or -1.
     pub successor: i32,
@@ -262,12 +262,10 @@ impl<R: Real> Bounds<R> {
     /// `2^levels` cells a side.
     #[inline(always)]
     pub fn cell(self, point: V2<R>, levels: u32) -> (u32, u32) {
-        let cells = R::from_index(1usize << (levels as usize));
+        let cells = 1usize << (levels as usize);
         let side = greater(self.high.x - self.low.x, self.high.y - self.low.y);
-        let cell = (point - self.low) * (cells * reciprocal_or_zero::<R>(side));
-        let x = R::to_index(within::<R>(cell.x, zero::<R>(), cells - one::<R>()));
-        let y = R::to_index(within::<R>(cell.y, zero::<R>(), cells - one::<R>()));
-        (x as u32, y as u32)
+        let cell = (point - self.low) * (R::from_index(cells) * reciprocal_or_zero::<R>(side));
+        (index_within::<R>(cell.x, cells - 1) as u32, index_within::<R>(cell.y, cells - 1) as u32)
     }
 
     /// How far apart two boxes are on each axis; negative where they overlap.

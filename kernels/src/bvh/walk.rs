@@ -1,6 +1,6 @@
 //! The one walk through a hierarchy that every query uses.
 
-use super::link::FILLED;
+use super::link::{FILLED, NON_ZERO, REVERSED};
 use super::tree::{Bounds, Forest, Tree};
 use crate::prelude::*;
 
@@ -91,13 +91,14 @@ impl<R: Real> Probe<R> for Eastward<R> {
     }
 }
 
-/// Whether a point lies within an odd number of the geometry's rings, whichever way they wind.
+/// Whether a point lies in the interior of the geometry's rings, by its fill rule.
 #[cube]
 #[inline(always)]
 pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
     let probe = Eastward::<R> { point };
     let mut walk = Walk::new::<R>(forest, tree);
-    let mut inside = false;
+    let mut winding = 0i32;
+    let mut seen = 0i32;
     while advance::<R, Eastward<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
         let (first, end) = walk.slots(tree);
         for slot in first..end {
@@ -110,9 +111,14 @@ pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
                     !differ(on_left, b.y > a.y),
                     a.x > point.x,
                 );
-                inside = differ(inside, crosses && forest.slot(slot).flags & FILLED != 0);
+                if crosses {
+                    let flags = forest.slot(slot).flags;
+                    let turn = select(differ(b.y > a.y, flags & REVERSED != 0), 1i32, -1i32);
+                    winding += select(flags & FILLED != 0, turn, 0i32);
+                    seen = flags;
+                }
             }
         }
     }
-    inside
+    select(seen & NON_ZERO != 0, winding, winding & 1) != 0
 }

@@ -110,19 +110,12 @@ impl<R: Real> Measured<R> {
             }
         }
         let mut lines = Polylines::<R>::new(points, counts, active, closed);
-        let kept = exec.scratch(Dtype::I32, &[rows, if drops { capacity } else { 0 }]);
-        if kept.is_present() {
-            let ranks = exec.scratch(Dtype::I32, &[rows, capacity]);
+        let mut kept = Buffer::default();
+        if drops && points.is_present() {
+            let marks = exec.scratch(Dtype::I32, &[rows, capacity]);
             let sizes = exec.scratch(Dtype::I32, &[rows]);
-            exec.each(rows, capacity, MarkKept { lines: lines.clone(), marks: ranks.output() });
-            exec.scan::<i32>(&ranks, active, true);
-            let compact = Compact {
-                lines: lines.clone(),
-                ranks: ranks.input(),
-                kept: kept.output(),
-                sizes: sizes.output(),
-            };
-            exec.each(rows, capacity, compact);
+            exec.each(rows, capacity, MarkKept { lines: lines.clone(), marks: marks.output() });
+            kept = exec.compact(&marks, active, &sizes);
             lines.counts = sizes.input();
         }
         let arcs = exec.scratch(R::DTYPE, &[rows, capacity + 1]);
@@ -154,37 +147,13 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own mark.
 #[cube]
-impl<R: Real> Item for MarkKept<R> {
+unsafe impl<R: Real> Item for MarkKept<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.lines.active, row) {
             args.marks.set(row, item, args.lines.keeps(row, item) as i32);
-        }
-    }
-}
-
-arguments! {
-    struct Compact<R: Real> {
-        lines: Polylines<R>,
-        ranks: In<i32>,
-        kept: Out<i32>,
-        sizes: Out<i32>,
-    }
-}
-
-#[cube]
-impl<R: Real> Item for Compact<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, item: usize) {
-        if is_active(&args.lines.active, row) {
-            let rank = args.ranks.at(row, item);
-            if args.lines.keeps(row, item) {
-                args.kept.set(row, (rank - 1) as usize, item as i32);
-            }
-            if item + 1 == args.lines.capacity {
-                args.sizes.set_of(row, rank);
-            }
         }
     }
 }
@@ -206,8 +175,9 @@ impl<R: Real> Hints<Self> for Steps<R> {
     }
 }
 
+// SAFETY: an item writes its own step.
 #[cube]
-impl<R: Real> Item for Steps<R> {
+unsafe impl<R: Real> Item for Steps<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.lines.active, row) {
@@ -234,8 +204,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own slot, and the first of a row also that row's length.
 #[cube]
-impl<R: Real> Item for Publish<R> {
+unsafe impl<R: Real> Item for Publish<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let line = args.measured.lines.line(row, &args.measured.kept);
@@ -300,8 +271,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item only adds to the tensions of its row.
 #[cube]
-impl<R: Real> Item for Tense<R> {
+unsafe impl<R: Real> Item for Tense<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let size = args.measured.lines.line(row, &args.measured.kept).size;
@@ -335,8 +307,9 @@ impl<R: Real> Hints<Self> for Stretch<R> {
     }
 }
 
+// SAFETY: an item updates the point of its own vertex, and no two vertices have one point.
 #[cube]
-impl<R: Real> Item for Stretch<R> {
+unsafe impl<R: Real> Item for Stretch<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept) = (&args.measured.lines, &args.measured.kept);

@@ -155,6 +155,13 @@ impl<R: Real> Table<R> {
     }
 }
 
+/// The short way round from one angle to another.
+#[cube]
+#[inline(always)]
+fn turn<R: Real>(from: R, to: R) -> R {
+    wrap_angle::<R>(unwound::<R>(to) - unwound::<R>(from))
+}
+
 arguments! {
     struct Blend<R: Real> {
         table: Table<R>,
@@ -165,8 +172,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own slot and channel.
 #[cube]
-impl<R: Real> Item for Blend<R> {
+unsafe impl<R: Real> Item for Blend<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (slot, channel) = (item / args.table.channels, item % args.table.channels);
@@ -178,7 +186,7 @@ impl<R: Real> Item for Blend<R> {
             if comptime!(args.table.policy == Policy::Linear) {
                 value = lerp::<R>(a, b, entry.frac);
             } else if comptime!(args.table.policy == Policy::Angle) {
-                value = wrap_angle::<R>(a + entry.frac * wrap_angle::<R>(b - a));
+                value = wrap_angle::<R>(unwound::<R>(a) + entry.frac * turn::<R>(a, b));
             } else {
                 value = a;
             }
@@ -197,8 +205,10 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
+// only where each row has a map to itself.
 #[cube]
-impl<R: Real> Item for Unblend<R> {
+unsafe impl<R: Real> Item for Unblend<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let entry = args.table.entry(row, item);
@@ -216,11 +226,10 @@ impl<R: Real> Item for Unblend<R> {
                         gradient * (one::<R>() - entry.frac),
                     );
                     args.to_values.add(entry.curve, entry.second, channel, gradient * entry.frac);
-                    let mut change = args.values.lane(entry.curve, entry.second, channel)
-                        - args.values.lane(entry.curve, entry.first, channel);
-                    if comptime!(args.table.policy == Policy::Angle) {
-                        change = wrap_angle::<R>(change);
-                    }
+                    let a = args.values.lane(entry.curve, entry.first, channel);
+                    let b = args.values.lane(entry.curve, entry.second, channel);
+                    let is_angle = comptime!(args.table.policy == Policy::Angle);
+                    let change = if is_angle { turn::<R>(a, b) } else { b - a };
                     by_frac += select(is_finite::<R>(change), gradient * change, zero::<R>());
                 }
             }
@@ -238,8 +247,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own slot and channel.
 #[cube]
-impl<R: Real, T: Label> Item for Pick<R, T> {
+unsafe impl<R: Real, T: Label> Item for Pick<R, T> {
     fn run(args: &Self, row: usize, item: usize) {
         let (slot, channel) = (item / args.table.channels, item % args.table.channels);
         let entry = args.table.entry(row, slot);

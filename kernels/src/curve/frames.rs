@@ -1,6 +1,6 @@
 //! The tangent, normal, heading and curvature at each point, and offsets along the normal.
 
-use super::polyline::Polylines;
+use super::stencil::{Stencil, Stencils};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -27,11 +27,8 @@ slots!(FramesOutputs {
 });
 
 impl Frames {
-    fn stencils<R: Real>(&self, inputs: &FramesInputs<Buffer>) -> Stencils<R> {
-        Stencils {
-            lines: Polylines::new(&inputs.points, &inputs.counts, &Buffer::default(), self.closed),
-            widths: inputs.widths.input(),
-        }
+    fn stencils<R: Real>(&self, exec: &Exec, inputs: &FramesInputs<Buffer>) -> Stencils<R> {
+        Stencils::new(exec, &inputs.points, &inputs.counts, self.closed)
     }
 }
 
@@ -47,7 +44,8 @@ impl Op for Frames {
         outputs: &FramesOutputs<Buffer>,
     ) {
         let kernel = Frame::<R> {
-            stencils: self.stencils(inputs),
+            stencils: self.stencils(exec, inputs),
+            widths: inputs.widths.input(),
             frames: FrameViews::new(outputs, Buffer::output),
             zero_padding: self.zero_padding,
         };
@@ -56,7 +54,8 @@ impl Op for Frames {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let kernel = Unframe::<R> {
-            stencils: self.stencils(&pass.inputs),
+            stencils: self.stencils(exec, &pass.inputs),
+            widths: pass.inputs.widths.input(),
             frames: FrameViews::new(&pass.from_outputs, Buffer::gradient),
             to_points: pass.to_inputs.points.row_sum(true),
             to_widths: pass.to_inputs.widths.output(),
@@ -88,86 +87,18 @@ impl<R: Real> FrameViews<R> {
 }
 
 arguments! {
-    struct Stencils<R: Real> {
-        lines: Polylines<R>,
-        widths: In<R>,
-    }
-}
-
-/// A point with its neighbours. The end of an open line stands in for its missing one.
-#[derive(CubeType, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-struct Stencil<R: Real> {
-    before: usize,
-    middle: usize,
-    after: usize,
-    point: V3<R>,
-    arriving: V3<R>,
-    leaving: V3<R>,
-    chord: V3<R>,
-}
-
-#[cube]
-impl<R: Real> Stencils<R> {
-    #[inline(always)]
-    fn size(&self, row: usize) -> usize {
-        counted(&self.lines.counts, row, self.lines.capacity)
-    }
-
-    #[inline(always)]
-    fn around(&self, row: usize, middle: usize) -> Stencil<R> {
-        let (size, closed) = (self.size(row), self.lines.closed.runtime());
-        let before = select(middle > 0, middle, select(closed, size, 1usize)) - 1;
-        let after = select(middle + 1 < size, middle + 1, select(closed, 0usize, middle));
-        let first = point::<R>(&self.lines.points, row, before);
-        let centre = point::<R>(&self.lines.points, row, middle);
-        let last = point::<R>(&self.lines.points, row, after);
-        Stencil::<R> {
-            before,
-            middle,
-            after,
-            point: centre,
-            arriving: centre - first,
-            leaving: last - centre,
-            chord: last - first,
-        }
-    }
-
-    /// The stencil that gives a point its curvature: an open line's ends take their neighbour's.
-    #[inline(always)]
-    fn bend(&self, row: usize, item: usize) -> Stencil<R> {
-        let size = self.size(row);
-        let inner = lesser(greater(item, 1usize), greater(size, 2usize) - 2);
-        self.around(row, select(self.lines.closed.runtime(), item, inner))
-    }
-}
-
-#[cube]
-impl<R: Real> Stencil<R> {
-    #[inline(always)]
-    fn is_finite(self) -> bool {
-        self.arriving.is_finite() && self.leaving.is_finite()
-    }
-
-    /// Of the circle through the three points (Menger), seen from above.
-    #[inline(always)]
-    fn curvature(self) -> R {
-        let turn = self.arriving.plan().unit().cross(self.leaving.plan().unit());
-        (turn + turn) * reciprocal_or_zero::<R>(self.chord.plan().length())
-    }
-}
-
-arguments! {
     struct Frame<R: Real> {
         stencils: Stencils<R>,
+        widths: In<R>,
         frames: FrameViews<R>,
         #[cube(comptime)]
         zero_padding: bool,
     }
 }
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Frame<R> {
+unsafe impl<R: Real> Item for Frame<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let frames = &args.frames;
@@ -179,10 +110,10 @@ impl<R: Real> Item for Frame<R> {
         let mut curvature = pad;
         if item < args.stencils.size(row) {
             let stencil = args.stencils.around(row, item);
-            if stencil.is_finite() && is_finite::<R>(args.stencils.widths.at(row, item)) {
+            if stencil.is_finite() && is_finite::<R>(args.widths.at(row, item)) {
                 tangent = stencil.chord.unit();
                 normal = stencil.chord.plan().unit().left().lifted();
-                offset = stencil.point + normal * args.stencils.widths.at(row, item);
+                offset = stencil.point + normal * args.widths.at(row, item);
                 if frames.headings.is_present() {
                     heading = direction_angle::<R>(stencil.chord.x, stencil.chord.y);
                 }
@@ -203,25 +134,27 @@ impl<R: Real> Item for Frame<R> {
 arguments! {
     struct Unframe<R: Real> {
         stencils: Stencils<R>,
+        widths: In<R>,
         frames: FrameViews<R>,
         to_points: Sum<R>,
         to_widths: Out<R>,
     }
 }
 
+// SAFETY: an item writes its own width, and adds only to the points of its row.
 #[cube]
-impl<R: Real> Item for Unframe<R> {
+unsafe impl<R: Real> Item for Unframe<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let frames = &args.frames;
         let mut by_width = zero::<R>();
         if item < args.stencils.size(row) {
             let stencil = args.stencils.around(row, item);
-            if stencil.is_finite() && is_finite::<R>(args.stencils.widths.at(row, item)) {
+            if stencil.is_finite() && is_finite::<R>(args.widths.at(row, item)) {
                 let ground = stencil.chord.plan();
                 let by_offset = point::<R>(&frames.offsets, row, item);
-                let by_normal = point::<R>(&frames.normals, row, item)
-                    + by_offset * args.stencils.widths.at(row, item);
+                let by_normal =
+                    point::<R>(&frames.normals, row, item) + by_offset * args.widths.at(row, item);
                 let normal = ground.unit().left();
                 let by_angle = frames.headings.at(row, item) + normal.cross(by_normal.plan());
                 let by_chord = stencil.chord.unit_adjoint(point::<R>(&frames.tangents, row, item))

@@ -1,7 +1,7 @@
 //! Frenet coordinates of points, given the segment that each belongs to.
 
 use super::polyline::{Line, Polylines, Segment};
-use crate::bvh::segment::{Foot, foot};
+use crate::bvh::segment::{Foot, foot, lies_on};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -157,11 +157,9 @@ impl<R: Real> Projector<R> {
         let index = self.with_length(line, self.with_length(line, given, true), false);
         let segment = self.lines.segment(line, &self.kept, index);
         let tangent = segment.chord().plan().unit();
-        let foot = foot::<R>(
-            segment.start.plan(),
-            segment.end.plan(),
-            point::<R>(&self.points, row, item).plan(),
-        );
+        let (a, b) = (segment.start.plan(), segment.end.plan());
+        let query = point::<R>(&self.points, row, item).plan();
+        let foot = foot::<R>(a, b, query).settled(lies_on::<R>(a, b, query));
         let mut leftward = tangent.left();
         if !foot.is_interior() && !foot.offset.equals(V2::<R>::splat(zero::<R>())) {
             // Past a sharp corner one segment alone would give the wrong side.
@@ -185,8 +183,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Describe<R> {
+unsafe impl<R: Real> Item for Describe<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let pad = padding::<R>(args.zero_padding.runtime());
@@ -226,8 +225,10 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
+// only where each row has a map to itself.
 #[cube]
-impl<R: Real> Item for Undescribe<R> {
+unsafe impl<R: Real> Item for Undescribe<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let mut by_point = V2::<R>::splat(zero::<R>());

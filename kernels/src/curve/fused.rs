@@ -29,8 +29,9 @@ arguments! {
     }
 }
 
+// SAFETY: a unit writes its own slots of its team's row, and `is_due` is the same in a cube.
 #[cube]
-impl<R: Real> Team for SampleRow<R> {
+unsafe impl<R: Real> Team for SampleRow<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let (seat, planner) = (args.rows.seat(job, unit), &args.rows.planner);
         if args.rows.is_due(seat) {

@@ -11,12 +11,15 @@ use crate::prelude::*;
 /// With more samples than both of these, a few units would be left with a long loop.
 const SAMPLES_PER_POINT: usize = 16;
 const FEW_SAMPLES: usize = 768;
+/// One segment may gather them all, and more would drift where sums are promised not to.
+const DETERMINISTIC_SAMPLES: usize = 4096;
 
 /// Runs the backward pass if this schedule suits it.
 pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
     let dimensions = pass.inputs.points.dim(2);
     let most_samples = FEW_SAMPLES.max(SAMPLES_PER_POINT * pass.inputs.points.dim(1));
-    let suits = op.rule != Rule::Given && op.slots <= most_samples;
+    let drifts = exec.deterministic && op.slots > DETERMINISTIC_SAMPLES;
+    let suits = op.rule != Rule::Given && op.slots <= most_samples && !drifts;
     let Some(gpu) = exec.gpu.as_ref().filter(|_| suits) else { return false };
     let Some(rows) = SharedRows::<R>::new(op, gpu, &pass.inputs, 2 + dimensions) else {
         return false;
@@ -54,8 +57,9 @@ struct Gathered<R: Real> {
     common: R,
 }
 
+// SAFETY: a unit writes its own vertices of its team's row, and `is_due` is the same in a cube.
 #[cube]
-impl<R: Real> Team for GatherRow<R> {
+unsafe impl<R: Real> Team for GatherRow<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let (rows, seat) = (&args.rows, args.rows.seat(job, unit));
         // The slots before this one all get a gradient.

@@ -12,6 +12,7 @@ mod progress;
 mod sample;
 mod sample_adjoint;
 mod shared_rows;
+mod stencil;
 mod window;
 
 pub use arc_length::{ArcLength, ArcLengthInputs, ArcLengthOutputs};

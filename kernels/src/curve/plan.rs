@@ -81,7 +81,13 @@ impl<R: Real> Planner<R> {
         let mut share = zero::<R>();
         let mut last = self.slots;
         if self.spaced {
-            due = self.multiples_within(line, length);
+            // A length this close to a multiple counts as that multiple.
+            let slack =
+                lesser(R::new(4.0f32) * R::spacing_at_one() * length, R::new(0.25f32) * step);
+            due = self.multiples_within(line, select(line.closed, length - slack, length + slack));
+            let latest = greater(due, 1usize) - 1;
+            let reaches_end = !line.closed && R::from_index(latest) * step >= length - slack;
+            last = select(reaches_end, latest, last);
         } else {
             let gaps = select(line.closed, due, greater(due, 1usize) - 1);
             if gaps > 0 {
@@ -103,8 +109,7 @@ impl<R: Real> Planner<R> {
     /// The number of multiples of the spacing on the line; anything above `slots` means more.
     #[inline(always)]
     fn multiples_within(&self, line: Line, length: R) -> usize {
-        let estimate =
-            R::to_index(within::<R>(length / self.spacing, zero::<R>(), R::from_index(self.slots)));
+        let estimate = index_within::<R>(length / self.spacing, self.slots);
         // The quotient may round across an integer, so the products decide.
         let mut count = estimate;
         #[unroll]

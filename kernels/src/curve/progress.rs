@@ -97,8 +97,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Travel<R> {
+unsafe impl<R: Real> Item for Travel<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (progress, _) = args.trips.trip(row, item);
@@ -117,8 +118,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes at its own place, and adds to the lengths through a sum.
 #[cube]
-impl<R: Real> Item for Retrace<R> {
+unsafe impl<R: Real> Item for Retrace<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (progress, laps) = args.trips.trip(row, item);

@@ -236,8 +236,9 @@ impl<R: Real> Hints<Self> for Place<R> {
     }
 }
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Place<R> {
+unsafe impl<R: Real> Item for Place<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let measured = &args.measured;
@@ -269,8 +270,9 @@ arguments! {
     }
 }
 
+// SAFETY: a row's one item writes that row's summary.
 #[cube]
-impl<R: Real> Item for Summarise<R> {
+unsafe impl<R: Real> Item for Summarise<R> {
     fn run(args: &Self, row: usize, _item: usize) {
         if is_active(&args.measured.lines.active, row) {
             let line = args.measured.lines.line(row, &args.measured.kept);

@@ -107,8 +107,10 @@ impl<R: Real> Hints<Self> for Scatter<R> {
     }
 }
 
+// SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
+// only where each row has a map to itself.
 #[cube]
-impl<R: Real> Item for Scatter<R> {
+unsafe impl<R: Real> Item for Scatter<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept, arcs) = (&args.measured.lines, &args.measured.kept, &args.measured.arcs);

@@ -93,7 +93,11 @@ impl<R: Real> SharedRows<R> {
 
     /// Whether the cube may have work, which all its units agree on.
     pub fn is_due(&self, seat: Seat) -> bool {
-        comptime!(self.teams > 1).runtime() || seat.is_active
+        if comptime!(self.teams > 1) {
+            true.runtime()
+        } else {
+            is_cube_active(&self.lines.active, seat.row)
+        }
     }
 
     /// A team's own shared memory, with `lanes` values for each slot.
@@ -117,17 +121,19 @@ impl<R: Real> SharedRows<R> {
         let mut compacted = false;
         self.measure(Line { row, size, compacted: false, closed }, &kept, &arcs, &ends, seat.unit);
 
-        // Most cubes have nothing to drop, and finite lengths prove it.
-        let mut total = zero::<R>();
-        #[unroll]
-        for team in 0..teams {
-            total += all_arcs.at(0usize, (team + 1) * capacity - 1);
-        }
-        if self.planner.drops.runtime() && !is_finite::<R>(total) {
-            // A row with a finite length only keeps the others company.
-            compacted = !is_finite::<R>(arcs.at(0usize, capacity - 1));
-            size = select(compacted, self.compact(seat, &kept, &arcs, &ends), size);
-            self.measure(Line { row, size, compacted, closed }, &kept, &arcs, &ends, seat.unit);
+        if self.planner.drops {
+            // Most cubes have nothing to drop, and finite lengths prove it.
+            let mut total = zero::<R>();
+            #[unroll]
+            for team in 0..teams {
+                total += all_arcs.at(0usize, (team + 1) * capacity - 1);
+            }
+            if agreed(is_finite::<R>(total) as usize) == 0 {
+                // A row with a finite length only keeps the others company.
+                compacted = !is_finite::<R>(arcs.at(0usize, capacity - 1));
+                size = select(compacted, self.compact(seat, &kept, &arcs, &ends), size);
+                self.measure(Line { row, size, compacted, closed }, &kept, &arcs, &ends, seat.unit);
+            }
         }
         let length = arcs.at(0usize, capacity - 1);
         Loaded::<R> { line: Line { row, size, compacted, closed }, length, kept, arcs, ends }

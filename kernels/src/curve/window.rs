@@ -66,8 +66,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Choose<R> {
+unsafe impl<R: Real> Item for Choose<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept, arcs) = (&args.measured.lines, &args.measured.kept, &args.measured.arcs);

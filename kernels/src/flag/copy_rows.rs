@@ -82,8 +82,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own element.
 #[cube]
-impl<T: Element> Item for CopyPicked<T> {
+unsafe impl<T: Element> Item for CopyPicked<T> {
     fn run(args: &Self, row: usize, element: usize) {
         let (item, lane) = (element / args.lanes, element % args.lanes);
         if differ(is_active(&args.active, row), args.skipped.runtime()) {

@@ -42,8 +42,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own element.
 #[cube]
-impl Item for Mark {
+unsafe impl Item for Mark {
     fn run(args: &Self, row: usize, item: usize) {
         args.mask.set(row, item, (item < counted(&args.counts, row, args.capacity)) as i32);
     }

@@ -5,7 +5,31 @@ use cubecl::prelude::*;
 
 use super::{Real, V2, greater, lesser, one, within, zero};
 
-/// Wraps an angle into `[-pi, pi)`.
+/// A turn, in pieces so short that their products with a number of turns are exact.
+const TURN: [f32; 6] =
+    [6.25, 0.033_203_125, -1.764_297_5e-5, -1.748_485_4e-7, 2.977_396e-12, 2.288_475_6e-17];
+
+/// An angle less enough whole turns to be within 8 of zero (Cody and Waite, 1980). It is NaN beyond
+/// 1e6 in f32 and 1e12 in f64.
+#[cube]
+#[inline(always)]
+pub fn unwound<R: Real>(angle: R) -> R {
+    let mut rest = angle;
+    if R::absolute(angle) > R::new(8.0f32) {
+        let million = R::new(1e6f32);
+        let limit = if comptime!(R::DTYPE.size() == 8) { million * million } else { million };
+        let turns = R::round_down(angle / (R::pi() + R::pi()) + R::new(0.5f32));
+        #[unroll]
+        for piece in 0..comptime!(TURN.len()) {
+            // The bound keeps a compiler under fast math from adding the pieces up first.
+            rest = lesser(rest - turns * R::new(comptime!(TURN[piece])), limit);
+        }
+        rest = select(R::absolute(angle) <= limit, rest, R::not_a_number());
+    }
+    rest
+}
+
+/// Wraps an angle of a few turns into `[-pi, pi)`.
 #[cube]
 #[inline]
 pub fn wrap_angle<R: Real>(angle: R) -> R {
@@ -37,7 +61,7 @@ pub fn direction_angle<R: Real>(x: R, y: R) -> R {
     select(y < zero::<R>(), -half, half)
 }
 
-/// The unit vector at an angle.
+/// The unit vector at an angle of a few turns.
 #[cube]
 #[inline]
 pub fn direction_of<R: Real>(angle: R) -> V2<R> {

@@ -189,6 +189,14 @@ pub fn within<R: Real>(x: R, low: R, high: R) -> R {
     select(x > low, select(x < high, x, high), low)
 }
 
+/// Truncates `x` into `0..=last`. The integer is clamped too, since under fast math, which is
+/// Metal's default, a NaN may pass [`within`].
+#[cube]
+#[inline(always)]
+pub fn index_within<R: Real>(x: R, last: usize) -> usize {
+    lesser(R::to_index(within::<R>(x, zero::<R>(), R::from_index(last))), last)
+}
+
 /// `1 / x`, or 0 at 0, which is the derivative that a zero length gets.
 #[cube]
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! The prefilter, which turns samples into the coefficients of the spline through them.
 
 use super::boundary::{Extension, Mode};
-use super::filter_pass::filter_axis;
+use super::filter_pass::{ActiveLines, filter_axis};
 use crate::prelude::*;
 
 /// The samples that SciPy adds at each end of an axis where no symmetry continues it.
@@ -46,6 +46,8 @@ impl Filter {
 slots!(FilterInputs {
     /// `[B, C, *spatial]`
     input,
+    /// `[B]`
+    active,
 });
 slots!(FilterOutputs {
     /// The same, with margins on the filtered axes.
@@ -67,28 +69,31 @@ impl Op for Filter {
         for (left, axis) in self.axes.iter().enumerate().rev() {
             let mut shape = image.shape.clone();
             shape[2 + axis] += 2 * self.pad.margin();
-            let result = exec.stage(R::DTYPE, &shape, left, &outputs.coefficients);
-            filter_axis::<R>(exec, self, &image, 2 + axis, false, &result);
+            let result = stage::<R>(exec, &shape, left, &outputs.coefficients, &inputs.active);
+            filter_axis::<R>(exec, self, &image, &inputs.active, 2 + axis, false, &result);
             image = result;
         }
     }
 
     /// The filter is its own adjoint, except that a mirror's end samples count half.
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        let (by_input, active) = (&pass.to_inputs.input, &pass.inputs.active);
+        if self.is_poisoned() || active.is_present() {
+            exec.clear(by_input);
+        }
         if self.is_poisoned() {
-            return exec.clear(&pass.to_inputs.input);
+            return;
         }
         let unpadded = Self { pad: Pad::None, fill: 0.0, ..self.clone() };
         let halves_ends = self.mode.of_filter() == Extension::Mirror;
-        let by_input = &pass.to_inputs.input;
         let mut gradient = pass.from_outputs.coefficients.clone();
         for (left, axis) in self.axes.iter().enumerate().rev() {
             let mut shape = gradient.shape.clone();
             let filtered = match self.pad {
-                Pad::None => exec.stage(R::DTYPE, &shape, left, by_input),
+                Pad::None => stage::<R>(exec, &shape, left, by_input, active),
                 _ => exec.scratch(R::DTYPE, &shape),
             };
-            filter_axis::<R>(exec, &unpadded, &gradient, 2 + axis, halves_ends, &filtered);
+            filter_axis::<R>(exec, &unpadded, &gradient, active, 2 + axis, halves_ends, &filtered);
             gradient = filtered;
             if self.pad != Pad::None {
                 shape[2 + axis] -= 2 * MARGIN;
@@ -98,6 +103,7 @@ impl Op for Filter {
                     [&gradient, &cropped].map(|image| image.grouped(2 + axis, 3 + axis));
                 let (size, inner) = (samples.dim(1), samples.dim(2));
                 let kernel = Unpad::<R> {
+                    active: ActiveLines::new(active, &cropped, 2 + axis),
                     padded: padded.input(),
                     samples: samples.output(),
                     size,
@@ -111,9 +117,24 @@ impl Op for Filter {
     }
 }
 
+/// As [`Exec::stage`], but `last` is not borrowed if it has rows to keep.
+fn stage<R: Real>(
+    exec: &Exec,
+    shape: &[usize],
+    steps_left: usize,
+    last: &Buffer,
+    active: &Buffer,
+) -> Buffer {
+    match steps_left > 0 && active.is_present() {
+        true => exec.scratch(R::DTYPE, shape),
+        false => exec.stage(R::DTYPE, shape, steps_left, last),
+    }
+}
+
 arguments! {
     /// The adjoint of padding one axis.
     struct Unpad<R: Real> {
+        active: ActiveLines,
         /// `[outer, size + 2 * MARGIN, inner]`
         padded: In<R>,
         samples: Out<R>,
@@ -124,25 +145,29 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own sample.
 #[cube]
-impl<R: Real> Item for Unpad<R> {
+unsafe impl<R: Real> Item for Unpad<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
-        let (index, lane) = args.inner.div_mod(item);
-        let mut total = args.padded.lane(row, index + MARGIN, lane);
-        let is_sloped = comptime!(args.pad == Pad::Slope).runtime() && args.size > 1;
-        #[unroll]
-        for end in 0..comptime!(if args.pad == Pad::Fill { 0usize } else { 2usize }) {
-            let depth = select(end == 0, index, args.size - 1 - index);
-            if depth == 0 || is_sloped && depth == 1 {
-                for beyond in 1..MARGIN + 1 {
-                    let slot = select(end == 0, MARGIN - beyond, MARGIN + args.size - 1 + beyond);
-                    let lever = select(is_sloped, R::from_index(beyond), zero::<R>());
-                    total += args.padded.lane(row, slot, lane)
-                        * select(depth == 0, one::<R>() + lever, -lever);
+        if args.active.has(row) {
+            let (index, lane) = args.inner.div_mod(item);
+            let mut total = args.padded.lane(row, index + MARGIN, lane);
+            let is_sloped = comptime!(args.pad == Pad::Slope).runtime() && args.size > 1;
+            #[unroll]
+            for end in 0..comptime!(if args.pad == Pad::Fill { 0usize } else { 2usize }) {
+                let depth = select(end == 0, index, args.size - 1 - index);
+                if depth == 0 || is_sloped && depth == 1 {
+                    for beyond in 1..MARGIN + 1 {
+                        let slot =
+                            select(end == 0, MARGIN - beyond, MARGIN + args.size - 1 + beyond);
+                        let lever = select(is_sloped, R::from_index(beyond), zero::<R>());
+                        total += args.padded.lane(row, slot, lane)
+                            * select(depth == 0, one::<R>() + lever, -lever);
+                    }
                 }
             }
+            args.samples.set_lane(row, index, lane, total);
         }
-        args.samples.set_lane(row, index, lane, total);
     }
 }

@@ -45,8 +45,37 @@ arguments! {
 }
 
 arguments! {
+    /// Says whether a place on the axes before the filtered one belongs to an active image.
+    pub struct ActiveLines {
+        active: In<i32>,
+        per_image: Divisor,
+    }
+}
+
+impl ActiveLines {
+    pub fn new(active: &Buffer, images: &Buffer, axis: usize) -> Self {
+        let per_image = Divisor::new(images.shape[1..axis].iter().product());
+        Self { active: active.input(), per_image }
+    }
+}
+
+#[cube]
+impl ActiveLines {
+    #[inline(always)]
+    pub fn has(&self, outer: usize) -> bool {
+        let mut has = true;
+        if self.active.is_present() {
+            let (image, _) = self.per_image.div_mod(outer);
+            has = is_active(&self.active, image);
+        }
+        has
+    }
+}
+
+arguments! {
     /// The lines of an image along one axis, padded and continued without end.
     struct Lines<R: Real> {
+        active: ActiveLines,
         samples: In<R>,
         width: Divisor,
         stride: usize,
@@ -67,11 +96,12 @@ arguments! {
     }
 }
 
-/// Filters `image` along `axis` into the dense `result`.
+/// Filters the `active` rows of `image` along `axis` into the dense `result`.
 pub fn filter_axis<R: Real>(
     exec: &Exec,
     filter: &Filter,
     image: &Buffer,
+    active: &Buffer,
     axis: usize,
     halves_ends: bool,
     result: &Buffer,
@@ -91,6 +121,7 @@ pub fn filter_axis<R: Real>(
     let result = result.grouped(axis, axis + 1);
     let [outer, size, inner] = [0, 1, 2].map(|axis| result.dim(axis));
     let lines = Lines {
+        active: ActiveLines::new(active, image, axis),
         samples: image.flattened().input(),
         width: Divisor::new(image.dim(image.shape.len() - 1)),
         stride: image.strides[axis],
@@ -109,7 +140,8 @@ pub fn filter_axis<R: Real>(
         let span = |across: usize| across * TEAM_RUN + 2 * lines.reach;
         let tiles = |across: usize| size.div_ceil(across * TEAM_RUN);
         let fits = |across: &usize| {
-            TEAM_UNITS / across * span(*across) * R::DTYPE.size() <= gpu.limits.shared_bytes
+            let bytes = TEAM_UNITS / across * span(*across) * R::DTYPE.size();
+            TEAM_UNITS <= gpu.limits.most_units && bytes <= gpu.limits.shared_bytes
         };
         let widths = [8, 32, TEAM_UNITS].into_iter().filter(fits);
         if let Some(across) = widths.min_by_key(|&across| tiles(across) * span(across)) {
@@ -211,24 +243,27 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own run of its own line.
 #[cube]
-impl<R: Real> Item for Runs<R> {
+unsafe impl<R: Real> Item for Runs<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, lane: usize) {
         let lines = &args.lines;
         let (outer, run) = args.runs.div_mod(row);
-        let (start, first) = (lines.start(outer, lane), run * args.run);
-        let mut window = Window::<R>::new();
-        let mut phase = lines.padded.phase(first as i32 - comptime!(lines.reach as i32));
-        #[unroll]
-        for slot in 0..comptime!(args.run + 2 * lines.reach) {
-            window[slot] = lines.sample(start, phase);
-            phase = lines.padded.next(phase);
-        }
-        let coefficients = lines.filtered(&window, args.run);
-        #[unroll]
-        for step in 0..args.run {
-            lines.store(outer, first + step, lane, coefficients[step]);
+        if lines.active.has(outer) {
+            let (start, first) = (lines.start(outer, lane), run * args.run);
+            let mut window = Window::<R>::new();
+            let mut phase = lines.padded.phase(first as i32 - comptime!(lines.reach as i32));
+            #[unroll]
+            for slot in 0..comptime!(args.run + 2 * lines.reach) {
+                window[slot] = lines.sample(start, phase);
+                phase = lines.padded.next(phase);
+            }
+            let coefficients = lines.filtered(&window, args.run);
+            #[unroll]
+            for step in 0..args.run {
+                lines.store(outer, first + step, lane, coefficients[step]);
+            }
         }
     }
 }
@@ -245,8 +280,9 @@ arguments! {
     }
 }
 
+// SAFETY: units write distinct slots of their own tile, and no barrier is under a condition.
 #[cube]
-impl<R: Real> Team for Tiles<R> {
+unsafe impl<R: Real> Team for Tiles<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let lines = &args.lines;
         let across = comptime!(args.across);
@@ -255,37 +291,45 @@ impl<R: Real> Team for Tiles<R> {
         let shared = View::<R>::shared(comptime!(TEAM_UNITS / across * span), 1usize);
         let (member, home) = (unit % across, unit / across * span);
         let (line, tile) = args.tiles.div_mod(job * (TEAM_UNITS / across) + unit / across);
-        let start = lines.start(min(line, args.count - 1), 0usize);
         let first = tile * across * TEAM_RUN;
+        let is_due = lines.active.has(min(line, args.count - 1));
 
-        let mut loaded = Run::<R>::new();
-        #[unroll]
-        for chunk in 0..chunks {
-            let index = (first + chunk * across + member) as i32 - comptime!(lines.reach as i32);
-            loaded[chunk] = lines.sample(start, lines.padded.phase(index));
-        }
-        #[unroll]
-        for chunk in 0..chunks {
-            if chunk * across + member < span {
-                shared.set(0usize, home + chunk * across + member, loaded[chunk]);
+        if is_due {
+            let start = lines.start(min(line, args.count - 1), 0usize);
+            let mut loaded = Run::<R>::new();
+            #[unroll]
+            for chunk in 0..chunks {
+                let index =
+                    (first + chunk * across + member) as i32 - comptime!(lines.reach as i32);
+                loaded[chunk] = lines.sample(start, lines.padded.phase(index));
+            }
+            #[unroll]
+            for chunk in 0..chunks {
+                if chunk * across + member < span {
+                    shared.set(0usize, home + chunk * across + member, loaded[chunk]);
+                }
             }
         }
         sync_cube();
 
         let mut window = Window::<R>::new();
-        #[unroll]
-        for slot in 0..comptime!(TEAM_RUN + 2 * lines.reach) {
-            window[slot] = shared.at(0usize, home + member * TEAM_RUN + slot);
+        if is_due {
+            #[unroll]
+            for slot in 0..comptime!(TEAM_RUN + 2 * lines.reach) {
+                window[slot] = shared.at(0usize, home + member * TEAM_RUN + slot);
+            }
         }
-        let coefficients = lines.filtered(&window, TEAM_RUN);
         sync_cube();
-        #[unroll]
-        for step in 0..TEAM_RUN {
-            shared.set(0usize, home + member * TEAM_RUN + step, coefficients[step]);
+        if is_due {
+            let coefficients = lines.filtered(&window, TEAM_RUN);
+            #[unroll]
+            for step in 0..TEAM_RUN {
+                shared.set(0usize, home + member * TEAM_RUN + step, coefficients[step]);
+            }
         }
         sync_cube();
 
-        if line < args.count {
+        if is_due && line < args.count {
             #[unroll]
             for chunk in 0..TEAM_RUN {
                 let slot = chunk * across + member;

@@ -135,8 +135,9 @@ impl<R: Real> Hints<Self> for Evaluate<R> {
     }
 }
 
+// SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
-impl<R: Real> Item for Evaluate<R> {
+unsafe impl<R: Real> Item for Evaluate<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
         let sampler = &args.sampler;
@@ -190,8 +191,9 @@ impl Sample {
     }
 }
 
+// SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
-impl<R: Real, T: Label> Item for Pick<R, T> {
+unsafe impl<R: Real, T: Label> Item for Pick<R, T> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
         let sampler = &args.sampler;

@@ -119,8 +119,9 @@ impl<R: Real> Hints<Self> for Spread<R> {
     }
 }
 
+// SAFETY: an item writes only through a sum.
 #[cube]
-impl<R: Real> Item for Spread<R> {
+unsafe impl<R: Real> Item for Spread<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
         let sampler = &args.sampler;
@@ -195,8 +196,9 @@ impl<R: Real> Hints<Self> for ByField<R> {
     }
 }
 
+// SAFETY: an item writes the gradient of its own point.
 #[cube]
-impl<R: Real> Item for ByField<R> {
+unsafe impl<R: Real> Item for ByField<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
         let rank = comptime!(args.slide.sampler.basis.rank);
@@ -223,8 +225,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own partial sums.
 #[cube]
-impl<R: Real> Item for ByAffine<R> {
+unsafe impl<R: Real> Item for ByAffine<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
         let sampler = &args.slide.sampler;

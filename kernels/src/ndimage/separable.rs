@@ -173,8 +173,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the entries of its own output index on each axis.
 #[cube]
-impl<R: Real> Item for Tabulate<R> {
+unsafe impl<R: Real> Item for Tabulate<R> {
     fn run(args: &Self, row: usize, item: usize) {
         #[unroll]
         for index in 0..args.axes.len() {

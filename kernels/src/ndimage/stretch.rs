@@ -139,8 +139,9 @@ impl<R: Real> Hints<Self> for Stretch<R> {
     }
 }
 
+// SAFETY: an item writes the points of its own run, and runs do not overlap.
 #[cube]
-impl<R: Real> Item for Stretch<R> {
+unsafe impl<R: Real> Item for Stretch<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
         let pass = &args.pass;
@@ -177,8 +178,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only through a sum.
 #[cube]
-impl<R: Real> Item for Unstretch<R> {
+unsafe impl<R: Real> Item for Unstretch<R> {
     #[inline(always)]
     fn run(args: &Self, line: usize, x: usize) {
         let pass = &args.pass;

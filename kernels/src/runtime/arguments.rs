@@ -3,18 +3,31 @@
 use cubecl::prelude::*;
 
 use super::buffer::{Buffer, Dtype, Element, Memory};
+use super::host_sums::Drained;
+use super::limits::is_validating;
 use super::sum::Summation;
 
-/// A kernel whose items are independent. Distinct items must write to distinct elements, except
-/// through a [`Sum`](super::Sum).
+/// A kernel whose items are independent.
+///
+/// # Safety
+/// Threads run items side by side on shared memory. So, in every launch that its module makes:
+/// - no item reads or writes an element that another item writes, except through a
+///   [`Sum`](super::Sum) or a [`Tally`](super::Tally);
+/// - the items of two rows add to no common element of a [row sum](Buffer::row_sum);
+/// - every index is in bounds, since a GPU checks none.
 #[cube]
-pub trait Item: LaunchArg + Sized + Send + Sync {
+pub unsafe trait Item: LaunchArg + Sized + Send + Sync {
     fn run(args: &Self, row: usize, item: usize);
 }
 
 /// A GPU schedule in which the units of a cube share one job.
+///
+/// # Safety
+/// Jobs keep apart as the items of an [`Item`] do, and within a job a barrier lies between a write
+/// and another unit's use of that element. All units of a cube reach the same barriers, and
+/// whatever decides that from memory goes through [`agreed`](super::agreed).
 #[cube]
-pub trait Team: LaunchArg + Sized + Send + Sync {
+pub unsafe trait Team: LaunchArg + Sized + Send + Sync {
     fn run(args: &Self, job: usize, unit: usize);
 }
 
@@ -50,6 +63,8 @@ pub struct Binding {
     /// Whether writes add to what an earlier launch left.
     pub accumulates: bool,
     pub summation: Summation,
+    /// Where a sum on the host puts its cells, if it drains them and adds nothing.
+    pub drained: Option<Drained>,
     /// Host memory. One comparison with a bound below rules out an absent buffer, a conversion
     /// and an overrun alike.
     pub start: *mut u8,
@@ -74,6 +89,7 @@ impl Binding {
             paired: false,
             accumulates: false,
             summation: Summation::Atomic,
+            drained: None,
             start: std::ptr::null_mut(),
             native_reads: 0,
             native_writes: 0,
@@ -90,6 +106,10 @@ impl Binding {
             _ => (std::ptr::null_mut(), 0),
         };
         self.native_writes = if self.is_written() { self.native_reads } else { 0 };
+        if is_validating() {
+            // The slow way looks for poison.
+            self.native_reads = 0;
+        }
         self.buffer = buffer;
     }
 

@@ -129,12 +129,26 @@ impl Buffer {
         Self::new(Memory::Device(handle), dtype, shape, strides.to_vec())
     }
 
-    /// Borrows dense host memory.
+    /// Borrows host memory that holds a dense tensor from its first byte.
+    ///
+    /// # Panics
+    /// If the bytes do not fill the shape, or are not aligned for the dtype.
     ///
     /// # Safety
-    /// `start` points to aligned elements of `dtype` that fill `shape` and outlive every clone of
-    /// the buffer. Nothing else writes to them meanwhile, nor reads them if this is an output.
-    pub unsafe fn on_host(start: *mut u8, dtype: Dtype, shape: &[usize]) -> Self {
+    /// `bytes` are initialised and outlive every clone of the buffer. Nothing else writes to them
+    /// meanwhile, nor reads them if this is an output.
+    pub unsafe fn on_host(bytes: *mut [u8], dtype: Dtype, shape: &[usize]) -> Self {
+        let (start, len) = (bytes.cast::<u8>(), bytes.len());
+        let needed = shape.iter().fold(dtype.size(), |bytes, &size| bytes.saturating_mul(size));
+        assert!(
+            needed <= len,
+            "burn-geometry: a tensor of {dtype:?} with shape {shape:?} must hold {needed} bytes, got {len}"
+        );
+        assert!(
+            needed == 0 || start.addr().is_multiple_of(dtype.size()),
+            "burn-geometry: the bytes of a tensor of {dtype:?} must be aligned to {}, got {start:p}",
+            dtype.size()
+        );
         let memory = HostMemory { start, _owner: None };
         Self::dense(Memory::Host(memory), dtype, shape)
     }

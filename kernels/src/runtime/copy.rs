@@ -19,8 +19,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes the sum of its own group and lane.
 #[cube]
-impl<T: Element> Item for AddItems<T> {
+unsafe impl<T: Element> Item for AddItems<T> {
     #[inline(always)]
     fn run(args: &Self, row: usize, element: usize) {
         let (group, lane) = args.lanes.div_mod(element);

@@ -28,14 +28,17 @@ impl Exec {
 
     /// A dense buffer with arbitrary contents.
     pub(crate) fn scratch(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
-        match &self.gpu {
+        let buffer = match &self.gpu {
             Some(gpu) => gpu.allocate(dtype, shape),
             None => Buffer::zeroed_on_host(dtype, shape),
-        }
+        };
+        self.poison(&buffer);
+        buffer
     }
 
-    /// Memory for a step of a chain that ends in the dense `last` after `steps_left` more. Every
-    /// other step borrows that of `last` where it fits.
+    /// Memory for the result of one pass in a chain, after which `steps_left` passes follow. The
+    /// final pass writes the dense `last`. To save scratch, every second pass before it borrows the
+    /// memory of `last` where it fits, so no pass reads the memory that it writes.
     pub(crate) fn stage(
         &self,
         dtype: Dtype,

@@ -1,6 +1,8 @@
 //! The GPU's schedules: a unit for each item, or a cube for each job.
 
+use cubecl::bytes::Bytes;
 use cubecl::prelude::*;
+use cubecl::server::Handle;
 
 use super::arguments::{Binding, Field, Item, Role, Team};
 use super::buffer::{Buffer, Dtype, Memory};
@@ -31,11 +33,21 @@ impl Gpu {
     }
 
     pub fn allocate(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
-        let memory = match shape.iter().product::<usize>() * dtype.size() {
+        let elements = shape.iter().product();
+        if let Some(limit) = size_refusal(&self.client, elements, dtype.size()) {
+            panic!(
+                "burn-geometry: an op's scratch memory must {limit}, got {shape:?} of {dtype:?}"
+            );
+        }
+        let memory = match elements * dtype.size() {
             0 => Memory::None,
             bytes => Memory::Device(self.client.empty(bytes)),
         };
         Buffer::dense(memory, dtype, shape)
+    }
+
+    pub fn write(&self, handle: &Handle, bytes: Vec<u8>) {
+        self.client.write(handle, Bytes::from_bytes_vec(bytes));
     }
 
     pub fn each<K: Item + Field<Launch = K::RuntimeArg>>(
@@ -73,6 +85,7 @@ impl Gpu {
         units: usize,
         kernel: K,
     ) {
+        assert!(units <= self.limits.most_units, "this device has no cube of {units} units");
         self.within_limits(kernel, jobs * units, |kernel, address| {
             Launch::new(&self.client, units, address).teams(kernel, jobs)
         });
@@ -89,7 +102,11 @@ impl Gpu {
             return;
         }
         let bindings = kernel.bindings();
-        let largest = bindings.iter().map(|binding| binding.buffer.span()).fold(units, usize::max);
+        // Indices count the launch's units and each buffer's elements, scratch included. Padded rows
+        // make a buffer's span longer than its length, and a broadcast makes it shorter.
+        let reaches =
+            bindings.iter().map(|binding| binding.buffer.span().max(binding.buffer.len()));
+        let largest = reaches.fold(units, usize::max);
         let address = address_type(largest);
         assert!(
             self.client.properties().supports_address(address),
@@ -127,9 +144,9 @@ impl Gpu {
             }
             let cells = if fixed_point {
                 binding.summation = Summation::Fixed;
-                self.allocate(Dtype::U32, &[target.len(), 1 + limbs(element)])
+                exec.scratch(Dtype::U32, &[target.len(), 1 + limbs(element)])
             } else {
-                self.allocate(element, &[target.len()])
+                exec.scratch(element, &[target.len()])
             };
             exec.clear(&cells);
             binding.rebind(cells.clone());

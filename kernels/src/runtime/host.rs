@@ -5,8 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::arguments::{Binding, Field, Item, Role};
-use super::buffer::{Buffer, Dtype, Memory};
 use super::exec::Exec;
+use super::host_sums::{BLOCK, Copies, drained_item};
 
 /// Fewer items than this are not worth handing to another thread.
 const TASK_ITEMS: usize = 2048;
@@ -32,52 +32,70 @@ pub trait Hints<K> {
     /// Asks for the scattered memory that an item will need, so that cache misses overlap.
     fn prefetch(_kernel: &K, _row: usize, _item: usize) {}
 
-    /// Whether the kernel has [`Hints::zone`].
-    const HAS_ZONES: bool = false;
-
-    /// An item's zone, below [`ZONES`]. Items whose zones are two or more apart must add to
-    /// distinct elements, so that threads can share sums that are too large to copy.
-    fn zone(_kernel: &K, _row: usize, _item: usize) -> usize {
-        0
-    }
+    /// Lets threads share sums that are too large to copy.
+    const ZONING: Option<Zoning<K>> = None;
 }
 
 impl<K> Hints<K> for () {}
 
+/// Gives each item of a kernel a zone, below [`ZONES`].
+pub struct Zoning<K>(fn(&K, usize, usize) -> usize);
+
+impl<K> Zoning<K> {
+    /// # Safety
+    /// Items whose zones are two or more apart add to no common element.
+    pub const unsafe fn new(zone_of_row_and_item: fn(&K, usize, usize) -> usize) -> Self {
+        Self(zone_of_row_and_item)
+    }
+}
+
+/// Calls `work` on each of `rows` rows, of which a thread takes at least `least`.
+///
+/// # Safety
+/// No call reads or writes an element of a view that another call writes.
+pub unsafe fn each_row(rows: usize, least: usize, work: impl Fn(usize) + Send + Sync) {
+    (0..rows).into_par_iter().with_min_len(least.max(1)).for_each(work);
+}
+
 pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize, mut kernel: K) {
     let total = rows * items;
-    let mut bindings = kernel.bindings();
-    bindings.retain(|binding| binding.is_sum() && binding.buffer.is_present());
+    let bindings = sums_of(&mut kernel);
     if bindings.is_empty() {
         return in_tasks::<K, H>(&kernel, items, total, TASK_ITEMS);
     }
 
-    let sharing = Sharing::of::<K, H>(&bindings, rows, total);
+    let sharing = Sharing::of(&bindings, rows, total, H::ZONING.is_some());
+    let is_by_row = bindings.iter().all(|sum| sum.role == Role::RowSum);
+    let is_long = if is_by_row { items } else { total } > BLOCK;
     let copies = if let Sharing::Copies(copies) = sharing { copies } else { 1 };
-    let sums: Vec<Copies> = bindings
-        .iter()
-        .map(|binding| Copies::new(exec, &binding.buffer, binding.element, copies))
-        .collect();
+    let sums: Vec<Copies> = bindings.iter().map(|sum| Copies::new(exec, sum, copies)).collect();
 
-    let bound_to_copy = |copy| {
-        let mut kernel = kernel.clone();
-        let bindings = kernel.bindings().into_iter();
-        let targets = bindings.filter(|binding| binding.is_sum() && binding.buffer.is_present());
-        targets.zip(&sums).for_each(|(binding, sum)| binding.rebind(sum.copy(copy)));
-        kernel
+    let adder = |copy| {
+        let bound = |drains| {
+            let mut kernel = kernel.clone();
+            let targets = sums_of(&mut kernel).into_iter();
+            targets.zip(&sums).for_each(|(binding, sum)| sum.bind(binding, copy, drains));
+            kernel
+        };
+        Adder { adding: bound(false), draining: is_long.then(|| bound(true)), items }
     };
     match sharing {
         Sharing::Rows => {
-            let task = TASK_ITEMS.next_multiple_of(items.max(1));
-            in_tasks::<K, H>(&bound_to_copy(0), items, total, task);
+            let (adder, task) = (adder(0), TASK_ITEMS.next_multiple_of(items.max(1)));
+            in_parts(total, task, &|part| adder.run::<H>(None, part));
         }
-        Sharing::Zones => in_zones::<K, H>(&bound_to_copy(0), items, total),
-        Sharing::Copies(_) => (0..copies).into_par_iter().for_each(|copy| {
-            let share = total * copy / copies..total * (copy + 1) / copies;
-            run::<K, H>(&bound_to_copy(copy), items, Positions::Run(share));
+        Sharing::Zones => in_zones::<K, H>(&adder(0), total),
+        Sharing::Copies(_) => in_parts(copies, 1, &|copy| {
+            adder(copy.start).run::<H>(None, total * copy.start / copies..total * copy.end / copies)
         }),
     }
     sums.iter().for_each(|sum| sum.finish(exec));
+}
+
+fn sums_of(kernel: &mut impl Field) -> Vec<&mut Binding> {
+    let mut bindings = kernel.bindings();
+    bindings.retain(|binding| binding.is_sum() && binding.buffer.is_present());
+    bindings
 }
 
 /// How threads keep out of each other's sums.
@@ -85,7 +103,7 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
 enum Sharing {
     /// Each takes whole rows, which have sums of their own.
     Rows,
-    /// Each takes whole [zones](Hints::zone).
+    /// Each takes whole [zones](Zoning).
     Zones,
     /// So many each add into a copy.
     Copies(usize),
@@ -93,11 +111,11 @@ enum Sharing {
 
 impl Sharing {
     /// The cheapest way that keeps at least half as many threads busy as any other.
-    fn of<K, H: Hints<K>>(sums: &[&mut Binding], rows: usize, total: usize) -> Self {
+    fn of(sums: &[&mut Binding], rows: usize, total: usize, has_zones: bool) -> Self {
         let threads = rayon::current_num_threads().min(total / TASK_ITEMS).max(1);
         let cells: usize = sums.iter().map(|sum| sum.buffer.len()).sum();
         let copies = (4 * total / cells).clamp(1, threads);
-        let busiest = if H::HAS_ZONES { threads } else { copies };
+        let busiest = if has_zones { threads } else { copies };
         if sums.iter().all(|sum| sum.role == Role::RowSum) && 2 * rows > busiest {
             Self::Rows
         } else if 2 * copies > busiest {
@@ -108,38 +126,67 @@ impl Sharing {
     }
 }
 
-/// Some of a launch's items, numbered row by row.
-enum Positions<'a> {
-    Run(Range<usize>),
-    Listed(&'a [usize]),
+/// A kernel that is bound to one copy of its sums.
+struct Adder<K> {
+    adding: K,
+    /// The same kernel, [draining](super::host_sums) its sums, if they may be long.
+    draining: Option<K>,
+    items: usize,
+}
+
+impl<K: Item> Adder<K> {
+    fn run<H: Hints<K>>(&self, list: Option<&[usize]>, span: Range<usize>) {
+        let Some(draining) = &self.draining else {
+            return run::<K, H>(&self.adding, self.items, Positions { list, span });
+        };
+        for start in span.clone().step_by(BLOCK) {
+            let block = start..span.end.min(start + BLOCK);
+            let chosen = drained_item(block.clone());
+            run::<K, H>(&self.adding, self.items, Positions { list, span: block });
+            run_any::<K, H>(draining, self.items, Positions { list, span: chosen..chosen + 1 });
+        }
+    }
+}
+
+/// Some of a launch's items, numbered row by row: the `span` itself, or that part of a `list`.
+struct Positions<'a> {
+    list: Option<&'a [usize]>,
+    span: Range<usize>,
 }
 
 pub fn in_tasks<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize, task: usize) {
-    if total <= task {
-        return run::<K, H>(kernel, items, Positions::Run(0..total));
+    in_parts(total, task, &|span| run::<K, H>(kernel, items, Positions { list: None, span }));
+}
+
+/// Shares out `0..total` in parts of `size`. It is not generic, so rayon's loop is compiled once.
+fn in_parts(total: usize, size: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    if total <= size {
+        return work(0..total);
     }
-    (0..total.div_ceil(task)).into_par_iter().for_each(|index| {
-        run::<K, H>(kernel, items, Positions::Run(index * task..total.min((index + 1) * task)))
-    });
+    let parts = (0..total.div_ceil(size)).into_par_iter();
+    parts.for_each(|part| work(part * size..total.min((part + 1) * size)));
 }
 
 /// Runs the even zones side by side, and then the odd ones.
-fn in_zones<K: Item, H: Hints<K>>(kernel: &K, items: usize, total: usize) {
-    let share = total.div_ceil(rayon::current_num_threads());
-    let sort = |first: usize| {
-        let mut zones = vec![Vec::new(); ZONES];
-        for position in first..total.min(first + share) {
-            zones[H::zone(kernel, position / items, position % items)].push(position);
-        }
-        zones
-    };
-    let shares: Vec<_> = (0..total).into_par_iter().step_by(share).map(sort).collect();
-    for parity in 0..2 {
-        (parity..ZONES).into_par_iter().step_by(2).for_each(|zone| {
-            for list in shares.iter().map(|zones| &zones[zone]) {
-                run::<K, H>(kernel, items, Positions::Listed(list));
+fn in_zones<K: Item, H: Hints<K>>(adder: &Adder<K>, total: usize) {
+    if const { H::ZONING.is_some() } {
+        let (share, items) = (total.div_ceil(rayon::current_num_threads()), adder.items);
+        let sort = |first: usize| {
+            let Zoning(zone) = H::ZONING.expect("it was tested");
+            let mut zones = vec![Vec::new(); ZONES];
+            for position in first..total.min(first + share) {
+                zones[zone(&adder.adding, position / items, position % items)].push(position);
             }
-        });
+            zones
+        };
+        let shares: Vec<_> = (0..total).into_par_iter().step_by(share).map(sort).collect();
+        for parity in 0..2 {
+            in_parts(ZONES / 2, 1, &|pair| {
+                for list in shares.iter().map(|zones| &zones[2 * pair.start + parity]) {
+                    adder.run::<H>(Some(list), 0..list.len());
+                }
+            });
+        }
     }
 }
 
@@ -192,59 +239,25 @@ fn run_any<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions)
 
 #[inline(always)]
 fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
-    match positions {
-        Positions::Run(run) => {
-            for row in run.start / items..run.end.div_ceil(items) {
-                let span = run.start.saturating_sub(row * items)..items.min(run.end - row * items);
-                for item in span.clone() {
-                    H::prefetch(kernel, row, (item + LOOKAHEAD).min(span.end - 1));
+    let Positions { list, span } = positions;
+    match list {
+        None => {
+            for row in span.start / items..span.end.div_ceil(items) {
+                for item in
+                    span.start.saturating_sub(row * items)..items.min(span.end - row * items)
+                {
+                    H::prefetch(kernel, row, (item + LOOKAHEAD).min(items - 1));
                     K::run(kernel, row, item);
                 }
             }
         }
-        Positions::Listed(list) if H::HAS_ZONES => {
-            for (index, position) in list.iter().enumerate() {
+        Some(list) if const { H::ZONING.is_some() } => {
+            for index in span {
                 let ahead = list[(index + LOOKAHEAD).min(list.len() - 1)];
                 H::prefetch(kernel, ahead / items, ahead % items);
-                K::run(kernel, position / items, position % items);
+                K::run(kernel, list[index] / items, list[index] % items);
             }
         }
-        Positions::Listed(_) => unreachable!("only zones are listed"),
-    }
-}
-
-/// The zeroed memory that the threads add into, and the buffer their total goes to.
-struct Copies {
-    target: Buffer,
-    /// Absent if the target itself serves.
-    parts: Buffer,
-}
-
-impl Copies {
-    fn new(exec: &Exec, target: &Buffer, element: Dtype, copies: usize) -> Self {
-        let parts = if copies == 1 && target.dtype == element {
-            exec.clear(target);
-            Buffer::default()
-        } else {
-            Buffer::zeroed_on_host(element, &[copies, target.len()])
-        };
-        Self { target: target.clone(), parts }
-    }
-
-    fn copy(&self, index: usize) -> Buffer {
-        let Memory::Host(mut memory) = self.parts.memory.clone() else {
-            return self.target.clone();
-        };
-        let len = self.target.len();
-        memory.start = memory.start.wrapping_add(index * len * self.parts.dtype.size());
-        Buffer::dense(Memory::Host(memory), self.parts.dtype, &[len])
-    }
-
-    fn finish(&self, exec: &Exec) {
-        match self.parts.dtype {
-            _ if !self.parts.is_present() => {}
-            Dtype::F64 => exec.add_up::<f64>(&self.parts, &self.target),
-            _ => exec.add_up::<f32>(&self.parts, &self.target),
-        }
+        Some(_) => unreachable!("only zones are listed"),
     }
 }

@@ -7,6 +7,7 @@ use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 
+use super::agreement::declare_wgsl;
 use super::arguments::{Field, Item, Team};
 use super::bounds::Alarm;
 use super::limits::is_validating;
@@ -35,15 +36,15 @@ fn item_kernel<K: Item>(
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
-fn team_kernel<K: Team>(args: &K, jobs: usize, _alarm: &Alarm) {
+fn team_kernel<K: Team>(args: &K, jobs: usize, _alarm: &Alarm, #[comptime] is_wgsl: bool) {
+    declare_wgsl(is_wgsl);
     if CUBE_POS < jobs {
         K::run(args, CUBE_POS, UNIT_POS as usize);
     }
 }
 
-/// A launch without bounds checks. That is sound because every kernel checks the indices that it
-/// reads from tensors, derives the rest from shapes, and sizes its shared memory by its cube. The
-/// CPU runs the same functions with bounds checks, and so does a GPU under [validation](super::bounds).
+/// A launch without bounds checks, which [`Item`] and [`Team`] make sound. The CPU runs the same
+/// functions with bounds checks, and so does a GPU under [validation](super::bounds).
 pub struct Launch<'a> {
     client: &'a Client,
     launcher: KernelLauncher,
@@ -87,6 +88,7 @@ impl<'a> Launch<'a> {
             K::register(kernel.into_launch(), &mut self.launcher),
             <usize as LaunchArg>::register(jobs, &mut self.launcher),
             Alarm::register(self.alarm.clone(), &mut self.launcher),
+            self.client.name().contains("wgsl"),
         );
         self.start(kernel, jobs);
     }

@@ -16,6 +16,9 @@ const UNITS_PER_PROCESSOR: usize = 2048;
 const CUBES_PER_PROCESSOR: usize = 32;
 const PROCESSORS: u32 = 128;
 
+/// No power of two, and less than most schedules would like.
+const NARROW_UNITS: u32 = 96;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Profile {
     Native,
@@ -23,8 +26,12 @@ enum Profile {
     Baseline,
     /// Plane ops even where CubeCL does not advertise them, as on software drivers.
     Planes,
-    /// That, and every index [validated](super::bounds).
+    /// That, with every index [validated](super::bounds) and fresh buffers [poisoned](super::poison).
     Validate,
+    /// Cubes of at most `NARROW_UNITS` units.
+    Narrow,
+    /// No vector load reaches into padding, which a sanitiser cannot tell from a use of it.
+    Initcheck,
 }
 
 static PROFILE: LazyLock<Profile> = LazyLock::new(|| match std::env::var(VARIABLE).as_deref() {
@@ -32,9 +39,11 @@ static PROFILE: LazyLock<Profile> = LazyLock::new(|| match std::env::var(VARIABL
     Ok("baseline") => Profile::Baseline,
     Ok("planes") => Profile::Planes,
     Ok("validate") => Profile::Validate,
-    Ok(other) => {
-        panic!("{VARIABLE} must be `native`, `baseline`, `planes` or `validate`, got `{other}`")
-    }
+    Ok("narrow") => Profile::Narrow,
+    Ok("initcheck") => Profile::Initcheck,
+    Ok(other) => panic!(
+        "{VARIABLE} must be `native`, `baseline`, `planes`, `validate`, `narrow` or `initcheck`, got `{other}`"
+    ),
 });
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +52,7 @@ pub struct Limits {
     pub buffers: usize,
     pub shared_bytes: usize,
     /// The units of the smallest cube that can fill a multiprocessor, of an ordinary one, and of the
-    /// largest.
+    /// largest. Each is a power of two, as scans and sorts need, whatever the device allows.
     pub least_units: usize,
     pub units: usize,
     pub most_units: usize,
@@ -58,16 +67,20 @@ impl Limits {
         let hardware = &client.properties().hardware;
         let has_planes = client.properties().features.plane.contains(Plane::Ops)
             || matches!(*PROFILE, Profile::Planes | Profile::Validate);
-        let units = (hardware.max_units_per_cube as usize).min(256);
+        let cap = if *PROFILE == Profile::Narrow { NARROW_UNITS } else { u32::MAX };
+        let most_units =
+            1 << hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(cap).ilog2();
+        let units = usize::min(most_units, 256);
         let native = Self {
             plane: has_planes.then_some(hardware.plane_size_min as usize),
             buffers: hardware.max_bindings as usize - usize::from(is_validating()),
             shared_bytes: hardware.max_shared_memory_size,
             least_units: (hardware.plane_size_max as usize)
                 .max(UNITS_PER_PROCESSOR / CUBES_PER_PROCESSOR)
+                .next_power_of_two()
                 .min(units),
             units,
-            most_units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+            most_units,
             busy_units: UNITS_PER_PROCESSOR
                 << hardware.num_streaming_multiprocessors.unwrap_or(PROCESSORS).max(1).ilog2(),
         };
@@ -86,6 +99,11 @@ impl Limits {
 
 pub fn is_validating() -> bool {
     *PROFILE == Profile::Validate
+}
+
+/// Whether a vector load may take in lanes that lie outside its tensor, and that it then drops.
+pub fn may_load_padding() -> bool {
+    *PROFILE != Profile::Initcheck
 }
 
 pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {

@@ -1,15 +1,19 @@
 //! Runs one `#[cube]` function on a GPU, through CubeCL, or on the CPU, as plain Rust.
 
+mod agreement;
 mod arguments;
 mod bounds;
 mod buffer;
+mod compact;
 mod copy;
 mod exec;
 mod gpu;
 mod host;
+mod host_sums;
 mod launch;
 mod limits;
 mod local;
+mod poison;
 mod scan;
 mod sum;
 mod tally;
@@ -20,11 +24,12 @@ pub use buffer::{Buffer, Dtype};
 pub use exec::Exec;
 pub use limits::size_refusal;
 
+pub(crate) use agreement::{agreed, is_cube_active};
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
 pub(crate) use buffer::Element;
 
 pub(crate) use gpu::Gpu;
-pub(crate) use host::{Hints, ZONES};
+pub(crate) use host::{Hints, ZONES, Zoning, each_row};
 pub(crate) use local::{Divisor, Local, sequence};
 pub(crate) use scan::{TeamShape, team_scan};
 pub(crate) use sum::Sum;

@@ -7,15 +7,22 @@
 
 use cubecl::prelude::*;
 use num_traits::AsPrimitive;
-use rayon::prelude::*;
 
+use super::agreement::is_cube_active;
 use super::gpu::Gpu;
+use super::host::each_row;
 use super::{Buffer, Element, Exec, In, Item, Out, Team, View, arguments, constant_fields};
 use crate::math::is_active;
+
+/// The units that scan a short row and a tile of a long one, and the values of each.
+const SHORT_TEAM: usize = 32;
+const LONG_TEAM: usize = 128;
+const PER_UNIT: usize = 9;
 
 /// The size of a cube that holds a run of values in shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TeamShape {
+    /// A power of two.
     pub units: usize,
     /// Best odd, so that neighbouring units read different banks.
     pub per_unit: usize,
@@ -31,6 +38,12 @@ impl TeamShape {
     pub fn capacity(self) -> usize {
         self.units * self.per_unit
     }
+
+    /// The doublings from one unit to the whole team.
+    fn levels(self) -> usize {
+        assert!(self.units.is_power_of_two(), "a team of {} units cannot scan", self.units);
+        self.units.ilog2() as usize
+    }
 }
 
 /// Replaces the shared `values` by their inclusive prefix sums. `ends` is shared scratch with one
@@ -42,7 +55,7 @@ pub fn team_scan<T: Element>(
     unit: usize,
     #[comptime] shape: TeamShape,
 ) {
-    let per_unit = comptime!(shape.per_unit);
+    let (levels, per_unit) = (comptime!(shape.levels()), comptime!(shape.per_unit));
     let mut sums = Array::<T>::new(per_unit);
     let mut end = T::from_int(0);
     sync_cube();
@@ -54,7 +67,7 @@ pub fn team_scan<T: Element>(
     ends.set(0usize, unit, end);
 
     #[unroll]
-    for level in 0..comptime!(shape.units.ilog2() as usize) {
+    for level in 0..levels {
         let half = 1usize << level;
         sync_cube();
         if unit & half != 0 {
@@ -89,15 +102,16 @@ arguments! {
     }
 }
 
+// SAFETY: a job keeps to its own tile and total, and `team_scan` waits before and after.
 #[cube]
-impl<T: Element> Team for ScanTiles<T> {
+unsafe impl<T: Element> Team for ScanTiles<T> {
     fn run(args: &Self, job: usize, unit: usize) {
         let shape = comptime!(args.shape);
         let capacity = comptime!(shape.capacity());
         let values = View::<T>::shared(capacity, 1usize);
         let ends = View::<T>::shared(shape.units, 1usize);
         let (row, tile) = (job / args.tiles, job % args.tiles);
-        if is_active(&args.active, row) {
+        if is_cube_active(&args.active, row) {
             #[unroll]
             for chunk in 0..shape.per_unit {
                 let slot = chunk * shape.units + unit;
@@ -141,8 +155,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item updates its own element, from buffers that none writes.
 #[cube]
-impl<T: Element> Item for JoinTiles<T> {
+unsafe impl<T: Element> Item for JoinTiles<T> {
     fn run(args: &Self, row: usize, item: usize) {
         let tile = item / args.tile_len;
         if tile > 0 && is_active(&args.active, row) {
@@ -178,7 +193,8 @@ impl Exec {
         monotone: bool,
     ) {
         let (rows, len) = (sums.dim(0), sums.dim(1));
-        let shape = TeamShape { units: gpu.limits.units.min(128), per_unit: 9 };
+        let units = if len <= SHORT_TEAM * PER_UNIT { SHORT_TEAM } else { LONG_TEAM };
+        let shape = TeamShape { units: units.min(gpu.limits.units), per_unit: PER_UNIT };
         let tiles = len.div_ceil(shape.capacity());
         let per_tile = || self.scratch(T::DTYPE, &[rows, if tiles > 1 { tiles } else { 0 }]);
         let totals = per_tile();
@@ -212,13 +228,13 @@ impl Exec {
 fn scan_on_host<T: Element>(values: &Buffer, active: &Buffer) {
     let (rows, len) = (values.dim(0), values.dim(1));
     let (values, active) = (values.workspace::<T>(), active.input::<i32>());
-    let task_rows = (1 << 14) / len.max(1);
-    let rows = (0..rows).into_par_iter().with_min_len(task_rows.max(1));
-    rows.filter(|&row| is_active(&active, row)).for_each(|row| {
+    let scan_row = |row| {
         let mut sum = 0.0;
-        for index in 0..len {
+        for index in 0..if is_active(&active, row) { len } else { 0 } {
             sum += AsPrimitive::<f64>::as_(values.at(row, index));
             values.set(row, index, T::from_float(sum));
         }
-    });
+    };
+    // SAFETY: a call keeps to its own row of a dense buffer.
+    unsafe { each_row(rows, (1 << 14) / len.max(1), scan_row) }
 }

@@ -6,13 +6,14 @@
 
 use cubecl::ir::{ExpandValue, Scope};
 use cubecl::prelude::*;
+use num_traits::AsPrimitive;
 
 use super::arguments::{Binding, Field, Item, Role, arguments};
 use super::bounds::checked;
 use super::buffer::{Buffer, Dtype};
 use super::view::{In, Out, View};
 use super::view_expand::{Layout, handle_traits};
-use crate::math::Real;
+use crate::math::{Real, wrapping_mul_add};
 
 /// How a GPU launch adds a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,8 +50,22 @@ impl<R: Real> Sum<R> {
 
     #[inline(always)]
     pub fn add(&self, row: usize, item: usize, lane: usize, term: R) {
-        let offset = self.0.offset(row, item, lane);
-        self.0.store(offset, self.0.load(offset) + term);
+        let (offset, binding) = (self.0.offset(row, item, lane), &self.0.binding);
+        if offset < binding.native_writes {
+            // SAFETY: the buffer is writable and holds `native_writes` elements of type `R`, and
+            // the schedule gives this one to no other thread (`Item`, `Zoning`).
+            unsafe { *binding.start.cast::<R>().add(offset) += term }
+        } else if self.0.is_present() {
+            self.drain(offset);
+        }
+    }
+
+    #[cold]
+    fn drain(&self, offset: usize) {
+        let value = AsPrimitive::as_(self.0.load(offset));
+        self.0.store(offset, R::zeroed());
+        let drained = self.0.binding.drained.as_ref().expect("a sum in bounds adds or drains");
+        drained.lock().expect("no thread panicked").push((offset, value));
     }
 }
 
@@ -161,6 +176,14 @@ fn unit_exponent(largest: u32) -> u32 {
     clamp(largest >> 23, 1u32, 254u32)
 }
 
+/// A threshold in `0..1` for rounding a term up, spread evenly over the units by the golden ratio.
+/// Rounding all terms one way would let millions of small ones beside a large one drift.
+#[cube]
+fn dither() -> f32 {
+    let turns = wrapping_mul_add(ABSOLUTE_POS as i32, 0x61c8_8647i32, 0i32);
+    f32::cast_from(u32::reinterpret(turns) >> 8) * (1.0f32 / 16_777_216.0f32)
+}
+
 #[cube]
 fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
     let first = cell * (limbs + 1);
@@ -175,6 +198,9 @@ fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] l
         let whole = R::round_down(shifted);
         fraction = shifted - whole;
         let mut digit = u32::cast_from(whole);
+        if comptime!(R::DTYPE == Dtype::F32) {
+            digit += u32::cast_from(R::to_single(fraction) > dither());
+        }
         #[unroll]
         for above in 0..place + 2 {
             let word = first + limbs - 1 - place + above;
@@ -198,8 +224,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own element.
 #[cube]
-impl<R: Real> Item for Settle<R> {
+unsafe impl<R: Real> Item for Settle<R> {
     fn run(args: &Self, _row: usize, item: usize) {
         let largest = args.cells.at(item, 0usize);
         let mut total = R::new(0.0f32);

@@ -9,6 +9,8 @@ use num_traits::AsPrimitive;
 
 use super::arguments::{Binding, Field, Role};
 use super::buffer::{Buffer, Dtype, Element};
+use super::limits::is_validating;
+use super::poison::is_poison;
 use super::view_expand::ViewExpand;
 
 /// A buffer as `[row, item, lane]` elements of type `T`, whatever its strides and stored type.
@@ -148,7 +150,7 @@ impl<T: Element> View<T> {
     pub fn store(&self, offset: usize, value: T) {
         if offset < self.binding.native_writes {
             // SAFETY: the buffer is writable and holds `native_writes` elements of type `T`, and
-            // no other thread touches this one (`Item`).
+            // no other thread touches this one (`Item`, `each_row`).
             unsafe { self.binding.start.cast::<T>().add(offset).write(value) }
         } else if self.is_present() {
             self.store_converted(offset, value);
@@ -215,8 +217,19 @@ impl<T: Element> View<T> {
         self.binding.start.cast::<S>().wrapping_add(offset)
     }
 
+    fn check_written(&self, offset: usize) {
+        let (binding, size) = (&self.binding, self.binding.buffer.dtype.size());
+        self.checked_address::<u8>(offset);
+        // SAFETY: the element is in bounds, and no other thread writes one that this item reads.
+        let element = unsafe { std::slice::from_raw_parts(binding.start.add(offset * size), size) };
+        assert!(!is_poison(element), "a kernel read element {offset} before it was written");
+    }
+
     #[cold]
     fn load_converted(&self, offset: usize) -> T {
+        if is_validating() {
+            self.check_written(offset);
+        }
         macro_rules! read {
             ($stored:ty) => {
                 // SAFETY: the address is in bounds, and the match below names the stored type.

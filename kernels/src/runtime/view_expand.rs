@@ -8,6 +8,7 @@ use cubecl::prelude::*;
 use super::arguments::Binding;
 use super::bounds::{check_part, checked};
 use super::buffer::{Dtype, Element, Memory};
+use super::limits::may_load_padding;
 use super::view::{Quad, QuadExpand, View};
 use crate::math::{Real, is_nan, single_from_bits};
 
@@ -86,10 +87,10 @@ fn vector_lanes(binding: &Binding) -> usize {
     };
     let [row, item, lane] = binding.strides;
     let (lanes, aligned) = if binding.paired {
-        (4, true)
+        (4, may_load_padding())
     } else {
         let lanes = binding.width.next_power_of_two();
-        let fills = lanes == binding.width || !binding.is_written();
+        let fills = lanes == binding.width || !binding.is_written() && may_load_padding();
         (lanes, fills && row.is_multiple_of(lanes) && item.is_multiple_of(lanes))
     };
     let size = binding.buffer.dtype.size();

@@ -71,8 +71,9 @@ pub fn unpack<R: Real>(exec: &Exec, bricks: &Buffer, values: &Buffer) {
     transfer::<R>(exec, values, as_lines(values).output(), bricks.input(), true);
 }
 
+// SAFETY: an item writes its own node, or the pair that starts at it.
 #[cube]
-impl<R: Real> Item for Transfer<R> {
+unsafe impl<R: Real> Item for Transfer<R> {
     fn run(args: &Self, row: usize, x: usize) {
         let (layer, y) = args.lines.div_mod(row);
         let (plane, z) = args.nz.div_mod(layer);

@@ -136,8 +136,9 @@ impl<R: Real> Round<R> {
     }
 }
 
+// SAFETY: an item writes the places of its own group, from the buffers of earlier launches.
 #[cube]
-impl<R: Real> Item for Round<R> {
+unsafe impl<R: Real> Item for Round<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, lane: usize) {
         let (outer, group) = args.groups.div_mod(row);

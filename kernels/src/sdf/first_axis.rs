@@ -78,8 +78,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own word.
 #[cube]
-impl Item for Gather {
+unsafe impl Item for Gather {
     #[inline(always)]
     fn run(args: &Self, line: usize, word: usize) {
         let mut bits = 0u32;
@@ -101,8 +102,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own lane of its own line.
 #[cube]
-impl Item for Sweep {
+unsafe impl Item for Sweep {
     fn run(args: &Self, _row: usize, item: usize) {
         let (words, (lane, line)) = (&args.words, args.lines.div_mod(item));
         let (clear, after) = (lane >= 2, lane & 1 == 1);
@@ -133,8 +135,9 @@ impl<R: Real> Hints<Self> for Measure<R> {
     }
 }
 
+// SAFETY: an item writes its own node.
 #[cube]
-impl<R: Real> Item for Measure<R> {
+unsafe impl<R: Real> Item for Measure<R> {
     #[inline(always)]
     fn run(args: &Self, line: usize, x: usize) {
         let (words, word, bit) = (&args.words, x / BITS, (x % BITS) as u32);

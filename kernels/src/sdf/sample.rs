@@ -128,8 +128,9 @@ arguments! {
 
 sampling_hints!(Evaluate);
 
+// SAFETY: an item writes only the results at its own row and place.
 #[cube]
-impl<R: Real> Item for Evaluate<R> {
+unsafe impl<R: Real> Item for Evaluate<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let placement = &args.placement;

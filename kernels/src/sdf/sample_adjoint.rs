@@ -119,12 +119,16 @@ impl<R: Real> Hints<Self> for Spread<R> {
         kernel.placement.prefetch(kernel.values.cells(), row, item);
     }
 
-    const HAS_ZONES: bool = true;
+    // SAFETY: an item adds only to the layers that its taps reach, which lie in its own slab and in
+    // parts of the two beside it that no item of the slabs beyond reaches.
+    const ZONING: Option<Zoning<Self>> = Some(unsafe { Zoning::new(Self::slab) });
+}
 
+impl<R: Real> Spread<R> {
     /// Slabs along the slowest axis, each as thick as a cubic spline's taps reach.
     #[inline(always)]
-    fn zone(kernel: &Self, row: usize, item: usize) -> usize {
-        let (placement, cell) = (&kernel.placement, kernel.placement.cell(row, item));
+    fn slab(&self, row: usize, item: usize) -> usize {
+        let (placement, cell) = (&self.placement, self.placement.cell(row, item));
         let (layer, layers) =
             if placement.nz > 1 { (cell.z, placement.nz) } else { (cell.y, placement.ny) };
         let thickness = (placement.maps.count * layers).div_ceil(ZONES).max(4);
@@ -132,8 +136,9 @@ impl<R: Real> Hints<Self> for Spread<R> {
     }
 }
 
+// SAFETY: an item only adds to its grid, in a row sum only where each row has a grid to itself.
 #[cube]
-impl<R: Real> Item for Spread<R> {
+unsafe impl<R: Real> Item for Spread<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
         let placement = &args.placement;
@@ -216,8 +221,9 @@ arguments! {
 
 sampling_hints!(Slide);
 
+// SAFETY: an item writes its own point, and adds to the grid's place through sums.
 #[cube]
-impl<R: Real> Item for Slide<R> {
+unsafe impl<R: Real> Item for Slide<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let placement = &args.placement;
@@ -266,8 +272,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes its own element.
 #[cube]
-impl<R: Real> Item for Scale<R> {
+unsafe impl<R: Real> Item for Scale<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, element: usize) {
         let item = if args.dimensions.runtime() == 3 { element / 3 } else { element / 2 };

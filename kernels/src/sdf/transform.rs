@@ -171,8 +171,9 @@ arguments! {
     }
 }
 
+// SAFETY: an item writes only through a sum.
 #[cube]
-impl<R: Real> Item for Rescale<R> {
+unsafe impl<R: Real> Item for Rescale<R> {
     fn run(args: &Self, grid: usize, run: usize) {
         let spacing = point::<R>(&args.spacing, 0usize, grid);
         let nothing = V3::<R>::splat(zero::<R>());
