@@ -10,9 +10,9 @@ thread_local! {
 /// run, whenever their backward pass happens.
 ///
 /// Forward results always repeat. A GPU's backward passes add with float atomics, whose order
-/// varies; with this they add in fixed point, keeping 30 bits (62 in f64) below each element's
-/// largest term. The CPU always repeats for a given number of threads. Burn's own ops are not
-/// affected.
+/// varies, and whose f32 sums drift over many thousands of terms. With this they add in fixed point,
+/// keeping 30 bits (62 in f64) below each element's largest term, and do not drift. The CPU never
+/// drifts, and always repeats for a given number of threads. Burn's own ops are not affected.
 ///
 /// ```
 /// use burn::prelude::*;

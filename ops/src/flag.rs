@@ -77,6 +77,9 @@ pub fn all_set<const D: usize, K: Mask>(mask: Tensor<D, K>) -> Tensor<1, Bool> {
 /// If nothing else holds `previous`, and it is dense, it is written in place and the other rows cost
 /// nothing. Gradients go to `source` in the active rows and to `previous` in the others.
 ///
+/// The result's graph holds that of `previous`, so it grows with every update. In a training loop,
+/// [detach](Tensor::detach) such state after each backward pass.
+///
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry::flag;
@@ -103,6 +106,7 @@ pub fn update<const D: usize, K: Basic, M: Mask>(
 ///
 /// A captured graph reads its state where it lay while recording. So a step that ends by writing its
 /// new state over the old one advances under replay, where a plain assignment would not.
+/// As with [`update`], [detach](Tensor::detach) state that is trained through, or its graph grows.
 ///
 /// ```
 /// use burn::prelude::*;

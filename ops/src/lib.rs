@@ -56,7 +56,7 @@ pub use determinism::with_deterministic_gradients;
 pub use file::FileError;
 /// For `burn-geometry-models`; not public API.
 #[doc(hidden)]
-pub use file::replace as __replace_file;
+pub use file::{prepare as __prepare_file, replace as __replace_file};
 pub use flag::Mask;
 #[cfg(feature = "geo-types")]
 pub use geo_types;

@@ -1,6 +1,8 @@
 //! What the options of all ops share.
 
-use serde::{Deserialize, Serialize};
+use std::fmt::{Debug, Display};
+
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// What fills the slots of a result that hold nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +57,46 @@ macro_rules! options {
     };
 }
 pub(crate) use options;
+
+/// Deserializes a value of which `holds` is true, so that a bad one is refused on loading and does not
+/// panic in an op. `rule` says what it must be.
+pub(crate) fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de> + Debug>(
+    deserializer: D,
+    rule: impl Display,
+    holds: impl FnOnce(&T) -> bool,
+) -> Result<T, D::Error> {
+    let value = T::deserialize(deserializer)?;
+    match holds(&value) {
+        true => Ok(value),
+        false => Err(serde::de::Error::custom(format_args!("{rule}, got {value:?}"))),
+    }
+}
+
+/// Stores an optional range, which is at least 0.
+pub(crate) mod range {
+    use serde::ser::Error;
+    use serde::{Deserializer, Serialize, Serializer};
+
+    const RULE: &str = "`range` must be at least 0";
+
+    fn holds(range: &Option<f64>) -> bool {
+        range.is_none_or(|range| range >= 0.0)
+    }
+
+    /// JSON would turn NaN into `null`, which loads as no limit.
+    pub fn serialize<S: Serializer>(range: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+        match holds(range) {
+            true => range.serialize(serializer),
+            false => Err(S::Error::custom(format_args!("{RULE}, got {range:?}"))),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<f64>, D::Error> {
+        super::checked(deserializer, RULE, holds)
+    }
+}
 
 /// Stores a non-finite float as text in formats such as JSON, which have no number for it.
 pub(crate) mod any_float {

@@ -15,6 +15,13 @@ impl Geometry for Flex {
     }
 }
 
+/// Leaves a dense tensor's bytes alone, for [`Buffer::on_host`] to check.
+fn make_dense(tensor: &mut FlexTensor) {
+    if !tensor.is_contiguous() || tensor.layout().start_offset() > 0 {
+        *tensor = tensor.to_contiguous();
+    }
+}
+
 impl Storage for FlexTensor {
     fn exec(&self) -> Exec {
         Exec::on_host()
@@ -32,28 +39,23 @@ impl Storage for FlexTensor {
     }
 
     fn lend(&mut self) -> Buffer {
-        *self = self.to_contiguous();
-        // SAFETY: the tensor is dense from its first byte, and the caller keeps it for as long as
-        // the buffer. Flex writes only to storage that no other tensor shares.
-        unsafe {
-            Buffer::on_host(
-                self.bytes().as_ptr().cast_mut(),
-                stored_as(self.dtype()),
-                self.layout().shape(),
-            )
-        }
+        make_dense(self);
+        let bytes = std::ptr::from_ref::<[u8]>(self.bytes()).cast_mut();
+        // SAFETY: the caller keeps the tensor for as long as the buffer, and Flex writes only to
+        // storage that no other tensor shares.
+        unsafe { Buffer::on_host(bytes, stored_as(self.dtype()), self.layout().shape()) }
     }
 
     fn lend_mut(&mut self) -> Buffer {
-        *self = self.to_contiguous();
+        make_dense(self);
         let (dtype, layout) = (self.dtype(), self.layout().clone());
         let mut bytes = self.data_arc();
         // Releases our other reference, so that the bytes are copied only if someone else has one.
         *self = Self::empty([0].into(), dtype);
-        let start = std::sync::Arc::make_mut(&mut bytes).as_mut_ptr();
+        let lent = std::ptr::from_mut::<[u8]>(&mut **std::sync::Arc::make_mut(&mut bytes));
         *self = Self::from_arc(bytes, layout, dtype);
         // SAFETY: the tensor is dense and its storage's only owner, and the caller keeps it,
         // untouched, for as long as the buffer.
-        unsafe { Buffer::on_host(start, stored_as(dtype), self.layout().shape()) }
+        unsafe { Buffer::on_host(lent, stored_as(dtype), self.layout().shape()) }
     }
 }

@@ -30,6 +30,7 @@ where
     let previous = inputs.split_off(inputs.len() - call.outputs.len());
     let first = inputs.iter().flatten().next().expect("every op has an input");
     let exec = first.exec();
+    let are_fresh: Vec<bool> = previous.iter().map(Option::is_none).collect();
     let mut outputs: Vec<Option<S>> = (call.outputs.iter().zip(previous))
         .map(|(output, previous)| {
             let output = output.as_ref().filter(|output| output.purpose != Purpose::Saved)?;
@@ -38,9 +39,15 @@ where
         .collect();
 
     let readable = inputs.iter_mut().map(|slot| slot.as_mut().map(S::lend));
-    let writable = outputs.iter_mut().map(|slot| slot.as_mut().map(S::lend_mut));
-    call.descriptor
-        .execute(exec, readable.chain(writable).map(Option::unwrap_or_default).collect());
+    let writable = outputs.iter_mut().zip(are_fresh).map(|(slot, is_fresh)| {
+        slot.as_mut().map(S::lend_mut).inspect(|buffer| {
+            if is_fresh {
+                exec.poison(buffer);
+            }
+        })
+    });
+    let buffers = readable.chain(writable).map(Option::unwrap_or_default).collect();
+    call.descriptor.execute(exec, buffers);
     Tensors(outputs.into_iter().map(|slot| slot.map(tagged)).collect())
 }
 

@@ -22,24 +22,26 @@ macro_rules! with_variants {
     };
 }
 
-/// The first element of the tensor, made dense, and its own if it is to be `written`.
-fn dense_start(tensor: &mut NdArrayTensor, written: bool) -> *mut u8 {
-    macro_rules! start {
+/// The bytes of the tensor, made dense, and its own if it is to be `written`.
+fn dense_bytes(tensor: &mut NdArrayTensor, written: bool) -> *mut [u8] {
+    macro_rules! bytes {
         ($($variant:ident $element:ty),*) => {
             match tensor {$(
                 NdArrayTensor::$variant(storage) => {
                     if !storage.view().is_standard_layout() {
                         *storage.ensure_owned() = storage.view().as_standard_layout().into_owned().into_shared();
                     }
-                    match written {
+                    let len = storage.view().len() * size_of::<$element>();
+                    let start = match written {
                         true => storage.ensure_owned().as_mut_ptr().cast(),
                         false => storage.view().as_ptr().cast_mut().cast(),
-                    }
+                    };
+                    std::ptr::slice_from_raw_parts_mut(start, len)
                 }
             )*}
         };
     }
-    with_variants!(start)
+    with_variants!(bytes)
 }
 
 impl Storage for NdArrayTensor {
@@ -63,12 +65,12 @@ impl Storage for NdArrayTensor {
     fn lend(&mut self) -> Buffer {
         // SAFETY: the tensor is dense, and the caller keeps it for as long as the buffer. ndarray
         // writes only to storage that no other array shares.
-        unsafe { Buffer::on_host(dense_start(self, false), stored_as(self.dtype()), &self.shape()) }
+        unsafe { Buffer::on_host(dense_bytes(self, false), stored_as(self.dtype()), &self.shape()) }
     }
 
     fn lend_mut(&mut self) -> Buffer {
         // SAFETY: the tensor is dense and its storage's only owner, and the caller keeps it,
         // untouched, for as long as the buffer. Kernels write only 0 and 1 to a mask.
-        unsafe { Buffer::on_host(dense_start(self, true), stored_as(self.dtype()), &self.shape()) }
+        unsafe { Buffer::on_host(dense_bytes(self, true), stored_as(self.dtype()), &self.shape()) }
     }
 }

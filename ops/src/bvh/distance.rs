@@ -92,6 +92,9 @@ impl PairDistances {
     /// Tensors that nothing else holds are written in place. Gradients go to the vertices in the
     /// active pairs and to this result in the others.
     ///
+    /// The result's graph holds that of `self`, so it grows with every update. In a training loop,
+    /// [detach](Tensor::detach) this result's float tensors after each backward pass.
+    ///
     /// ```
     /// use burn::prelude::*;
     /// use burn_geometry::bvh::{self, Geometries, Kind, Pairs, SegmentBvh};

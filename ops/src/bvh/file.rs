@@ -3,18 +3,20 @@ use std::path::Path;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use super::geometries::{Layout, MOST_VERTICES, offsets};
-use super::{Geometries, Kind, Part};
+use super::{FillRule, Geometries, Kind, Part};
 use crate::file::arrays::{Arrays, download, integers, upload};
-use crate::file::{self, Fault, FileError, ensure};
+use crate::file::{self, FIRST_VERSION, Fault, FileError, ensure};
 
 const TYPE: &str = "Geometries";
+/// The version that has a fill rule. Other sets do without it, so that earlier releases read them.
+const RULED_VERSION: u32 = 2;
 
 /// A file numbers the kinds in this order.
 const KINDS: [Kind; 5] = [Kind::Points, Kind::Segments, Kind::Line, Kind::Loop, Kind::Ring];
 
 impl Geometries {
     /// Replaces the file at `path`, atomically, with this set as safetensors: its `vertices`, bit for
-    /// bit, and its counts or parts. This waits for the device.
+    /// bit, its counts or parts, and its fill rule. This waits for the device.
     ///
     /// # Errors
     /// If the device fails or the file cannot be written.
@@ -50,6 +52,10 @@ impl Geometries {
             _ => download(self.vertices::<4>()),
         };
         file.put("vertices", vertices?);
+        let is_ruled = self.fill_rule() != FillRule::EvenOdd;
+        if is_ruled {
+            file.put_choice("fill_rule", self.fill_rule());
+        }
         match &self.layout {
             Layout::Padded { kind, counts } => {
                 file.put_choice("kind", kind);
@@ -65,21 +71,27 @@ impl Geometries {
                 let parts = || ragged.parts.iter().flatten();
                 let number = |part: &Part| KINDS.iter().position(|&kind| kind == part.kind);
                 let kinds = parts().map(|part| number(part).expect("all are listed") as i32);
-                for (name, list) in [
+                let reversed = ragged.reversed.iter().map(|&ring| ring as i32).collect();
+                let lists = [
                     ("geometry_offsets", offsets(ragged.parts.iter().map(Vec::len))),
                     ("part_offsets", offsets(parts().map(|part| part.vertices))),
                     ("part_kinds", kinds.collect()),
-                ] {
+                ];
+                let has_reversed = is_ruled && !ragged.reversed.is_empty();
+                let reversed = has_reversed.then_some(("reversed_parts", reversed));
+                for (name, list) in lists.into_iter().chain(reversed) {
                     let len = list.len();
                     file.put(name, TensorData::new(list, [len]));
                 }
             }
         }
-        Ok(file.into_bytes(TYPE))
+        Ok(file.into_bytes(TYPE, if is_ruled { RULED_VERSION } else { FIRST_VERSION }))
     }
 
     fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self, Fault> {
-        let mut file = Arrays::from_bytes(TYPE, bytes)?;
+        let (mut file, version) = Arrays::from_bytes(TYPE, RULED_VERSION, bytes)?;
+        let is_ruled = version >= RULED_VERSION;
+        let fill_rule = if is_ruled { file.choice("fill_rule")? } else { FillRule::EvenOdd };
         let vertices = file.take_precise("vertices")?;
         let shape = vertices.shape().to_vec();
         ensure!(
@@ -88,14 +100,18 @@ impl Geometries {
             "`vertices` must have 2 to 4 axes, the last of 2, and number at most {MOST_VERTICES}, got {shape:?}"
         );
         let set = match shape.len() {
-            2 => Self::ragged(upload("vertices", vertices, device)?, &parts(&mut file, shape[0])?),
+            2 => {
+                let parts = parts(&mut file, shape[0])?;
+                let reversed = if is_ruled { reversed(&mut file, &parts)? } else { Vec::new() };
+                Self::ragged_with_reversed(upload("vertices", vertices, device)?, &parts, reversed)
+            }
             3 => Self::new(upload("vertices", vertices, device)?, file.choice("kind")?)
                 .with_stored_counts::<1>(&mut file)?,
             _ => Self::multipart(upload("vertices", vertices, device)?, file.choice("kind")?)
                 .with_stored_counts::<2>(&mut file)?,
         };
         file.finish()?;
-        Ok(set)
+        Ok(set.with_fill_rule(fill_rule))
     }
 
     fn with_stored_counts<const D: usize>(self, file: &mut Arrays) -> Result<Self, Fault> {
@@ -130,6 +146,22 @@ fn parts(file: &mut Arrays, vertices: usize) -> Result<Vec<Vec<Part>>, Fault> {
     let mut parts =
         kinds.into_iter().zip(sizes).map(|(kind, size)| Part::new(KINDS[kind as usize], size));
     Ok(geometries.into_iter().map(|count| parts.by_ref().take(count).collect()).collect())
+}
+
+/// The rings that wind against the order of their vertices.
+fn reversed(file: &mut Arrays, geometries: &[Vec<Part>]) -> Result<Vec<usize>, Fault> {
+    if !file.has("reversed_parts") {
+        return Ok(Vec::new());
+    }
+    let ((shape, rings), parts) = (file.take_integers("reversed_parts")?, geometries.concat());
+    let rings: Vec<usize> =
+        rings.into_iter().map(|ring| ring.try_into().unwrap_or(usize::MAX)).collect();
+    let is_ring = |&ring: &usize| parts.get(ring).is_some_and(|part| part.kind == Kind::Ring);
+    ensure!(
+        shape.len() == 1 && rings.is_sorted() && rings.iter().all(is_ring),
+        "`reversed_parts` must be a rising list of parts that are rings"
+    );
+    Ok(rings)
 }
 
 /// The lengths of the runs that a list of offsets cuts `total` items into.

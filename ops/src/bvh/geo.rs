@@ -1,5 +1,7 @@
 //! Conversion from and to `geo-types`.
 
+use std::ops::Range;
+
 use burn::tensor::{DType, Device, Tensor, TensorData};
 use geo_types::{
     Coord, Geometry, GeometryCollection, LineString, MultiLineString, MultiPoint, MultiPolygon,
@@ -7,7 +9,8 @@ use geo_types::{
 };
 
 use super::geometries::Layout;
-use super::{Geometries, Kind, Part};
+use super::polygons::{Ring, are_separate, is_anticlockwise, nest, overlap};
+use super::{FillRule, Geometries, Kind, Part};
 use crate::check::{self, require};
 
 /// Moves `geo-types` geometries to a device and back, keeping the digits of map-scale coordinates.
@@ -88,13 +91,21 @@ impl GeoFrame {
         self.dtype
     }
 
-    /// A [ragged](Geometries::ragged) set. A polygon's rings lose their repeated closing vertex.
-    /// The polygons of one geometry, even in a collection, must not overlap: an overlap counts as a
-    /// hole. To train or move the set, use [`Geometries::vertices`] and [`Geometries::with_vertices`].
+    /// A [ragged](Geometries::ragged) set. Vertices keep their order, but a ring loses its last if
+    /// that repeats its first. To train or move the set, use [`Geometries::vertices`] and
+    /// [`Geometries::with_vertices`].
+    ///
+    /// The polygons of one geometry are a union. So the set has [`FillRule::NonZero`] if a collection
+    /// holds several, or those of a `MultiPolygon` overlap. It then remembers which rings are shells
+    /// and which are holes, whichever way they wind.
     #[track_caller]
     pub fn upload(&self, geometries: &[Geometry]) -> Geometries {
         let flat = Flat::of(geometries);
-        Geometries::ragged(self.upload_points(&flat.vertices), &flat.parts)
+        let rule =
+            if geometries.iter().any(is_union) { FillRule::NonZero } else { FillRule::EvenOdd };
+        let vertices = self.upload_points(&flat.vertices);
+        let parts: Vec<_> = flat.spans.into_iter().map(|span| &flat.parts[span]).collect();
+        Geometries::ragged_with_reversed(vertices, &parts, flat.reversed).with_fill_rule(rule)
     }
 
     /// World positions as a tensor of shape `[Q, 2]`.
@@ -124,9 +135,10 @@ impl GeoFrame {
     }
 
     /// The geometries of a set, each as the simplest type that holds its parts. Rings become
-    /// polygons and holes by how they nest. This waits for the device.
+    /// polygons and holes by how they nest and by the fill rule. Under [`FillRule::NonZero`],
+    /// polygons that overlap or share an edge make a collection. This waits for the device.
     pub fn download(&self, geometries: &Geometries) -> Vec<Geometry> {
-        let shape = geometries.vertices.shape();
+        let (shape, rule) = (geometries.vertices.shape(), geometries.fill_rule());
         let vertices = match (shape.len(), geometries.vertices.clone()) {
             (2, vertices) => self.download_points::<2>(vertices.tensor()),
             (3, vertices) => self.download_points::<3>(vertices.tensor()),
@@ -134,11 +146,19 @@ impl GeoFrame {
         };
         match &geometries.layout {
             Layout::Ragged(ragged) => {
-                let mut rest = &vertices[..];
-                let mut take = |part: &Part| {
-                    (part.kind, rest.split_off(..part.vertices).expect("the parts fit"))
+                let (mut rest, mut numbers) = (&vertices[..], 0..);
+                let mut take = |part: &Part| Run {
+                    kind: part.kind,
+                    vertices: rest.split_off(..part.vertices).expect("the parts fit"),
+                    is_reversed: numbers
+                        .next()
+                        .is_some_and(|part| ragged.reversed.binary_search(&part).is_ok()),
                 };
-                ragged.parts.iter().map(|parts| assemble(parts.iter().map(&mut take))).collect()
+                ragged
+                    .parts
+                    .iter()
+                    .map(|parts| assemble(parts.iter().map(&mut take), rule))
+                    .collect()
             }
             Layout::Padded { kind, counts } => {
                 let (room, parts) =
@@ -159,27 +179,54 @@ impl GeoFrame {
                         .as_ref()
                         .map_or(room, |counts| counts[part].clamp(0, room as i64) as usize)
                 };
-                let part = |part: usize| (*kind, &vertices[part * room..][..count(part)]);
+                let part = |part: usize| Run {
+                    kind: *kind,
+                    vertices: &vertices[part * room..][..count(part)],
+                    is_reversed: false,
+                };
                 (0..shape[0])
-                    .map(|geometry| assemble((geometry * parts..(geometry + 1) * parts).map(part)))
+                    .map(|geometry| {
+                        assemble((geometry * parts..(geometry + 1) * parts).map(part), rule)
+                    })
                     .collect()
             }
         }
     }
 }
 
+/// Whether a geometry may have polygons that overlap, which the even-odd rule would cancel.
+fn is_union(geometry: &Geometry) -> bool {
+    fn polygons(geometry: &Geometry) -> usize {
+        match geometry {
+            Geometry::Polygon(_) | Geometry::Rect(_) | Geometry::Triangle(_) => 1,
+            Geometry::MultiPolygon(members) => members.0.len(),
+            Geometry::GeometryCollection(members) => members.iter().map(polygons).sum(),
+            _ => 0,
+        }
+    }
+    match geometry {
+        Geometry::MultiPolygon(members) => overlap(&members.0),
+        _ => polygons(geometry) > 1,
+    }
+}
+
 #[derive(Default)]
 struct Flat {
     vertices: Vec<Coord>,
-    parts: Vec<Vec<Part>>,
+    parts: Vec<Part>,
+    /// The parts of each geometry.
+    spans: Vec<Range<usize>>,
+    /// The parts that are clockwise shells or anticlockwise holes.
+    reversed: Vec<usize>,
 }
 
 impl Flat {
     fn of(geometries: &[Geometry]) -> Self {
         let mut flat = Self::default();
         for geometry in geometries {
-            flat.parts.push(Vec::new());
+            let first = flat.parts.len();
             flat.add(geometry);
+            flat.spans.push(first..flat.parts.len());
         }
         flat
     }
@@ -213,20 +260,32 @@ impl Flat {
     }
 
     fn add_polygon(&mut self, polygon: &Polygon) {
-        for ring in std::iter::once(polygon.exterior()).chain(polygon.interiors()) {
-            self.add_part(Kind::Ring, &ring.0[..ring.0.len() - usize::from(ring.0.len() > 1)]);
+        let rings = std::iter::once(polygon.exterior()).chain(polygon.interiors());
+        for (place, ring) in rings.enumerate() {
+            if is_anticlockwise(ring) != (place == 0) {
+                self.reversed.push(self.parts.len());
+            }
+            let repeats = ring.0.len() > 1 && ring.is_closed();
+            self.add_part(Kind::Ring, &ring.0[..ring.0.len() - usize::from(repeats)]);
         }
     }
 
     fn add_part(&mut self, kind: Kind, vertices: &[Coord]) {
         self.vertices.extend(vertices);
-        self.parts.last_mut().expect("a geometry was begun").push(Part::new(kind, vertices.len()));
+        self.parts.push(Part::new(kind, vertices.len()));
     }
 }
 
-fn assemble<'a>(parts: impl Iterator<Item = (Kind, &'a [Coord])>) -> Geometry {
+/// A part that has been downloaded.
+struct Run<'a> {
+    kind: Kind,
+    vertices: &'a [Coord],
+    is_reversed: bool,
+}
+
+fn assemble<'a>(parts: impl Iterator<Item = Run<'a>>, rule: FillRule) -> Geometry {
     let (mut points, mut lines, mut rings) = (Vec::new(), Vec::new(), Vec::new());
-    for (kind, vertices) in parts.filter(|(_, vertices)| !vertices.is_empty()) {
+    for Run { kind, vertices, is_reversed } in parts.filter(|run| !run.vertices.is_empty()) {
         let closed = || vertices.iter().chain(&vertices[..1]).copied().collect::<LineString>();
         match kind {
             Kind::Points => points.extend(vertices.iter().copied().map(Point)),
@@ -235,15 +294,16 @@ fn assemble<'a>(parts: impl Iterator<Item = (Kind, &'a [Coord])>) -> Geometry {
             }
             Kind::Line => lines.push(LineString(vertices.to_vec())),
             Kind::Loop => lines.push(closed()),
-            Kind::Ring => rings.push(closed()),
+            Kind::Ring => rings.push(Ring::new(closed(), is_reversed)),
         }
     }
-    let members = [
-        simplest(points, MultiPoint),
-        simplest(lines, MultiLineString),
-        simplest(nest(&rings), MultiPolygon),
-    ];
-    let members: Vec<Geometry> = members.into_iter().flatten().collect();
+    let polygons = nest(&rings, rule);
+    let areas = match rule == FillRule::EvenOdd || are_separate(&polygons) {
+        true => Vec::from_iter(simplest(polygons, MultiPolygon)),
+        false => polygons.into_iter().map(Geometry::Polygon).collect(),
+    };
+    let others = [simplest(points, MultiPoint), simplest(lines, MultiLineString)];
+    let members: Vec<Geometry> = others.into_iter().flatten().chain(areas).collect();
     let collect = |members| Geometry::GeometryCollection(GeometryCollection(members));
     simplest(members, collect).unwrap_or_else(|| collect(Vec::new()))
 }
@@ -253,39 +313,4 @@ fn simplest<One: Into<Geometry>, Many: Into<Geometry>>(
     many: impl Fn(Vec<One>) -> Many,
 ) -> Option<Geometry> {
     if members.len() > 1 { Some(many(members).into()) } else { members.pop().map(Into::into) }
-}
-
-/// A ring within an odd number of others is a hole of the innermost of them.
-fn nest(rings: &[LineString]) -> Vec<Polygon> {
-    let around = |inner: usize| {
-        (0..rings.len())
-            .filter(|&outer| outer != inner && surrounds(&rings[outer], &rings[inner]))
-            .collect()
-    };
-    let around: Vec<Vec<usize>> = (0..rings.len()).map(around).collect();
-    let polygon = |shell: usize| {
-        let holes = (0..rings.len()).filter(|&hole| {
-            around[hole].len() == around[shell].len() + 1 && around[hole].contains(&shell)
-        });
-        Polygon::new(rings[shell].clone(), holes.map(|hole| rings[hole].clone()).collect())
-    };
-    (0..rings.len()).filter(|&ring| around[ring].len().is_multiple_of(2)).map(polygon).collect()
-}
-
-/// Rings may touch at points, so the middles of a few edges vote.
-fn surrounds(outer: &LineString, inner: &LineString) -> bool {
-    let contains = |point: &Coord| {
-        let spanning =
-            outer.lines().filter(|edge| (edge.start.y > point.y) != (edge.end.y > point.y));
-        spanning
-            .filter(|edge| {
-                point.x < edge.start.x + (point.y - edge.start.y) * edge.dx() / edge.dy()
-            })
-            .count()
-            % 2
-            == 1
-    };
-    let middles: Vec<Coord> =
-        inner.lines().take(5).map(|edge| (edge.start + edge.end) / 2.0).collect();
-    2 * middles.iter().filter(|middle| contains(middle)).count() > middles.len()
 }

@@ -22,9 +22,22 @@ pub enum Kind {
     Line,
     /// A closed polyline with no interior. Its last vertex joins its first.
     Loop,
-    /// A loop that bounds an area, winding either way. A geometry's interior is what lies within
-    /// an odd number of its rings, so a ring inside another is a hole.
+    /// A loop that bounds an area. By the default [`FillRule`] it may wind either way, and a ring
+    /// inside another is a hole.
     Ring,
+}
+
+/// Which places the rings of one geometry enclose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FillRule {
+    /// Those within an odd number of rings, whichever way they wind. An overlap is a hole.
+    #[default]
+    EvenOdd,
+    /// Those that the rings wind round more often one way than the other. Rings that wind alike
+    /// make a union, and a hole winds against its shell.
+    NonZero,
 }
 
 impl Kind {
@@ -76,6 +89,7 @@ impl Part {
 pub struct Geometries {
     pub(super) vertices: Arg,
     pub(super) layout: Layout,
+    fill_rule: FillRule,
     pub(super) device: Device,
     pub(super) dtype: DType,
 }
@@ -93,6 +107,8 @@ pub(super) enum Layout {
 #[derive(Clone, Debug)]
 pub(super) struct Ragged {
     pub parts: std::sync::Arc<[Vec<Part>]>,
+    /// The rings, counted among all parts, that wind against the order of their vertices.
+    pub reversed: std::sync::Arc<[usize]>,
     /// The vertices of each geometry.
     pub sizes: Vec<usize>,
     pub offsets: Tensor<1, Int>,
@@ -122,6 +138,15 @@ impl Geometries {
     /// [`with_vertices`](Self::with_vertices) inside.
     #[track_caller]
     pub fn ragged(vertices: Tensor<2>, geometries: &[impl AsRef<[Part]>]) -> Self {
+        Self::ragged_with_reversed(vertices, geometries, Vec::new())
+    }
+
+    #[track_caller]
+    pub(super) fn ragged_with_reversed(
+        vertices: Tensor<2>,
+        geometries: &[impl AsRef<[Part]>],
+        reversed: Vec<usize>,
+    ) -> Self {
         const OP: &str = "Geometries::ragged";
         let total = |parts: &[Part]| {
             parts.iter().fold(0usize, |sum, part| sum.saturating_add(part.vertices))
@@ -139,9 +164,11 @@ impl Geometries {
                 (&launch.device, DType::I32),
             )
         };
+        let mut kinds: Vec<i32> = parts.iter().map(|part| part.kind.for_kernel() as i32).collect();
+        reversed.iter().for_each(|&ring| kinds[ring] = kernel::Kind::ReversedRing as i32);
         let inputs = kernel::LinkInputs {
             offsets: upload(offsets(parts.iter().map(|part| part.vertices))).into(),
-            kinds: upload(parts.iter().map(|part| part.kind.for_kernel() as i32).collect()).into(),
+            kinds: upload(kinds).into(),
             ..Default::default()
         };
         let owners = sizes
@@ -150,6 +177,7 @@ impl Geometries {
             .flat_map(|(owner, &size)| std::iter::repeat_n(owner as i32, size));
         let ragged = Ragged {
             parts: geometries.iter().map(|parts| parts.as_ref().to_vec()).collect(),
+            reversed: reversed.into(),
             offsets: upload(offsets(sizes.iter().copied())),
             owners: upload(owners.collect()),
             links: link(&launch, parts.len(), Kind::Line, inputs, total(&parts)),
@@ -168,6 +196,7 @@ impl Geometries {
             dtype: vertices.dtype(),
             vertices: vertices.into(),
             layout,
+            fill_rule: FillRule::EvenOdd,
         }
     }
 
@@ -195,7 +224,33 @@ impl Geometries {
     pub fn with_vertices<const D: usize>(self, vertices: Tensor<D>) -> Self {
         const OP: &str = "Geometries::with_vertices";
         check::shape(OP, "vertices", &vertices.dims(), &self.vertices.shape());
-        Self::of(OP, vertices, self.layout)
+        Self::of(OP, vertices, self.layout).with_fill_rule(self.fill_rule)
+    }
+
+    /// The same set with another rule for the interior of its rings. A signed distance is negative
+    /// there, and goes to the nearest ring even where that runs through the interior.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry::bvh::{self, FillRule, Geometries, Kind, NearestOptions, SegmentBvh};
+    ///
+    /// # let device = Device::flex();
+    /// let square = Tensor::<4>::from_floats([[[[0.0, 0.0], [4.0, 0.0], [4.0, 4.0], [0.0, 4.0]]]], &device);
+    /// let both = Geometries::multipart(Tensor::cat(vec![square.clone(), square + 2.0], 1), Kind::Ring);
+    /// let union = SegmentBvh::new(&both.with_fill_rule(FillRule::NonZero));
+    /// let in_both = Tensor::<3>::from_floats([[[3.0, 3.0]]], &device);
+    /// let found = bvh::nearest(&union, in_both, &NearestOptions::default().with_signed(true));
+    /// assert_eq!(found.distances.into_scalar::<f32>(), -1.0);
+    /// ```
+    #[must_use]
+    pub fn with_fill_rule(mut self, fill_rule: FillRule) -> Self {
+        self.fill_rule = fill_rule;
+        self
+    }
+
+    /// The rule for the interior of the rings.
+    pub fn fill_rule(&self) -> FillRule {
+        self.fill_rule
     }
 
     /// The vertices, in the shape they were given in, of which `D` is the rank.

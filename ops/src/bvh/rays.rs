@@ -11,6 +11,7 @@ options! {
     /// The options of [`ray_cast`] and [`lidar`].
     RayOptions {
         /// The farthest distance that is still a hit, or `None` for no limit.
+        #[serde(with = "crate::options::range")]
         range, with_range: Option<f64> = None;
         /// Whether to give the normals.
         normals, with_normals: bool = true;
@@ -84,7 +85,7 @@ pub fn ray_cast(
 /// `[B, Q, K]` hits. `angles`, `[K]`, are radians anticlockwise from the heading.
 ///
 /// The rays are never stored. They behave as in [`ray_cast`], with gradients to the poses, the
-/// angles and the vertices.
+/// angles and the vertices. A heading or an angle beyond 1e6, or 1e12 in f64, gives NaN.
 ///
 /// ```
 /// use burn::prelude::*;

@@ -3,7 +3,7 @@ use burn_geometry_kernels::bvh::{
     Build, BuildInputs, BuildOutputs, ForestShape, NearestInputs, node_records,
 };
 
-use super::Geometries;
+use super::{FillRule, Geometries};
 use crate::backend::{Arg, Launch, Want};
 use crate::check::{self, require};
 use crate::flag::{active_rows, replace_rows};
@@ -46,10 +46,13 @@ impl SegmentBvh {
 
     /// Rebuilds the `active` geometries from those of `geometries`, and keeps the others. `active`
     /// has shape `[G]`, or `[1]` for all. Each geometry must have the same room as before; its
-    /// counts and kinds may differ.
+    /// counts, kinds and fill rule may differ.
     ///
     /// Memory that nothing else holds is written in place. Gradients go to the new vertices in the
     /// active geometries and to the old ones in the others.
+    ///
+    /// The result's graph holds that of `self`, so it grows with every update. In a training loop,
+    /// [detach](Tensor::detach) the vertices, or build anew at each step.
     ///
     /// ```
     /// use burn::prelude::*;
@@ -121,7 +124,11 @@ impl SegmentBvh {
         let planes = 1 + usize::from(widths.is_some());
         let widths = Arg::from(widths);
         let built = launch.run(
-            Build { geometries: count, longest: geometries.longest() },
+            Build {
+                geometries: count,
+                longest: geometries.longest(),
+                non_zero: geometries.fill_rule() == FillRule::NonZero,
+            },
             BuildInputs {
                 vertices: geometries.vertices.clone(),
                 widths: widths.clone(),

@@ -20,7 +20,8 @@ pub enum Policy {
     Nearest,
     /// `a`, even for a sample on the segment's end.
     Previous,
-    /// Linear the short way round, in radians, wrapped into `[-pi, pi)`.
+    /// Linear the short way round, in radians, wrapped into `[-pi, pi)`. An angle beyond 1e6,
+    /// or 1e12 in f64, gives NaN.
     Angle,
 }
 

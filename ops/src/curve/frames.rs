@@ -33,9 +33,10 @@ pub struct Frames {
 
 /// The tangent, normal, heading and signed curvature at each point.
 ///
-/// All are differentiable by the points. An open curve's end has the direction of its segment and
-/// the curvature of its neighbour. Where coincident points leave a quantity undefined it is zero;
-/// next to a non-finite point it is padding.
+/// All are differentiable by the points. A point's neighbours are the nearest that differ from it,
+/// so repeating a point changes nothing. An open curve's end has the direction of its segment and
+/// the curvature of its neighbour. A quantity that is undefined, as where a curve turns straight
+/// back or is one point, is zero. Next to a non-finite point it is padding.
 ///
 /// ```
 /// use burn::prelude::*;

@@ -99,7 +99,8 @@ pub fn resample_uniform(curves: &Curves, options: &ResampleOptions) -> Resampled
 /// Places a sample every `spacing` along each curve, from its first point, up to `capacity`.
 ///
 /// A loop never repeats its start; an open curve's end is a sample if it falls on a multiple. A
-/// row of no length, or with a non-finite point, is padding, with count 0.
+/// length that differs from a multiple by at most four times its dtype's epsilon, relatively, counts
+/// as that multiple. A row of no length, or with a non-finite point, is padding, with count 0.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -142,6 +143,9 @@ impl Resampled {
     ///
     /// Tensors that nothing else holds are written in place. Gradients go to `curves` in the
     /// active rows and to this result in the others.
+    ///
+    /// The result's graph holds that of `self`, so it grows with every update. In a training loop,
+    /// [detach](Tensor::detach) this result's float tensors after each backward pass.
     ///
     /// ```
     /// use burn::prelude::*;

@@ -9,7 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::{Fault, VERSION, check_header, ensure};
+use super::{Fault, check_header, ensure};
 use crate::backend::size_refusal;
 
 const DTYPES: [(Dtype, DType); 12] = [
@@ -73,9 +73,9 @@ impl Arrays {
         self.metadata.insert(key.into(), name.as_str().expect("it has no fields").into());
     }
 
-    pub fn into_bytes(mut self, name: &str) -> Vec<u8> {
+    pub fn into_bytes(mut self, name: &str, version: u32) -> Vec<u8> {
         self.metadata.insert("type".into(), name.into());
-        self.metadata.insert("version".into(), VERSION.to_string());
+        self.metadata.insert("version".into(), version.to_string());
         self.metadata.insert("crc32".into(), self.checksum());
         let views = self.arrays.iter().map(|(name, array)| {
             let view =
@@ -88,13 +88,14 @@ impl Arrays {
         file
     }
 
-    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, Fault> {
+    /// The contents and the version of a file of the type `name`, up to version `latest`.
+    pub fn from_bytes(name: &str, latest: u32, bytes: &[u8]) -> Result<(Self, u32), Fault> {
         let refuse =
             |error| Fault::Contents(format!("this is not a whole safetensors file: {error}"));
         let metadata = SafeTensors::read_metadata(bytes).map_err(refuse)?.1.metadata().clone();
         let mut file =
             Self { metadata: metadata.into_iter().flatten().collect(), ..Default::default() };
-        check_header(name, file.text("type")?, file.text("version")?)?;
+        let version = check_header(name, latest, file.text("type")?, file.text("version")?)?;
         for (name, view) in SafeTensors::deserialize(bytes).map_err(refuse)?.iter() {
             let (stored, shape) = (view.dtype(), view.shape());
             let dtype = DTYPES.into_iter().find(|(known, _)| *known == stored);
@@ -115,7 +116,7 @@ impl Arrays {
             is_intact,
             "the contents do not match the file's `crc32`, so it is corrupt or was edited"
         );
-        Ok(file)
+        Ok((file, version))
     }
 
     fn text(&self, key: &str) -> Result<&str, Fault> {

@@ -3,7 +3,7 @@
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, VERSION, check_header};
+use super::{FIRST_VERSION, Fault, check_header};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,16 +22,21 @@ pub fn to_bytes<T: Serialize + DeserializeOwned>(
     name: &str,
     options: &T,
 ) -> Result<Vec<u8>, Fault> {
-    let stored = Stored { r#type: name.into(), version: VERSION, options };
-    let text = serde_json::to_string_pretty(&stored).expect("options are plain data") + "\n";
-    let unreadable = |_| Fault::Contents("JSON cannot hold a number that is not finite".into());
+    let stored = Stored { r#type: name.into(), version: FIRST_VERSION, options };
+    let text = serde_json::to_string_pretty(&stored);
+    let text = text.map_err(|error| Fault::Contents(error.to_string()))? + "\n";
+    // JSON's `null` is what becomes of a number that is not finite.
+    let unreadable = |fault| match text.contains("null") {
+        true => Fault::Contents("JSON cannot hold a number that is not finite".into()),
+        false => fault,
+    };
     parse::<T>(text.as_bytes()).map_err(unreadable)?;
     Ok(text.into_bytes())
 }
 
 pub fn from_bytes<T: DeserializeOwned>(name: &str, text: &[u8]) -> Result<T, Fault> {
     let header = parse::<IgnoredAny>(text)?;
-    check_header(name, &header.r#type, &header.version.to_string())?;
+    check_header(name, FIRST_VERSION, &header.r#type, &header.version.to_string())?;
     Ok(parse(text)?.options)
 }
 
@@ -53,7 +58,8 @@ macro_rules! stored_as_json {
             /// The options that [`save`](Self::save) wrote.
             ///
             /// # Errors
-            /// If the file cannot be read, is malformed, or is of another type or a later version.
+            /// If the file cannot be read, is malformed, is of another type or a later version, or
+            /// holds a value that the ops would refuse.
             pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self, $crate::FileError> {
                 $crate::file::load(path.as_ref(), |text| {
                     $crate::file::json::from_bytes(stringify!($name), text)

@@ -6,10 +6,10 @@ mod replace;
 
 use std::path::{Path, PathBuf};
 
-pub use replace::replace;
+pub use replace::{prepare, replace};
 
-/// The version of every format. A later one must still read this.
-const VERSION: u32 = 1;
+/// The version that a file is written as, unless its contents need a later one.
+pub(crate) const FIRST_VERSION: u32 = 1;
 
 /// Why a file could not be saved or loaded.
 #[derive(Debug, thiserror::Error)]
@@ -86,12 +86,12 @@ pub(crate) fn load<T>(
     parse(&bytes).map_err(|fault| fault.at(path))
 }
 
-/// Checks the `type` and `version` that a file states.
-fn check_header(expected: &str, stated: &str, version: &str) -> Result<(), Fault> {
+/// Checks the `type` that a file states, and gives its `version`, which may be up to `latest`.
+fn check_header(expected: &str, latest: u32, stated: &str, version: &str) -> Result<u32, Fault> {
     ensure!(stated == expected, "expected the type {expected:?}, found {stated:?}");
-    ensure!(
-        version == VERSION.to_string(),
-        "this file has version {version}, and this release of burn-geometry reads {VERSION}"
-    );
-    Ok(())
+    (FIRST_VERSION..=latest).find(|known| known.to_string() == version).ok_or_else(|| {
+        Fault::Contents(format!(
+            "this file has version {version}, and this release of burn-geometry reads up to {latest}"
+        ))
+    })
 }

@@ -81,12 +81,25 @@ fn along<const D: usize, K: Numeric>(
 
 /// Runs `filter` on images that have been checked, giving coefficients of type `float`.
 #[track_caller]
-pub(crate) fn prefilter(op: &'static str, images: Arg, filter: Filter, float: DType) -> Arg {
-    let mut shape = images.shape();
+pub(super) fn prefilter(op: &'static str, images: Arg, filter: Filter, float: DType) -> Arg {
+    let inputs = FilterInputs { input: images, ..Default::default() };
+    prefilter_over(op, inputs, filter, float, Arg::default())
+}
+
+/// The same for the active images alone, whose coefficients replace those in `previous`.
+#[track_caller]
+pub(crate) fn prefilter_over(
+    op: &'static str,
+    inputs: FilterInputs<Arg>,
+    filter: Filter,
+    float: DType,
+    previous: Arg,
+) -> Arg {
+    let mut shape = inputs.input.shape();
     filter.axes.iter().for_each(|axis| shape[2 + axis] += 2 * filter.pad.margin());
-    let outputs = FilterOutputs { coefficients: Want::new(shape, float) };
-    let launch = Launch { name: op, device: images.device(), float };
-    launch.run(filter, FilterInputs { input: images }, outputs).coefficients
+    let outputs = FilterOutputs { coefficients: Want::new(shape, float).over(previous) };
+    let launch = Launch { name: op, device: inputs.input.device(), float };
+    launch.run(filter, inputs, outputs).coefficients
 }
 
 /// The type in which sums over an image of `dtype` are taken.

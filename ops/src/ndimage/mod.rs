@@ -44,4 +44,4 @@ pub use rotate::{Rotation, rotate};
 pub use spline::Spline;
 pub use zoom::{Zoom, shift, zoom, zoom_shift};
 
-pub(crate) use filter::prefilter;
+pub(crate) use filter::prefilter_over;

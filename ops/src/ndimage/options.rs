@@ -2,9 +2,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use burn_geometry_kernels::ndimage as kernels;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::options::{any_float, options};
+use crate::options::{any_float, checked, options};
 
 /// How an image continues beyond its edges. The pictures show `a b c d` and its surroundings.
 ///
@@ -92,10 +92,16 @@ impl fmt::Display for ParseModeError {
 
 impl std::error::Error for ParseModeError {}
 
+fn order<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {
+    let rule = format_args!("`order` must be 0 to {}", kernels::HIGHEST_ORDER);
+    checked(deserializer, rule, |&order| usize::from(order) <= kernels::HIGHEST_ORDER)
+}
+
 options! {
     /// The options of the interpolating ops, with SciPy's names and defaults.
     SplineOptions {
         /// The spline's degree, from 0 (nearest sample) and 1 (linear) to 5.
+        #[serde(deserialize_with = "order")]
         order, with_order: u8 = 3;
         /// How the image continues beyond its edges.
         mode, with_mode: Mode = Mode::Constant;
@@ -113,6 +119,7 @@ options! {
     /// [`spline_filter1d`](super::spline_filter1d), with SciPy's names and defaults.
     FilterOptions {
         /// The spline's degree, from 0 to 5. Below 2 the coefficients are the samples.
+        #[serde(deserialize_with = "order")]
         order, with_order: u8 = 3;
         /// How the image continues. `Constant`, `GridConstant` and `Wrap` act as `Mirror`, and
         /// `Nearest` as `Reflect`.

@@ -1,12 +1,21 @@
-use serde::{Deserialize, Serialize};
+use burn_geometry_kernels::ndimage::MOST_AXES;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::check::require;
+use crate::options::checked;
 
 /// A finite number for each spatial axis, or one for all. An `f64` converts into this, and so does
 /// an array, slice or `Vec` of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct PerAxis(Vec<f64>);
+pub struct PerAxis(#[serde(deserialize_with = "numbers")] pub(super) Vec<f64>);
+
+fn numbers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f64>, D::Error> {
+    let rule = format_args!("there must be a finite number for each of 1 to {MOST_AXES} axes");
+    checked(deserializer, rule, |numbers: &Vec<f64>| {
+        (1..=MOST_AXES).contains(&numbers.len()) && numbers.iter().all(|number| number.is_finite())
+    })
+}
 
 impl PerAxis {
     /// The number of each of `rank` axes.

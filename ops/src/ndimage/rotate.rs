@@ -1,21 +1,38 @@
 use burn::tensor::kind::Numeric;
 use burn::tensor::{DType, Tensor};
-use burn_geometry_kernels::ndimage::{Mapping, Turn};
-use serde::{Deserialize, Serialize};
+use burn_geometry_kernels::ndimage::{MOST_AXES, Mapping, Turn};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::filter::{check_images, spatial_axis};
 use super::spline::Request;
 use super::{Spline, SplineOptions};
 use crate::check::require;
 use crate::file::json::stored_as_json;
+use crate::options::checked;
 
 /// A rotation about an image's centre. An angle in degrees converts into this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
+    #[serde(deserialize_with = "degrees")]
     degrees: f64,
+    #[serde(deserialize_with = "axes")]
     axes: [isize; 2],
     reshape: bool,
+}
+
+fn degrees<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    checked(deserializer, "`degrees` must be finite", |degrees: &f64| degrees.is_finite())
+}
+
+/// Two axes that differ in images of some rank.
+fn axes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[isize; 2], D::Error> {
+    let rule = format_args!("`axes` must be two of at most {MOST_AXES} spatial axes");
+    checked(deserializer, rule, |&[a, b]: &[isize; 2]| {
+        (2..=MOST_AXES as isize).any(|rank| {
+            [a, b].iter().all(|axis| (-rank..rank).contains(axis)) && (a - b) % rank != 0
+        })
+    })
 }
 
 impl Rotation {

@@ -2,14 +2,15 @@
 
 use burn::tensor::kind::Numeric;
 use burn::tensor::{DType, Tensor};
-use burn_geometry_kernels::ndimage::{Mapping, Ratio};
-use serde::{Deserialize, Serialize};
+use burn_geometry_kernels::ndimage::{LONGEST_AXIS, MOST_AXES, Mapping, Ratio};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::filter::check_images;
 use super::spline::Request;
 use super::{Mode, PerAxis, Spline, SplineOptions};
 use crate::check::{MOST_POSITIONS, require};
 use crate::file::json::stored_as_json;
+use crate::options::checked;
 
 /// How to resize images. Whatever converts into [`PerAxis`] factors converts into this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,8 +23,22 @@ pub struct Zoom {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Target {
-    Factors(PerAxis),
-    Shape(Vec<usize>),
+    Factors(#[serde(deserialize_with = "factors")] PerAxis),
+    Shape(#[serde(deserialize_with = "shape")] Vec<usize>),
+}
+
+fn factors<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PerAxis, D::Error> {
+    let rule = format_args!("`factors` must be 0 to {MOST_POSITIONS}");
+    checked(deserializer, rule, |PerAxis(factors): &PerAxis| {
+        factors.iter().all(|factor| (0.0..=MOST_POSITIONS as f64).contains(factor))
+    })
+}
+
+fn shape<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<usize>, D::Error> {
+    let rule = format_args!("`shape` must have 1 to {MOST_AXES} axes of at most {LONGEST_AXIS}");
+    checked(deserializer, rule, |shape: &Vec<usize>| {
+        (1..=MOST_AXES).contains(&shape.len()) && shape.iter().all(|&size| size <= LONGEST_AXIS)
+    })
 }
 
 impl Zoom {

@@ -130,6 +130,9 @@ impl SdfGrid {
     /// Tensors that nothing else holds are written in place. Gradients go to the region and layout
     /// in the active grids and to this grid in the others. The interpolation stays as it is.
     ///
+    /// The result's graph holds that of `self`, so it grows with every update. In a training loop,
+    /// [detach](Tensor::detach) the region's and layout's tensors, or bake anew at each step.
+    ///
     /// ```
     /// use burn::prelude::*;
     /// use burn_geometry::curve::Curves;
@@ -152,7 +155,7 @@ impl SdfGrid {
         active: Tensor<1, K>,
     ) -> Self {
         const OP: &str = "SdfGrid::update";
-        let (grids, interpolation) = (region.len(), self.interpolation());
+        let grids = region.len();
         check::shape(OP, "self", &self.shape(), &[grids, 1, layout.shape[0], layout.shape[1]]);
         let active = active_rows(OP, active, grids);
         let values = region.distances(OP, layout, active.clone(), self.values);
@@ -172,14 +175,9 @@ impl SdfGrid {
             )
             .tensor()
         };
-        let coefficients = self.coefficients;
         let origin = place(self.origin, &layout.origin);
-        let mut grid = Self::linear(values, origin, place(self.spacing, &layout.spacing))
-            .with_interpolation(interpolation);
-        if let Some((old, new)) = coefficients.zip(grid.coefficients.take()) {
-            let launch = Launch { name: OP, device: old.device(), float: old.dtype() };
-            grid.coefficients = Some(replace_rows(&launch, old, new, active));
-        }
+        let mut grid = Self::linear(values, origin, place(self.spacing, &layout.spacing));
+        grid.coefficients = self.coefficients.map(|old| grid.filtered(OP, active, old));
         grid
     }
 }

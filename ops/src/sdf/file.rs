@@ -6,7 +6,7 @@ use burn_geometry_kernels::ndimage::MARGIN;
 use super::{Interpolation, SdfGrid};
 use crate::check::MOST_POSITIONS;
 use crate::file::arrays::{Arrays, check_room, download, upload};
-use crate::file::{self, Fault, FileError, ensure};
+use crate::file::{self, FIRST_VERSION, Fault, FileError, ensure};
 
 const TYPE: &str = "SdfGrid";
 
@@ -51,11 +51,11 @@ impl SdfGrid {
         file.put("origin", download(self.origin())?);
         file.put("spacing", download(self.spacing())?);
         file.put_choice("interpolation", self.interpolation());
-        Ok(file.into_bytes(TYPE))
+        Ok(file.into_bytes(TYPE, FIRST_VERSION))
     }
 
     fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self, Fault> {
-        let mut file = Arrays::from_bytes(TYPE, bytes)?;
+        let (mut file, _) = Arrays::from_bytes(TYPE, FIRST_VERSION, bytes)?;
         let (values, interpolation) = (file.take("values")?, file.choice("interpolation")?);
         let (shape, dtype) = (values.shape().to_vec(), values.dtype());
         ensure!(dtype.is_float(), "`values` must hold floats, got {dtype:?}");

@@ -1,10 +1,10 @@
 use burn::tensor::{DType, Shape, Tensor};
-use burn_geometry_kernels::ndimage::{Filter, Mode, Pad};
+use burn_geometry_kernels::ndimage::{Filter, FilterInputs, Mode, Pad};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Arg;
 use crate::check::{self, MOST_POSITIONS, require};
-use crate::ndimage::prefilter;
+use crate::ndimage::prefilter_over;
 
 /// What a grid holds between its nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,13 +84,20 @@ impl SdfGrid {
     #[must_use]
     #[track_caller]
     pub fn with_interpolation(mut self, interpolation: Interpolation) -> Self {
-        self.coefficients = (interpolation == Interpolation::Cubic).then(|| {
-            let axes = (0..self.dimensions()).collect();
-            let filter = Filter { order: 3, mode: Mode::Mirror, pad: Pad::Slope, fill: 0.0, axes };
-            let float = if self.values.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
-            prefilter("SdfGrid::with_interpolation", self.values.clone(), filter, float)
-        });
+        const OP: &str = "SdfGrid::with_interpolation";
+        let is_cubic = interpolation == Interpolation::Cubic;
+        self.coefficients = is_cubic.then(|| self.filtered(OP, Arg::default(), Arg::default()));
         self
+    }
+
+    /// The cubic spline's coefficients for the `active` grids, and `previous` ones for the others.
+    #[track_caller]
+    pub(super) fn filtered(&self, op: &'static str, active: Arg, previous: Arg) -> Arg {
+        let axes = (0..self.dimensions()).collect();
+        let filter = Filter { order: 3, mode: Mode::Mirror, pad: Pad::Slope, fill: 0.0, axes };
+        let float = if self.values.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        let inputs = FilterInputs { input: self.values.clone(), active };
+        prefilter_over(op, inputs, filter, float, previous)
     }
 
     /// What the grids hold between their nodes.

@@ -18,6 +18,9 @@ pub enum Outside {
     Clamp,
     /// That value plus the distance to the box, up to 1e37. The gradient output is the value's
     /// true derivative, and descending it leads back inside.
+    ///
+    /// This overestimates a distance, since the way to a surface need not pass the nearest point of
+    /// the box. Do not take it for a safe step or clearance: make the grid cover those queries.
     Extend,
 }
 
