@@ -9,12 +9,15 @@ use burn::prelude::*;
 pub struct Fitted<M> {
     /// The module after the last step.
     pub model: M,
-    /// `[steps]`: the loss before each step.
+    /// `[steps]`: the summed loss before each step.
     pub losses: Tensor<1>,
 }
 
-/// Descends `loss`, which has one element, by Adam, at a rate that falls evenly from `rate` to zero.
+/// Descends the sum of the elements of `loss` by Adam, at a rate that falls evenly from `rate` to zero.
 /// The module must be on a device with autodiff, and nothing is read back.
+///
+/// A tensor that `loss` carries from one step to the next, such as a running mean or a simulation's
+/// state, must be [detached](Tensor::detach). Otherwise its graph grows with every step.
 ///
 /// # Panics
 /// If `steps` is 0.
@@ -37,7 +40,7 @@ pub fn fit<M: Module>(
     assert!(steps > 0, "fit: `steps` must be at least 1, got 0");
     let (mut optimiser, mut losses) = (AdamConfig::new().with_epsilon(1e-10).init(), Vec::new());
     for step in 0..steps {
-        let loss = loss(&model);
+        let loss = loss(&model).sum();
         let gradients = GradientsParams::from_grads(loss.backward(), &model);
         model = optimiser.step(rate * (1.0 - step as f64 / steps as f64), model, gradients);
         losses.push(loss.without_autodiff());

@@ -7,6 +7,7 @@
 //! - [`raceline`] trains the line of least bending around them.
 //! - [`device`] picks a device by name, [`shapes`] makes up inputs and [`plot`] draws tensors.
 
+mod config;
 pub mod device;
 mod error;
 mod fit;

@@ -1,6 +1,7 @@
 //! Writing results without losing anything.
 
 use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -11,28 +12,68 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error
     burn_geometry::__replace_file(path, contents).map_err(Error::io(path))
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Checks that a file can be written at `path`, and gives its canonical path.
+pub(crate) fn prepare(path: &Path) -> Result<PathBuf, Error> {
+    burn_geometry::__prepare_file(path).map_err(Error::io(path))
 }
 
-/// Refuses, before any work is done, a path that cannot be written, or is a track's file or a
-/// training run's.
-pub(crate) fn check_writable(path: &Path, tracks: &[Track]) -> Result<(), Error> {
-    tempfile::tempfile_in(folder_of(path)).map_err(Error::io(folder_of(path)))?;
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let mut inputs = tracks.iter().filter_map(|track| track.path()?.canonicalize().ok());
-    let cause = if inputs.any(|input| input == target) {
-        "this input would be overwritten by a result; choose another place for the output"
-    } else if is_of_a_run(&target) {
-        "a training run's file would be overwritten; choose another place for the output"
-    } else if path.exists() && !path.is_file() {
-        "this is a folder or a device, where a result's file is due"
-    } else if Track::read(path).is_ok() {
-        "this track would be overwritten by a result; choose another place for the output"
-    } else {
-        return Ok(());
-    };
-    Err(Error::input(&path.display().to_string(), None, cause))
+/// Refuses an empty path, which `join` would take for the current folder.
+pub(crate) fn check_named(folder: &Path) -> Result<(), Error> {
+    match folder.as_os_str().is_empty() {
+        true => Err(Error::input("folder", None, "the path is empty")),
+        false => Ok(()),
+    }
+}
+
+/// Creates `folder` and those above it, also where a dangling link says they are.
+pub(crate) fn create_folder(folder: &Path) -> Result<(), Error> {
+    fn create(folder: &Path) -> std::io::Result<()> {
+        match folder.metadata() {
+            Ok(found) if found.is_dir() => return Ok(()),
+            Ok(_) => return Err(ErrorKind::NotADirectory.into()),
+            // A cycle of links ends here.
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            Err(_) => {}
+        }
+        // With a final `/`, the path would stand for the link's target.
+        let folder = folder.components().as_path();
+        if let Ok(link) = folder.read_link() {
+            return create(&folder.with_file_name(link));
+        }
+        folder.parent().map_or(Ok(()), create)?;
+        std::fs::create_dir_all(folder)
+    }
+
+    check_named(folder)?;
+    create(folder).map_err(Error::io(folder))
+}
+
+/// Refuses, before any work is done, any of `paths` that cannot be written, or is a track's file, a
+/// training run's or another of them.
+pub(crate) fn check_writable<'a>(
+    paths: impl IntoIterator<Item = &'a Path>,
+    tracks: &[Track],
+) -> Result<(), Error> {
+    let inputs: HashSet<PathBuf> =
+        tracks.iter().filter_map(|track| track.path()?.canonicalize().ok()).collect();
+    let mut results = HashSet::new();
+    for path in paths {
+        let target = prepare(path)?;
+        let victim = if inputs.contains(&target) {
+            "this input"
+        } else if is_of_a_run(&target) {
+            "a training run's file"
+        } else if Track::read(path).is_ok() {
+            "this track"
+        } else if !results.insert(target) {
+            "another result"
+        } else {
+            continue;
+        };
+        let cause = format!("{victim} would be overwritten; choose another place for the output");
+        return Err(Error::input(&path.display().to_string(), None, cause));
+    }
+    Ok(())
 }
 
 /// Creates `folder` and gives each track a file in it for each extension. Tracks of one name are
@@ -42,7 +83,7 @@ pub(crate) fn plan_files<const N: usize>(
     tracks: &[Track],
     extensions: [&str; N],
 ) -> Result<Vec<[PathBuf; N]>, Error> {
-    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    create_folder(folder)?;
 
     // Many file systems ignore case.
     let own_names: HashSet<String> =
@@ -58,9 +99,8 @@ pub(crate) fn plan_files<const N: usize>(
             .chain(numbered)
             .find(|stem| taken.insert(stem.to_lowercase()));
         let stem = stem.expect("the numbers do not run out");
-        let paths = extensions.map(|extension| folder.join(format!("{stem}.{extension}")));
-        paths.iter().try_for_each(|path| check_writable(path, tracks))?;
-        files.push(paths);
+        files.push(extensions.map(|extension| folder.join(format!("{stem}.{extension}"))));
     }
+    check_writable(files.iter().flatten().map(PathBuf::as_path), tracks)?;
     Ok(files)
 }

@@ -14,7 +14,8 @@ use crate::device::fetch;
 /// `loss` is given each device's number and a copy of the module on it, with autodiff. For a mean
 /// over the whole batch, it must weigh its result by that device's share. All devices are set to
 /// work before any is waited for. The gradients come back to the module's device, where the
-/// optimiser's `step_multi` adds them up.
+/// optimiser's `step_multi` adds them up. Detach any tensor that `loss` keeps for the next step, or
+/// its graph grows with every step.
 ///
 /// # Errors
 /// If a remote device fails or its server is lost.

@@ -1,36 +1,56 @@
+use std::path::Path;
+
 use burn::module::Param;
 use burn::prelude::*;
 use burn_geometry::sdf::{self, Interpolation, Outside, SampleOptions, Sampled, SdfGrid};
 
-/// The configuration of a [`LearnedSdf`]. Each list runs (x, y) or (x, y, z).
-#[derive(Config, Debug)]
-#[non_exhaustive]
-pub struct LearnedSdfConfig {
-    /// The nodes along each axis, at least two.
-    pub nodes: Vec<usize>,
-    /// The lowest corner of the grid's box.
-    pub low: Vec<f64>,
-    /// Its highest corner.
-    pub high: Vec<f64>,
-    /// Linear by default. A cubic field has continuous normals.
-    #[config(default = "Interpolation::Linear")]
-    pub interpolation: Interpolation,
+use super::file;
+use super::fixed::Fixed;
+use crate::Error;
+use crate::config::{MOST_POSITIONS, config, ensure, is_within_limits};
+
+config! {
+    /// The configuration of a [`LearnedSdf`]. Each list runs (x, y) or (x, y, z).
+    LearnedSdfConfig {
+        /// The nodes along each axis, at least two.
+        nodes: Vec<usize>;
+        /// The lowest corner of the grid's box.
+        low: Vec<f64>;
+        /// Its highest corner.
+        high: Vec<f64>;
+    }
+    defaults {
+        /// Linear by default. A cubic field has continuous normals.
+        interpolation, with_interpolation: Interpolation = Interpolation::Linear;
+    }
 }
 
 impl LearnedSdfConfig {
+    fn sizes(&self) -> Vec<f64> {
+        self.high.iter().zip(&self.low).map(|(high, low)| high - low).collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let Self { nodes, low, high, .. } = self;
+        ensure(
+            matches!(nodes.len(), 2 | 3)
+                && [low.len(), high.len()] == [nodes.len(); 2]
+                && nodes.iter().all(|&nodes| nodes > 1)
+                && self.sizes().iter().all(|size| *size > 0.0 && size.is_finite()),
+            self,
+            "2 or 3 axes, each with two nodes and `low` below `high`",
+        )?;
+        let is_held = nodes.iter().all(|&nodes| nodes <= MOST_POSITIONS) && is_within_limits(nodes);
+        ensure(is_held, self, "a grid within the size limits")
+    }
+
     /// Starts as the distance to a circle or sphere in the middle, half as wide as the box.
     #[track_caller]
     pub fn init(&self, device: &Device) -> LearnedSdf {
-        let dimensions = self.nodes.len();
-        let sizes: Vec<f64> =
-            self.high.iter().zip(&self.low).map(|(high, low)| high - low).collect();
-        assert!(
-            matches!(dimensions, 2 | 3)
-                && [self.low.len(), self.high.len()] == [dimensions; 2]
-                && self.nodes.iter().all(|&nodes| nodes > 1)
-                && sizes.iter().all(|size| *size > 0.0 && size.is_finite()),
-            "LearnedSdfConfig: it must have 2 or 3 axes, each with two nodes and `low` below `high`, got {self:?}"
-        );
+        if let Err(cause) = self.check() {
+            panic!("LearnedSdfConfig: it {cause}");
+        }
+        let (dimensions, sizes) = (self.nodes.len(), self.sizes());
         let spacing: Vec<f64> =
             sizes.iter().zip(&self.nodes).map(|(size, &nodes)| size / (nodes - 1) as f64).collect();
         let squares = (0..dimensions).map(|axis| {
@@ -48,14 +68,14 @@ impl LearnedSdfConfig {
         );
         LearnedSdf {
             values: Param::from_tensor(values),
-            place: Param::from_tensor(place).set_require_grad(false),
-            interpolation: self.interpolation,
+            place: Fixed::new(place),
+            config: self.clone(),
         }
     }
 }
 
 /// A signed distance field whose nodes are parameters. Train it with a loss on its values and
-/// [`eikonal_loss`](super::eikonal_loss) on its gradients.
+/// [`eikonal_loss`](super::eikonal_loss) on its gradients. Its origin and spacing are never trained.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -71,34 +91,110 @@ pub struct LearnedSdf {
     /// `[nz, ny, nx]`, with one z in the plane.
     values: Param<Tensor<3>>,
     /// The origin and the spacing, which are saved but not trained.
-    place: Param<Tensor<2>>,
+    place: Fixed<2>,
     #[module(skip)]
-    interpolation: Interpolation,
+    config: LearnedSdfConfig,
 }
 
 impl LearnedSdf {
     /// The field as one grid of one channel, through which gradients reach the parameters.
     pub fn grid(&self) -> SdfGrid {
         let [origin, spacing] = [0, 1].map(|row| self.place.val().narrow(0, row, 1));
-        let grid = match self.place.dims()[1] {
+        let grid = match self.config.nodes.len() {
             2 => SdfGrid::new(self.values.val().unsqueeze::<4>(), origin, spacing),
             _ => SdfGrid::new(self.values.val().unsqueeze::<5>(), origin, spacing),
         };
-        grid.with_interpolation(self.interpolation)
+        grid.with_interpolation(self.config.interpolation)
     }
 
     /// The values, `[B, Q, 1]`, and gradients, `[B, Q, 1, D]`, at `points` of shape `[B, Q, D]`.
-    /// Beyond the box, the distance to it is added. A NaN point gives zeros and no gradient.
+    /// Both are differentiable by the nodes and by the points.
+    ///
+    /// Beyond the box, the distance to it is added, as [`Outside::Extend`] does. That overestimates the
+    /// distance to the surface, so make the box hold every point whose clearance matters.
+    ///
+    /// A NaN point is padding: it gives zeros and no gradient. So does that of a prediction that has
+    /// diverged, which [`forward_masked`](Self::forward_masked) tells apart.
     #[track_caller]
     pub fn forward(&self, points: Tensor<3>) -> Sampled {
-        let options = SampleOptions::default().with_outside(Outside::Extend);
-        let mut sampled = sdf::sample_with_gradient(&self.grid(), points.clone(), &options);
-        if points.shape().num_elements() > 0 {
-            let is_unreal = points.is_nan().any_dim(2);
-            sampled.values = sampled.values.mask_fill(is_unreal.clone(), 0.0);
-            let is_unreal = is_unreal.unsqueeze_dim::<4>(3).expand(sampled.gradients.dims());
-            sampled.gradients = sampled.gradients.mask_fill(is_unreal, 0.0);
+        let sampled = self.sample(points.clone());
+        match points.shape().num_elements() {
+            0 => sampled,
+            _ => zeroed(sampled, points.is_nan().any_dim(2)),
         }
-        sampled
     }
+
+    /// Like [`forward`](Self::forward), but padding is where `mask`, `[B, Q]`, is clear. Whatever lies
+    /// there gives zeros and no gradient. Any other NaN point gives NaN, and sends back no gradient.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_models::layers::LearnedSdfConfig;
+    ///
+    /// # let device = Device::flex();
+    /// let field = LearnedSdfConfig::new(vec![9, 9], vec![-2.0; 2], vec![2.0; 2]).init(&device);
+    /// let points = Tensor::<3>::from_floats([[[0.0, 0.0], [f32::NAN, 0.0], [f32::NAN, 0.0]]], &device);
+    /// let sampled = field.forward_masked(points, Tensor::from_bool([[true, false, true]], &device));
+    /// let values: Vec<f32> = sampled.values.into_data().iter().collect();
+    /// assert!(values[..2] == [-1.0, 0.0] && values[2].is_nan());
+    /// ```
+    #[track_caller]
+    pub fn forward_masked(&self, points: Tensor<3>, mask: Tensor<2, Bool>) -> Sampled {
+        let (dims, got) = (points.dims(), mask.dims());
+        let expected = &dims[..2];
+        assert!(
+            got == expected,
+            "LearnedSdf::forward_masked: `mask` must have shape {expected:?}, got {got:?}"
+        );
+        if dims.contains(&0) {
+            return self.sample(points);
+        }
+        let is_padding = mask.bool_not().unsqueeze_dim::<3>(2);
+        zeroed(self.sample(points.mask_fill(is_padding.clone().expand(dims), f32::NAN)), is_padding)
+    }
+
+    #[track_caller]
+    fn sample(&self, points: Tensor<3>) -> Sampled {
+        let options = SampleOptions::default().with_outside(Outside::Extend);
+        sdf::sample_with_gradient(&self.grid(), points, &options)
+    }
+
+    /// Replaces the file at `path`, atomically, with this layer's config and record. This waits for
+    /// the device.
+    ///
+    /// # Errors
+    /// If the device fails or the file cannot be written.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_models::layers::{LearnedSdf, LearnedSdfConfig};
+    ///
+    /// # let (device, folder) = (Device::flex(), tempfile::tempdir()?);
+    /// # let path = folder.path().join("layer.bpk");
+    /// LearnedSdfConfig::new(vec![9, 5], vec![-2.0; 2], vec![2.0; 2]).init(&device).save(&path)?;
+    /// assert_eq!(LearnedSdf::load(&path, &device)?.grid().values::<4>().dims(), [1, 1, 5, 9]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        file::save(path.as_ref(), "LearnedSdf", &self.config, self)
+    }
+
+    /// The layer that [`save`](Self::save) wrote, in the same dtype, on `device`.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is cut or corrupt, is of another type or a later version, or
+    /// has a dtype that the device lacks.
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+        file::load(path.as_ref(), "LearnedSdf", device, |config: LearnedSdfConfig| {
+            Ok(config.init(device))
+        })
+    }
+}
+
+/// With zeros where `is_padding`, `[B, Q, 1]`.
+fn zeroed(mut sampled: Sampled, is_padding: Tensor<3, Bool>) -> Sampled {
+    sampled.values = sampled.values.mask_fill(is_padding.clone(), 0.0);
+    let is_padding = is_padding.unsqueeze_dim::<4>(3).expand(sampled.gradients.dims());
+    sampled.gradients = sampled.gradients.mask_fill(is_padding, 0.0);
+    sampled
 }

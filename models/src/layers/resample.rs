@@ -2,18 +2,25 @@ use burn::prelude::*;
 use burn_geometry::Padding;
 use burn_geometry::curve::{self, Curves, ResampleOptions, Resampled};
 
-/// The configuration of a [`Resample`] layer.
-#[derive(Config, Debug)]
-#[non_exhaustive]
-pub struct ResampleConfig {
-    /// The points of each result.
-    pub samples: usize,
-    /// Whether the polylines are loops.
-    #[config(default = false)]
-    pub closed: bool,
+use crate::config::{MOST_POSITIONS, config, ensure};
+
+config! {
+    /// The configuration of a [`Resample`] layer.
+    ResampleConfig {
+        /// The points of each result.
+        samples: usize;
+    }
+    defaults {
+        /// Whether the polylines are loops.
+        closed, with_closed: bool = false;
+    }
 }
 
 impl ResampleConfig {
+    fn check(&self) -> Result<(), String> {
+        ensure(self.samples <= MOST_POSITIONS, self, &format!("at most {MOST_POSITIONS} samples"))
+    }
+
     /// The layer, which has no parameters.
     pub fn init(&self) -> Resample {
         Resample { samples: self.samples, closed: self.closed }
@@ -39,7 +46,8 @@ pub struct Resample {
 
 impl Resample {
     /// Resamples `points`, `[B, N, D]`, of which each row has `counts` real ones, or else all, as
-    /// [`arc_resample`](curve::arc_resample) does. A row of fewer than two finite points gives zeros.
+    /// [`arc_resample`](curve::arc_resample) does. A row of fewer than two finite points gives zeros
+    /// with a count of 0, which [`curve_loss`](super::curve_loss()) scores as +inf.
     #[track_caller]
     pub fn forward(&self, points: Tensor<3>, counts: Option<Tensor<1, Int>>) -> Resampled {
         let curves = if self.closed { Curves::closed(points) } else { Curves::open(points) };

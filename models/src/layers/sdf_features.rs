@@ -1,7 +1,13 @@
+use std::path::Path;
+
 use burn::module::Param;
 use burn::prelude::*;
 use burn_geometry::Queries;
 use burn_geometry::sdf::{self, Outside, SampleOptions, SdfGrid};
+
+use super::file;
+use crate::Error;
+use crate::config::{config, ensure, is_within_limits};
 
 /// Where `B` rows of `Q` bodies are in `D` dimensions, and which way they face.
 #[derive(Clone, Debug)]
@@ -45,28 +51,38 @@ impl Poses {
     }
 }
 
-/// The configuration of [`SdfFeatures`].
-#[derive(Config, Debug)]
-#[non_exhaustive]
-pub struct SdfFeaturesConfig {
-    /// 2 or 3.
-    pub dimensions: usize,
-    /// The number of probes.
-    pub probes: usize,
-    /// The radius within which the probes start. Offsets are learned, and values given, in this unit.
-    #[config(default = 1.0)]
-    pub reach: f64,
+config! {
+    /// The configuration of [`SdfFeatures`].
+    SdfFeaturesConfig {
+        /// 2 or 3.
+        dimensions: usize;
+        /// The number of probes.
+        probes: usize;
+    }
+    defaults {
+        /// The radius within which the probes start. Offsets are learned, and values given, in this unit.
+        reach, with_reach: f64 = 1.0;
+    }
 }
 
 impl SdfFeaturesConfig {
+    fn check(&self) -> Result<(), String> {
+        let Self { dimensions, probes, reach } = *self;
+        ensure(
+            matches!(dimensions, 2 | 3) && probes > 0 && reach > 0.0 && reach.is_finite(),
+            self,
+            "2 or 3 dimensions, a probe and a positive reach",
+        )?;
+        ensure(is_within_limits(&[probes, dimensions]), self, "probes within the size limits")
+    }
+
     /// Spreads the probes evenly over a disc or a ball.
     #[track_caller]
     pub fn init(&self, device: &Device) -> SdfFeatures {
-        let Self { dimensions, probes, reach } = *self;
-        assert!(
-            matches!(dimensions, 2 | 3) && probes > 0 && reach > 0.0 && reach.is_finite(),
-            "SdfFeaturesConfig: it must have 2 or 3 dimensions, a probe and a positive reach, got {self:?}"
-        );
+        if let Err(cause) = self.check() {
+            panic!("SdfFeaturesConfig: it {cause}");
+        }
+        let Self { dimensions, probes, .. } = *self;
         let golden_angle = std::f64::consts::PI * (3.0 - 5f64.sqrt());
         let probe = |index: usize| {
             let radius = ((index as f64 + 0.5) / probes as f64).powf(1.0 / dimensions as f64);
@@ -80,7 +96,7 @@ impl SdfFeaturesConfig {
             [level * cos, level * sin, height].into_iter().take(dimensions).map(move |x| x * radius)
         };
         let offsets = TensorData::new((0..probes).flat_map(probe).collect(), [probes, dimensions]);
-        SdfFeatures { offsets: Param::from_data(offsets, device), reach }
+        SdfFeatures { offsets: Param::from_data(offsets, device), config: self.clone() }
     }
 }
 
@@ -99,17 +115,19 @@ impl SdfFeaturesConfig {
 #[derive(Module, Debug)]
 pub struct SdfFeatures {
     offsets: Param<Tensor<2>>,
-    reach: f64,
+    #[module(skip)]
+    config: SdfFeaturesConfig,
 }
 
 impl SdfFeatures {
     /// The probes in the body's frame, `[P, D]`, in world units.
     pub fn offsets(&self) -> Tensor<2> {
-        self.offsets.val() * self.reach
+        self.offsets.val() * self.config.reach
     }
 
     /// Gives `[B, Q, P * C * (1 + D)]`: for each probe and channel, the value over the reach, then
-    /// the gradient along the body's axes. Beyond the grid, the distance to its box is added.
+    /// the gradient along the body's axes. Beyond the grid, the distance to its box is added, as
+    /// [`Outside::Extend`] does, which overestimates the distance to the surface.
     ///
     /// It is differentiable by the offsets, the poses and the grid. A NaN pose, and a value that is
     /// not finite, give zeros and no gradient.
@@ -149,11 +167,43 @@ impl SdfFeatures {
         let finite =
             |tensor: Tensor<4>| tensor.clone().mask_fill(tensor.is_finite().bool_not(), 0.0);
         let values =
-            finite(sampled.values.reshape([rows, count, probes * channels, 1])) / self.reach;
+            finite(sampled.values.reshape([rows, count, probes * channels, 1])) / self.config.reach;
         let gradients =
             finite(sampled.gradients.reshape([rows, count, probes * channels, dimensions]));
         let slopes = axes.into_iter().map(|direction| (gradients.clone() * direction).sum_dim(3));
         Tensor::cat(std::iter::once(values).chain(slopes).collect(), 3)
             .reshape([rows, count, features])
+    }
+
+    /// Replaces the file at `path`, atomically, with this layer's config and record. This waits for
+    /// the device.
+    ///
+    /// # Errors
+    /// If the device fails or the file cannot be written.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_models::layers::{SdfFeatures, SdfFeaturesConfig};
+    ///
+    /// # let (device, folder) = (Device::flex(), tempfile::tempdir()?);
+    /// # let path = folder.path().join("layer.bpk");
+    /// let layer = SdfFeaturesConfig::new(2, 8).with_reach(0.2).init(&device);
+    /// layer.save(&path)?;
+    /// assert_eq!(SdfFeatures::load(&path, &device)?.offsets().into_data(), layer.offsets().into_data());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        file::save(path.as_ref(), "SdfFeatures", &self.config, self)
+    }
+
+    /// The layer that [`save`](Self::save) wrote, in the same dtype, on `device`.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is cut or corrupt, is of another type or a later version, or
+    /// has a dtype that the device lacks.
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+        file::load(path.as_ref(), "SdfFeatures", device, |config: SdfFeaturesConfig| {
+            Ok(config.init(device))
+        })
     }
 }

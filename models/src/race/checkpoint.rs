@@ -19,6 +19,7 @@ pub(super) const POLICY: &str = "policy.bpk";
 pub(super) const LOG: &str = "training.json";
 pub(super) const TABLE: &str = "curve.csv";
 pub(super) const CHART: &str = "curve.svg";
+pub(super) const FILES: [&str; 4] = [POLICY, LOG, TABLE, CHART];
 
 #[derive(Module, Debug)]
 struct Header {
@@ -75,7 +76,7 @@ fn checksum(driver: &Driver, iterations: usize) -> Result<i32, Error> {
 
 /// Whether `path` is one of the files of a training folder.
 pub(crate) fn is_of_a_run(path: &Path) -> bool {
-    let is_named = [POLICY, LOG, TABLE, CHART].iter().any(|name| path.ends_with(name));
+    let is_named = FILES.iter().any(|name| path.ends_with(name));
     is_named && path.with_file_name(POLICY).exists()
 }
 

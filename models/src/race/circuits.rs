@@ -4,7 +4,8 @@ use burn::prelude::*;
 use burn_geometry::Padding;
 use burn_geometry::bvh::{Geometries, Kind, SegmentBvh};
 use burn_geometry::curve::{
-    self, Curves, InterpolateOptions, Policy, ReferencePaths, ResampleOptions, Resampled,
+    self, Curves, FrameOptions, InterpolateOptions, Policy, ReferencePaths, ResampleOptions,
+    Resampled,
 };
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 
@@ -53,13 +54,13 @@ pub(super) fn carried(values: Tensor<2>, to: &Resampled) -> Tensor<2> {
     curve::resample_channels(values, to.table.as_ref().expect("it was asked for"), Policy::Linear)
 }
 
-fn sides(middle: &Curves, half_widths: &Tensor<2>) -> [Curves; 2] {
-    [1.0, -1.0].map(|sign| curve::offset(middle, half_widths.clone() * sign, &zero_padded()))
+fn sides(middle: &Curves, half_widths: &Tensor<2>, options: &FrameOptions) -> [Curves; 2] {
+    [1.0, -1.0].map(|sign| curve::offset(middle, half_widths.clone() * sign, options))
 }
 
-/// The left and right walls, `[T, 2, N, 2]`.
+/// The left and right walls, `[T, 2, N, 2]`, padded with zeros.
 pub(super) fn walls(middle: &Curves, half_widths: &Tensor<2>) -> Tensor<4> {
-    Tensor::stack(sides(middle, half_widths).map(|side| side.points()).into(), 1)
+    Tensor::stack(sides(middle, half_widths, &zero_padded()).map(|side| side.points()).into(), 1)
 }
 
 impl Circuits {
@@ -113,7 +114,13 @@ impl Circuits {
         let grid = bake(&middle, &half_widths)?;
         let bvh = SegmentBvh::new(&exposed_walls(&middle, &half_widths, &grid, openings));
         let headings = curve::frames(&middle, &zero_padded()).headings;
-        Ok(Self { paths: ReferencePaths::new(&middle), half_widths, headings, bvh, grid })
+        Ok(Self {
+            paths: ReferencePaths::new(&nan_padded(&middle)),
+            half_widths,
+            headings,
+            bvh,
+            grid,
+        })
     }
 
     /// `T`.
@@ -126,7 +133,7 @@ impl Circuits {
         self.len() == 0
     }
 
-    /// The middle of each road, with a point every 4 m.
+    /// The middle of each road, with a point every 4 m. Padding is NaN.
     pub fn centrelines(&self) -> &Curves {
         self.paths.curves()
     }
@@ -136,9 +143,9 @@ impl Circuits {
         self.paths.lengths()
     }
 
-    /// The left and right walls, with a point for each of the centrelines'.
+    /// The left and right walls, with a point for each of the centrelines'. Padding is NaN.
     pub fn walls(&self) -> [Curves; 2] {
-        sides(self.centrelines(), &self.half_widths)
+        sides(self.centrelines(), &self.half_widths, &FrameOptions::default())
     }
 
     /// The signed distance to each road, negative on it.
@@ -161,6 +168,13 @@ impl Circuits {
             half_widths: curve::resample_channels(self.half_widths.clone(), &table, Policy::Linear),
         }
     }
+}
+
+fn nan_padded(loops: &Curves) -> Curves {
+    let points = loops.points();
+    let is_padding = loops.mask().bool_not().unsqueeze_dim::<3>(2).expand(points.dims());
+    let padded = Curves::closed(points.mask_fill(is_padding, f32::NAN));
+    loops.counts().into_iter().fold(padded, Curves::with_counts)
 }
 
 fn bake(middle: &Curves, half_widths: &Tensor<2>) -> Result<SdfGrid, Error> {

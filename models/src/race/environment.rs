@@ -7,6 +7,7 @@ use super::car::{Cars, Condition, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
 use super::circuits::Circuits;
 use super::noise::{Noise, between};
 use super::sensors::{Observation, Sensors};
+use crate::config::{config, ensure, is_within_limits};
 
 /// The metres either way in which a car's place is looked for. Cutting a hairpin gains more than
 /// the car travels.
@@ -15,32 +16,47 @@ const WINDOW: f64 = 20.0;
 /// The metres before a crash from which a car tries again. The longest is enough to reach top speed.
 const RUN_UP: [f64; 2] = [40.0, 400.0];
 
-/// The configuration of a [`Race`].
-#[derive(Config, Debug)]
-#[non_exhaustive]
-pub struct RaceConfig {
-    /// The cars on each circuit. They do not see or touch each other.
-    pub cars: usize,
-    /// The lidar's beams. A [`Driver`](super::Driver) takes the default.
-    #[config(default = 16)]
-    pub beams: usize,
-    /// The metres inside a wall at which a car has already left the road.
-    #[config(default = 0.0)]
-    pub margin: f64,
-    /// The share of crashes after which a car is placed a little before where it left the road, and
-    /// not anywhere. It then meets the hard corners more often.
-    #[config(default = 0.0)]
-    pub retries: f64,
-    /// The share of the [grip](super::GRIP) that the last car of each circuit lacks. The first has
-    /// all of it. No car is told its own, so a driver learns to keep some in hand.
-    #[config(default = 0.0)]
-    pub wear: f64,
-    /// The same for the brakes.
-    #[config(default = 0.0)]
-    pub fade: f64,
-    /// Sets where cars are placed.
-    #[config(default = 0)]
-    pub seed: u64,
+config! {
+    /// The configuration of a [`Race`].
+    RaceConfig {
+        /// The cars on each circuit. They do not see or touch each other.
+        cars: usize;
+    }
+    defaults {
+        /// The lidar's beams. A [`Driver`](super::Driver) takes the default.
+        beams, with_beams: usize = 16;
+        /// The metres inside a wall at which a car has already left the road.
+        margin, with_margin: f64 = 0.0;
+        /// The share of crashes after which a car is placed a little before where it left the road, and
+        /// not anywhere. It then meets the hard corners more often.
+        retries, with_retries: f64 = 0.0;
+        /// The share of the [grip](super::GRIP) that the last car of each circuit lacks. The first has
+        /// all of it. No car is told its own, so a driver learns to keep some in hand.
+        wear, with_wear: f64 = 0.0;
+        /// The same for the brakes.
+        fade, with_fade: f64 = 0.0;
+        /// Sets where cars are placed.
+        seed, with_seed: u64 = 0;
+    }
+}
+
+impl RaceConfig {
+    fn check(&self) -> Result<(), String> {
+        ensure(
+            self.cars > 0
+                && self.beams > 0
+                && self.margin.is_finite()
+                && (0.0..=1.0).contains(&self.retries)
+                && [self.wear, self.fade].iter().all(|loss| (0.0..1.0).contains(loss)),
+            self,
+            "a car, a beam, a finite margin, and shares from 0 to 1",
+        )?;
+        ensure(
+            is_within_limits(&[self.cars, self.beams]),
+            self,
+            "cars and beams within the size limits",
+        )
+    }
 }
 
 /// What a step did to each car. Each tensor is `[T, K]`.
@@ -78,14 +94,9 @@ impl Race {
     /// Only the cars of these `numbers`, as they would be among all.
     #[track_caller]
     pub(super) fn of_some(circuits: Circuits, config: &RaceConfig, numbers: Range<usize>) -> Self {
-        assert!(
-            config.cars > 0
-                && config.beams > 0
-                && config.margin.is_finite()
-                && (0.0..=1.0).contains(&config.retries)
-                && [config.wear, config.fade].iter().all(|loss| (0.0..1.0).contains(loss)),
-            "Race::new: `config` must have a car, a beam, a finite margin, and shares from 0 to 1, got {config:?}"
-        );
+        if let Err(cause) = config.check() {
+            panic!("Race::new: `config` {cause}");
+        }
         let device = circuits.device();
         let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device)
             .narrow(2, numbers.clone());

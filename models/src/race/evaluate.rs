@@ -175,13 +175,9 @@ pub fn evaluate_to_files(
     folder: Option<&Path>,
 ) -> Result<Vec<Evaluation>, Error> {
     let pictures = folder.map(|folder| plan_files(folder, tracks, ["svg"])).transpose()?;
-    json.map(|json| check_writable(json, tracks)).transpose()?;
-    let place = |path: &Path| std::path::absolute(path).ok();
-    let is_drawn =
-        |json: &&Path| pictures.iter().flatten().any(|[picture]| place(picture) == place(json));
-    if let Some(path) = json.filter(is_drawn) {
-        let cause = "another result would be overwritten; choose another place";
-        return Err(Error::input(&path.display().to_string(), None, cause));
+    if let Some(json) = json {
+        let pictures = pictures.iter().flatten().map(|[picture]| picture.as_path());
+        check_writable(pictures.chain([json]), tracks)?;
     }
     let evaluations = evaluate(driver, tracks, device)?;
     for (evaluation, [path]) in evaluations.iter().zip(pictures.unwrap_or_default()) {

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::{CHART, LOG, TABLE, VERSION};
 use super::ppo::HORIZON;
 use crate::Error;
+use crate::config::deserialize_checked;
 use crate::output::write_atomically;
 use crate::plot::{self, Plot};
 
 const MOST_CARS: usize = 1 << 20;
 
 /// The sizes and seed of a training run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TrainOptions {
     /// Sets the circuits, the first weights and all noise.
@@ -26,6 +27,8 @@ pub struct TrainOptions {
     /// The rounds of driving for 24 steps and learning from them.
     pub iterations: usize,
 }
+
+deserialize_checked!(TrainOptions { seed: u64, tracks: usize, cars: usize, iterations: usize });
 
 impl TrainOptions {
     /// Sizes that suit a GPU.
@@ -41,7 +44,7 @@ impl TrainOptions {
     /// The options of the run in `folder`.
     ///
     /// # Errors
-    /// If its `training.json` is missing, damaged, or of a later version.
+    /// If its `training.json` is missing, damaged or of a later version, or has an unknown field.
     pub fn of_run(folder: impl AsRef<Path>) -> Result<Self, Error> {
         Ok(Log::load(folder.as_ref())?.options)
     }
@@ -70,23 +73,21 @@ impl TrainOptions {
         Self { iterations, ..self }
     }
 
-    fn check(&self) -> Result<(), Error> {
-        let cause = if !(1..=MOST_CARS).contains(&self.tracks.saturating_mul(self.cars)) {
-            format!(
-                "tracks times cars must be 1 to {MOST_CARS}, got {} times {}",
-                self.tracks, self.cars
-            )
-        } else if !(1..=1_000_000).contains(&self.iterations) {
-            format!("iterations must be 1 to 1000000, got {}", self.iterations)
+    fn check(&self) -> Result<(), String> {
+        let Self { tracks, cars, iterations, .. } = *self;
+        if !(1..=MOST_CARS).contains(&tracks.saturating_mul(cars)) {
+            Err(format!("tracks times cars must be 1 to {MOST_CARS}, got {tracks} times {cars}"))
+        } else if !(1..=1_000_000).contains(&iterations) {
+            Err(format!("iterations must be 1 to 1000000, got {iterations}"))
         } else {
-            return Ok(());
-        };
-        Err(Error::input("training", None, cause))
+            Ok(())
+        }
     }
 }
 
 /// A point of the learning curve. It is of cars whose actions have noise added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Iteration {
     /// Counted from 1.
@@ -100,6 +101,7 @@ pub struct Iteration {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Log {
     version: u32,
     pub options: TrainOptions,
@@ -108,7 +110,7 @@ pub(super) struct Log {
 
 impl Log {
     pub fn new(options: &TrainOptions) -> Result<Self, Error> {
-        options.check()?;
+        options.check().map_err(|cause| Error::input("training", None, cause))?;
         Ok(Self { version: VERSION, options: options.clone(), curve: Vec::new() })
     }
 
@@ -132,9 +134,7 @@ impl Log {
             let cause = format!("this log has version {version}, and this program reads {VERSION}");
             return Err(Error::input(&name, None, cause));
         }
-        let log: Self = serde_json::from_slice(&text).map_err(refuse)?;
-        log.options.check()?;
-        Ok(log)
+        serde_json::from_slice(&text).map_err(refuse)
     }
 
     pub fn save(&self, folder: &Path) -> Result<(), Error> {

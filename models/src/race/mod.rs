@@ -22,6 +22,7 @@ mod circuits;
 mod driver;
 mod environment;
 mod evaluate;
+mod folder;
 mod generate;
 mod log;
 mod noise;

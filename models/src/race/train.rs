@@ -4,13 +4,15 @@ use std::time::Instant;
 use burn::prelude::*;
 
 use super::car::STEP_SECONDS;
-use super::checkpoint::{self, CHART, LOG, POLICY, TABLE};
+use super::checkpoint::{self, FILES, LOG};
+use super::folder::Folder;
 use super::log::{Iteration, Log, TrainOptions};
 use super::ppo::Ppo;
 use super::rollout::Share;
 use super::{Circuits, Driver, RaceConfig};
 use crate::Error;
 use crate::device::home_among;
+use crate::output::create_folder;
 use crate::plot::Plot;
 
 /// The first and last values of each schedule.
@@ -32,6 +34,8 @@ const RETRIES: f64 = 0.75;
 /// Several devices share out the cars of each circuit, which changes only the rounding. The weights
 /// stay on the first local device, or else on the CPU, so a run can still be saved if a server is lost.
 ///
+/// No other process can train in the folder until the trainer is dropped or its process ends.
+///
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry_models::race::{TrainOptions, Trainer};
@@ -48,7 +52,7 @@ const RETRIES: f64 = 0.75;
 pub struct Trainer {
     ppo: Ppo,
     log: Log,
-    folder: PathBuf,
+    folder: Folder,
     /// When this run began, and the iterations and seconds before it.
     began: (Instant, usize, f64),
 }
@@ -58,23 +62,23 @@ impl Trainer {
     ///
     /// # Errors
     /// If a size is out of range, there is no device or more than a circuit has cars, a device fails,
-    /// or the folder cannot be written or already holds a run.
+    /// or the folder cannot be written, already holds a run, or is in use by another process.
     pub fn start(
         options: &TrainOptions,
         folder: impl AsRef<Path>,
         devices: &[Device],
     ) -> Result<Self, Error> {
-        let (folder, log) = (folder.as_ref(), Log::new(options)?);
-        // A log of no iterations is all that a run leaves if it is stopped during its first save.
-        let is_blank = Log::load(folder).is_ok_and(|log| log.curve.is_empty());
-        let names = [POLICY, TABLE, CHART].into_iter().chain((!is_blank).then_some(LOG));
-        if let Some(file) = names.map(|name| folder.join(name)).find(|file| file.exists()) {
+        let (path, log) = (folder.as_ref(), Log::new(options)?);
+        check_devices(devices, options)?;
+        create_folder(path)?;
+        let folder = Folder::hold(path)?;
+        if let Some(file) = file_of_a_run(path) {
             let cause = "a run is already here; resume it, or choose another folder";
             return Err(Error::input(&file.display().to_string(), None, cause));
         }
+        folder.prepare()?;
         let driver = Driver::new(options.seed, &home_among(devices)?.autodiff());
         let trainer = Self::new(driver, log, folder, devices)?;
-        std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
         trainer.save()?;
         Ok(trainer)
     }
@@ -84,28 +88,33 @@ impl Trainer {
     ///
     /// # Errors
     /// If the folder's files are missing, damaged, or of a later version, or as for
-    /// [`start`](Self::start) if the devices do not suit.
+    /// [`start`](Self::start) if the folder or the devices do not suit.
     pub fn resume(folder: impl AsRef<Path>, devices: &[Device]) -> Result<Self, Error> {
-        let folder = folder.as_ref();
-        let (driver, iterations) = checkpoint::load(folder, &home_among(devices)?.autodiff())?;
-        let mut log = Log::load(folder)?;
+        let path = folder.as_ref();
+        let (folder, home) = (Folder::hold(path)?, home_among(devices)?.autodiff());
+        let mut log = Log::load(path)?;
+        check_devices(devices, &log.options)?;
+        let (driver, iterations) = match file_of_a_run(path) {
+            Some(_) => checkpoint::load(path, &home)?,
+            None => (Driver::new(log.options.seed, &home), 0),
+        };
         if log.curve.len() < iterations {
             let cause = "this log is not of the policy beside it";
-            return Err(Error::input(&folder.join(LOG).display().to_string(), None, cause));
+            return Err(Error::input(&path.join(LOG).display().to_string(), None, cause));
         }
         log.curve.truncate(iterations);
+        folder.prepare()?;
+        // A run that was stopped during its last save has nothing left to do but this.
+        if iterations >= log.options.iterations {
+            log.save_curve(path)?;
+        }
         Self::new(driver, log, folder, devices)
     }
 
-    fn new(driver: Driver, log: Log, folder: &Path, devices: &[Device]) -> Result<Self, Error> {
+    fn new(driver: Driver, log: Log, folder: Folder, devices: &[Device]) -> Result<Self, Error> {
         let began =
             (Instant::now(), log.curve.len(), log.curve.last().map_or(0.0, |last| last.seconds));
         let (TrainOptions { seed, tracks, cars, .. }, count) = (&log.options, devices.len());
-        if !(1..=*cars).contains(&count) {
-            let cause =
-                format!("each device needs a car of each circuit, got {count} devices for {cars}");
-            return Err(Error::input("training", None, cause));
-        }
         let stream = |purpose: u64| seed ^ purpose << 60 ^ (log.curve.len() as u64) << 36;
         let config = RaceConfig::new(*cars)
             .with_margin(MARGIN)
@@ -119,7 +128,7 @@ impl Trainer {
             Ok(Share::new(circuits, &config, stream(2), own))
         };
         let shares = devices.iter().enumerate().map(share).collect::<Result<_, Error>>()?;
-        Ok(Self { ppo: Ppo::new(driver, shares), log, folder: folder.into(), began })
+        Ok(Self { ppo: Ppo::new(driver, shares), log, folder, began })
     }
 
     /// The run's options.
@@ -166,15 +175,35 @@ impl Trainer {
     /// a checkpoint that resumes.
     ///
     /// # Errors
-    /// If a file cannot be written.
+    /// If a file cannot be written, or another trainer of this process has saved in the folder since
+    /// this one began.
     pub fn save(&self) -> Result<(), Error> {
-        self.log.save(&self.folder)?;
-        checkpoint::save(&self.folder, &self.ppo.driver, self.log.curve.len())?;
-        self.log.save_curve(&self.folder)
+        self.folder.save(|folder| {
+            self.log.save(folder)?;
+            checkpoint::save(folder, &self.ppo.driver, self.log.curve.len())?;
+            self.log.save_curve(folder)
+        })
     }
 
     /// The learning curve as a chart, on which crashes stop at 50 per km.
     pub fn plot(&self) -> Plot {
         self.log.plot()
     }
+}
+
+fn check_devices(devices: &[Device], options: &TrainOptions) -> Result<(), Error> {
+    let (count, cars) = (devices.len(), options.cars);
+    if (1..=cars).contains(&count) {
+        return Ok(());
+    }
+    let cause = format!("each device needs a car of each circuit, got {count} devices for {cars}");
+    Err(Error::input("training", None, cause))
+}
+
+/// A file in `folder` that a new run would replace. A log of no iterations does not count: it is all
+/// that a run leaves if it is stopped during its first save.
+fn file_of_a_run(folder: &Path) -> Option<PathBuf> {
+    let is_blank = Log::load(folder).is_ok_and(|log| log.curve.is_empty());
+    let names = FILES.into_iter().filter(|&name| !(name == LOG && is_blank));
+    names.map(|name| folder.join(name)).find(|file| file.exists())
 }

@@ -11,7 +11,7 @@ mod road;
 mod training;
 
 use burn::tensor::Device;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use files::optimise_to_files;
 
@@ -27,9 +27,22 @@ use road::Road;
 #[non_exhaustive]
 pub struct RacelineOptions {
     /// The metres to keep from the walls.
+    #[serde(deserialize_with = "margin")]
     pub margin: f64,
     /// The optimiser's steps.
     pub steps: usize,
+}
+
+fn margin<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let margin = f64::deserialize(deserializer)?;
+    check_margin(margin).map(|()| margin).map_err(serde::de::Error::custom)
+}
+
+fn check_margin(margin: f64) -> Result<(), Error> {
+    if margin.is_finite() && margin >= 0.0 {
+        return Ok(());
+    }
+    Err(Error::input("margin", None, format!("must be a length of at least 0, got {margin}")))
 }
 
 impl Default for RacelineOptions {
@@ -145,13 +158,7 @@ pub fn optimise(
 
 fn check(tracks: &[Track], options: &RacelineOptions) -> Result<(), Error> {
     let margin = options.margin;
-    if !(margin.is_finite() && margin >= 0.0) {
-        return Err(Error::input(
-            "margin",
-            None,
-            format!("must be a length of at least 0, got {margin}"),
-        ));
-    }
+    check_margin(margin)?;
     for track in tracks {
         if let Some(index) = track.points().iter().position(|point| point.width() <= 2.0 * margin) {
             let width = track.points()[index].width();

@@ -1,13 +1,18 @@
 //! The command, as a user runs it.
 
+#[cfg(unix)]
+mod interruptions;
+#[cfg(unix)]
+mod outputs;
 mod race;
 mod raceline;
 #[cfg(feature = "remote")]
 mod serve;
 mod track;
 
+use std::io::{BufRead, BufReader, Lines};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, ChildStderr, Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -18,6 +23,31 @@ struct Outcome {
     succeeded: bool,
     stdout: String,
     stderr: String,
+}
+
+/// A command that runs until it ends or is dropped.
+struct Running {
+    process: Child,
+    log: Lines<BufReader<ChildStderr>>,
+}
+
+impl Running {
+    fn new(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { log: BufReader::new(process.stderr.take().unwrap()).lines(), process }
+    }
+
+    /// The rest of the first line with these words, from them on.
+    fn wait_for(&mut self, words: &str) -> String {
+        let from_words = |line: String| Some(line[line.find(words)?..].to_owned());
+        self.log.by_ref().map(Result::unwrap).find_map(from_words).expect(words)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+    }
 }
 
 fn command(folder: &Path, arguments: &[&str]) -> Command {
@@ -40,6 +70,15 @@ fn finish(command: &mut Command) -> Outcome {
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(!stderr.contains("panicked"), "{stderr}");
     Outcome { succeeded: output.status.success(), stdout, stderr }
+}
+
+/// The names in `folder`, hidden ones too, sorted. One that is missing has none.
+fn names(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> =
+        entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
 }
 
 fn folder_with(files: &[(&str, &[u8])]) -> TempDir {

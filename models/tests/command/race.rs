@@ -14,7 +14,7 @@ fn stadium() -> String {
 }
 
 /// A run that format version 1 saved after two of its three iterations.
-fn interrupted_run() -> tempfile::TempDir {
+pub fn interrupted_run() -> tempfile::TempDir {
     folder_with(&[
         ("run/policy.bpk", include_bytes!("../stored/race-1/policy.bpk")),
         ("run/training.json", include_bytes!("../stored/race-1/training.json")),
@@ -22,7 +22,7 @@ fn interrupted_run() -> tempfile::TempDir {
     ])
 }
 
-fn race(folder: &Path, arguments: &str) -> crate::Outcome {
+pub fn race(folder: &Path, arguments: &str) -> crate::Outcome {
     let words = ["race"].into_iter().chain(arguments.split(' ')).chain(["--device", "flex"]);
     run(folder, &words.collect::<Vec<_>>())
 }
@@ -71,6 +71,27 @@ fn a_stored_run_resumes_where_it_stopped() {
     let outcome = race(folder.path(), "train --out run --resume");
     assert!(outcome.succeeded && outcome.stderr.contains("from iteration 2"), "{}", outcome.stderr);
     assert_eq!((curve().len(), &curve()[..2]), (3, &before[..]));
+}
+
+#[test]
+fn a_log_with_an_unknown_field_or_a_bad_size_is_refused() {
+    let folder = interrupted_run();
+    let path = folder.path().join("run/training.json");
+    let log = std::fs::read_to_string(&path).unwrap();
+    for (from, to, message) in [
+        (r#""seed""#, r#""rate":1,"seed""#, "unknown field `rate`"),
+        (r#""curve""#, r#""notes":{},"curve""#, "unknown field `notes`"),
+        (r#""speed""#, r#""laps":2,"speed""#, "unknown field `laps`"),
+        (r#""cars":4"#, r#""cars":0"#, "tracks times cars must be 1 to"),
+    ] {
+        std::fs::write(&path, log.replace(from, to)).unwrap();
+        let crate::Outcome { succeeded, stderr, .. } =
+            race(folder.path(), "train --out run --resume");
+        assert!(
+            !succeeded && stderr.contains("training.json") && stderr.contains(message),
+            "{stderr}"
+        );
+    }
 }
 
 #[test]

@@ -1,35 +1,8 @@
 //! `serve`, and `race train` on servers, all on loopback.
 
-use std::io::{BufRead, BufReader, Lines};
 use std::path::Path;
-use std::process::{Child, ChildStderr, Stdio};
 
-use crate::{command, finish, folder_with, json, run};
-
-/// A command that runs until it ends or is dropped.
-struct Running {
-    process: Child,
-    log: Lines<BufReader<ChildStderr>>,
-}
-
-impl Running {
-    fn new(command: &mut std::process::Command) -> Self {
-        let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        Self { log: BufReader::new(process.stderr.take().unwrap()).lines(), process }
-    }
-
-    /// The rest of the first line with these words, from them on.
-    fn wait_for(&mut self, words: &str) -> String {
-        let from_words = |line: String| Some(line[line.find(words)?..].to_owned());
-        self.log.by_ref().map(Result::unwrap).find_map(from_words).expect(words)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.process.kill().and_then(|()| self.process.wait()).unwrap();
-    }
-}
+use crate::{Running, command, finish, folder_with, json, run};
 
 /// A server, and its URL.
 fn serve(token: &str) -> (Running, String) {

@@ -1,0 +1,106 @@
+use burn::prelude::*;
+use burn_geometry::Padding;
+use burn_geometry::bvh::{self, NearestOptions, SegmentBvh};
+use burn_geometry::curve::{self, ArcLengthOptions, Curves, InterpolateOptions};
+
+/// Gauss-Legendre's two nodes on a segment, which integrate a cubic exactly.
+const NODES: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
+
+/// How far apart two batches of `B` planar curves lie, as `[B]`: the mean squared distance from a
+/// point of one to the other, by arc length, averaged over both ways round.
+///
+/// Each segment is measured at two fixed places, so the loss does not depend on which vertex a loop
+/// starts at, nor on its direction. Resample a curve whose segments are long beside the other's
+/// detail. It is differentiable by both.
+///
+/// A curve of no length is a point, whose gradient leads to the other curve. A row gives NaN if
+/// either curve counts a non-finite point. Otherwise it gives +inf if either is empty, or if their
+/// distance overflows. Both have gradient zero, and leave the other rows alone.
+///
+/// It does not see a curve double back along the other. A small loss on the length prevents that.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::curve::Curves;
+/// use burn_geometry_models::layers::curve_loss;
+///
+/// # let device = Device::flex();
+/// let square = Tensor::<3>::from_floats([[[0.0, 0.0], [2.0, 0.0], [2.0, 2.0], [0.0, 2.0]]], &device);
+/// let rolled = Curves::closed(square.clone().roll_dim(1, 1));
+/// assert!(curve_loss(&Curves::closed(square), &rolled).into_scalar::<f32>() < 1e-10);
+/// ```
+#[track_caller]
+pub fn curve_loss(a: &Curves, b: &Curves) -> Tensor<1> {
+    let shapes = [a, b].map(|curves| curves.points().dims());
+    assert!(
+        shapes.iter().all(|shape| shape[0] == shapes[0][0] && shape[2] == 2),
+        "curve_loss: `a` and `b` must have shapes [B, N, 2] and [B, M, 2], got {shapes:?}"
+    );
+    if shapes[0][0] == 0 {
+        return curve::arc_length(a, &ArcLengthOptions::default()).lengths;
+    }
+    let [a, b] = [a, b].map(with_room);
+    let [(a_points, a_weights), (b_points, b_weights)] = [&a, &b].map(quadrature);
+    let distances = Tensor::cat(vec![distances(a_points, &b), distances(b_points, &a)], 1);
+    let weights = Tensor::cat(vec![a_weights, b_weights], 1) / 2.0;
+    let is_counted = weights.clone().greater_elem(0.0);
+    let distances = distances.mask_fill(is_counted.clone().bool_not(), 0.0);
+
+    let is_nan = distances.clone().is_nan().any_dim(1);
+    // One empty curve is infinitely far from the other, but two have no distances.
+    let is_infinite =
+        distances.clone().is_inf().any_dim(1).bool_or(is_counted.any_dim(1).bool_not());
+    let is_void = is_nan.clone().bool_or(is_infinite.clone()).expand(distances.dims());
+    (distances.mask_fill(is_void, 0.0).square() * weights)
+        .sum_dim(1)
+        .mask_fill(is_infinite, f32::INFINITY)
+        .mask_fill(is_nan, f32::NAN)
+        .squeeze_dim(1)
+}
+
+/// The same curves with at least one slot, since Burn cannot reduce an empty axis.
+fn with_room(curves: &Curves) -> Curves {
+    let points = curves.points();
+    let ([rows, capacity, _], device) = (points.dims(), points.device());
+    if capacity > 0 {
+        return curves.clone();
+    }
+    Curves::open(Tensor::zeros([rows, 1, 2], (&device, points.dtype())))
+        .with_counts(Tensor::zeros([rows], &device))
+}
+
+/// Points, `[B, 2 * N, 2]`, and weights, `[B, 2 * N]`, that average over each curve by arc length.
+/// Where there is no length to go by, they average over the counted vertices, finite or not.
+fn quadrature(curves: &Curves) -> (Tensor<3>, Tensor<2>) {
+    let (vertices, mask) = (curves.points(), curves.mask());
+    let (dims @ [_, capacity], dtype) = (mask.dims(), vertices.dtype());
+    let measured =
+        curve::arc_length(curves, &ArcLengthOptions::default().with_padding(Padding::Zero));
+    let total = measured.lengths.unsqueeze_dim::<2>(1);
+    let starts =
+        measured.cumulative.mask_where(mask.clone().bool_not(), total.clone().expand(dims));
+    let ends = Tensor::cat(vec![starts.clone(), total.clone()], 1).narrow(1, 1, capacity);
+    let steps = ends - starts.clone();
+    let places = Tensor::cat(NODES.map(|node| starts.clone() + steps.clone() * node).into(), 1);
+    let options = InterpolateOptions::default().with_tangents(false);
+    let points = curve::interpolate(curves, places, &options).points;
+
+    // The gradient of a division by a shorter length would overflow.
+    let shortest = dtype.finfo().expect("points are floats").min_positive.sqrt();
+    let is_point = total.clone().lower_elem(shortest);
+    let counted = mask.float().cast(dtype);
+    let shares = (steps / total.mask_fill(is_point.clone(), 1.0)).mask_where(
+        is_point.clone().expand(dims),
+        counted.clone() / counted.sum_dim(1).clamp_min(1.0),
+    );
+    let is_point = is_point.unsqueeze_dim::<3>(2).expand(points.dims());
+    (
+        points.mask_where(is_point, vertices.repeat_dim(1, NODES.len())),
+        shares.repeat_dim(1, NODES.len()) / NODES.len() as f64,
+    )
+}
+
+fn distances(points: Tensor<3>, to: &Curves) -> Tensor<2> {
+    let options = NearestOptions::default().with_points(false);
+    bvh::nearest(&SegmentBvh::new(&to.into()), points, &options).distances
+}
