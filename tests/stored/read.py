@@ -20,7 +20,7 @@ def checksum(path: Path) -> str:
     return str(zlib.crc32(contents))
 
 
-for path in SAMPLES.glob("*.safetensors"):
+for path in SAMPLES.parent.glob("*/*.safetensors"):
     assert safe_open(path, "numpy").metadata()["crc32"] == checksum(path), path
 
 volumes = load_file(SAMPLES / "volumes.safetensors")
@@ -31,3 +31,5 @@ ragged = load_file(SAMPLES / "ragged.safetensors")
 np.testing.assert_array_equal(ragged["geometry_offsets"], [0, 2, 2, 5])
 np.testing.assert_array_equal(ragged["part_offsets"], [0, 2, 4, 8, 11, 16])
 np.testing.assert_array_equal(ragged["part_kinds"], [1, 0, 4, 2, 3])
+union = load_file(SAMPLES.with_name("2") / "union.safetensors")
+np.testing.assert_array_equal(union["reversed_parts"], [1])

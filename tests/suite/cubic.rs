@@ -1,5 +1,6 @@
 //! Grids with cubic interpolation.
 
+use burn::prelude::*;
 use burn_geometry::curve::Curves;
 use burn_geometry::sdf::{
     self, GridLayout, Interpolation, Outside, Region, SampleOptions, SdfGrid,
@@ -81,4 +82,31 @@ fn an_update_keeps_the_spline_current() {
     assert_eq!(grid.interpolation(), Interpolation::Cubic);
     let points = floats(&[1.5, 2.0, 1.5, 2.0], [2, 1, 2]);
     assert_values(&sdf::sample(&grid, points, &Default::default()), &[1.5, -0.5], 1e-2);
+}
+
+#[test]
+fn an_update_gives_each_grid_the_spline_and_gradient_of_its_own_bake() {
+    let (mut random, active) = (Random::new(52), [true, false, false, true, false]);
+    let posts = Curves::open(random.tensor([5, 2, 2], -4.0, 4.0));
+    let layout = GridLayout::new([11, 70], floats(&[-4.0; 2], [1, 2]), floats(&[0.1, 0.8], [1, 2]));
+    let [old, new] = [(); 2].map(|()| random.tensor([5, 2], 1.0, 3.0).require_grad());
+    let roads = |widths: &Tensor<2>| Region::roads(&posts, widths.clone());
+    let bake = |widths: &Tensor<2>| {
+        sdf::bake(&roads(widths), &layout).with_interpolation(Interpolation::Cubic)
+    };
+    let points = random.tensor([5, 30, 2], -4.0, 3.0);
+    let outcome = |grid: SdfGrid| {
+        let sampled = sdf::sample(&grid, points.clone(), &Default::default());
+        let gradients = sampled.clone().square().sum().backward();
+        (
+            bits(&sampled),
+            [&old, &new].map(|widths| read(&widths.grad(&gradients).unwrap())).concat(),
+        )
+    };
+    let actual = outcome(bake(&old).update(&roads(&new), &layout, bools(&active)));
+    let mixed =
+        old.clone().mask_where(bools(&active).unsqueeze_dim::<2>(1).expand([5, 2]), new.clone());
+    let expected = outcome(bake(&mixed));
+    assert_eq!(actual.0, expected.0);
+    assert_close(&actual.1, &expected.1, 1e-5 * largest(&expected.1));
 }

@@ -1,11 +1,11 @@
-use burn_geometry::bvh::{self, GeoFrame, Geometries, Kind, SegmentBvh};
+use burn_geometry::bvh::{self, FillRule, GeoFrame, Geometries, Kind, NearestOptions, SegmentBvh};
 use geo_types::{Geometry, coord};
 use wkt::TryFromWkt;
 
 use crate::pitfalls::square;
 use crate::support::*;
 
-fn parse(text: &str) -> Geometry {
+pub fn parse(text: &str) -> Geometry {
     Geometry::try_from_wkt_str(text).unwrap()
 }
 
@@ -53,4 +53,75 @@ fn a_local_origin_keeps_centimetres_in_f32() {
     let found = bvh::nearest(&SegmentBvh::new(&frame.upload(&wall)), points, &Default::default());
     assert_values(&found.distances, &[0.1], 1e-7);
     assert_eq!(frame.download_points(found.points.unwrap()), [coord! { x: 4e6, y: 4.0 }]);
+}
+
+/// The signed distance from each point to the first geometry of a set.
+fn signed(set: &Geometries, points: &[[f64; 2]]) -> Vec<f64> {
+    let options = NearestOptions::default().with_signed(true);
+    read(&bvh::nearest(&SegmentBvh::new(set), row(points), &options).distances)
+}
+
+fn frame() -> GeoFrame {
+    GeoFrame::centred(&[], &device())
+}
+
+#[test]
+fn polygons_of_one_geometry_are_a_union_however_they_wind() {
+    let seconds = ["((2 2,6 2,6 6,2 6,2 2))", "((2 2,2 6,6 6,6 2,2 2))"];
+    let holes =
+        ["(0.5 0.5,2.5 0.5,2.5 2.5,0.5 2.5,0.5 0.5)", "(0.5 0.5,0.5 2.5,2.5 2.5,2.5 0.5,0.5 0.5)"];
+    for (second, hole) in seconds.into_iter().flat_map(|second| holes.map(|hole| (second, hole))) {
+        let first = format!("((0 0,4 0,4 4,0 4,0 0),{hole})");
+        let collection = parse(&format!("GEOMETRYCOLLECTION(POLYGON{first},POLYGON{second})"));
+        for geometry in [collection.clone(), parse(&format!("MULTIPOLYGON({first},{second})"))] {
+            let set = frame().upload(&[geometry]);
+            let points = [[3.5, 3.0], [1.0, 1.0], [2.25, 2.25], [5.0, 5.0], [7.0, 5.0]];
+            assert_eq!(signed(&set, &points), [-0.5, 0.5, -0.25, -1.0, 1.0]);
+            assert_eq!(frame().download(&set), std::slice::from_ref(&collection));
+        }
+    }
+}
+
+#[test]
+fn only_polygons_that_may_overlap_get_the_non_zero_rule() {
+    let block = "((0 0,4 0,4 4,0 4,0 0))";
+    for (other, rule) in [
+        ("((5 0,6 0,6 4,5 0))", FillRule::EvenOdd),
+        ("((4 4,6 4,6 6,4 4))", FillRule::EvenOdd),
+        ("((4 2,6 0,6 4,4 2))", FillRule::EvenOdd),
+        ("((4 0,6 0,6 4,4 4,4 0))", FillRule::EvenOdd),
+        (block, FillRule::NonZero),
+        ("((1 1,2 1,2 2,1 1))", FillRule::NonZero),
+        ("((2 0,6 0,6 4,2 4,2 0))", FillRule::NonZero),
+        ("((3.5 0,9 0,9 4,8 4,3.5 0))", FillRule::NonZero),
+    ] {
+        let set = frame().upload(&[parse(&format!("MULTIPOLYGON({block},{other})"))]);
+        assert_eq!(set.fill_rule(), rule, "{other}");
+    }
+}
+
+#[test]
+fn neighbours_and_polygons_within_others_do_not_become_holes() {
+    for text in [
+        "POLYGON((1 0,1 1,1 2,1 3,0 3,0 0,1 0)),POLYGON((1 0,2 0,2 3,1 3,1 0))",
+        "POLYGON((0 0,3 0,3 1,0 1,0 0)),POLYGON((0 1,3 1,3 2,0 1))",
+        "POLYGON((1 1,1 2,2 2,1 1)),POLYGON((0 0,4 0,4 4,0 4,0 0))",
+        "POLYGON((0 0,4 0,4 4,0 4,0 0),(1 1,2 1,2 2,1 1)),POLYGON((1 1,2 1,2 2,1 1))",
+        "POINT(9 9),POLYGON((0 0,9 0,9 9,0 9,0 0),(4 4,5 4,5 5,4 4)),POLYGON((3 3,6 3,6 6,3 6,3 3))",
+    ] {
+        let geometries = [parse(&format!("GEOMETRYCOLLECTION({text})"))];
+        assert_eq!(frame().download(&frame().upload(&geometries)), geometries);
+    }
+    let neighbours =
+        [parse("MULTIPOLYGON(((1 0,1 1,1 2,1 3,0 3,0 0,1 0)),((1 0,2 0,2 3,1 3,1 0)))")];
+    assert_eq!(frame().download(&frame().upload(&neighbours)), neighbours);
+}
+
+#[test]
+fn a_ring_that_is_not_closed_keeps_its_last_vertex() {
+    let corners = r#"[{"x":0,"y":0},{"x":4,"y":0},{"x":4,"y":4},{"x":0,"y":4}]"#;
+    let open = format!(r#"{{"Polygon":{{"exterior":{corners},"interiors":[]}}}}"#);
+    let set = frame().upload(&[serde_json::from_str(&open).unwrap()]);
+    assert_values(&set.vertices::<2>(), square(0.0, 4.0).as_flattened(), 0.0);
+    assert_eq!(signed(&set, &[[1.0, 3.0]]), [-1.0]);
 }

@@ -138,6 +138,30 @@ fn lidar_sees_the_walls_but_not_those_across_a_crossing() {
 }
 
 #[test]
+fn walls_and_centrelines_are_padded_with_nan() {
+    let circuits = rectangle();
+    for curves in circuits.walls().iter().chain([circuits.centrelines()]) {
+        let (points, count) = (read(&curves.points()), read(&curves.counts().unwrap())[0]);
+        let (real, padding) = points.split_at(2 * count as usize);
+        assert!(real.iter().all(|x| x.is_finite()) && !real.is_empty());
+        assert!(padding.iter().all(|x| x.is_nan()) && !padding.is_empty());
+    }
+}
+
+#[test]
+fn trainers_of_one_process_share_a_folder_but_never_undo_a_save() {
+    let (folder, cpu) = (tempfile::tempdir().unwrap(), [Device::flex()]);
+    let options = TrainOptions::for_cpu().with_tracks(1).with_cars(1);
+    let first = Trainer::start(&options, &folder, &cpu).unwrap();
+    Trainer::resume(&folder, &cpu).unwrap().save().unwrap();
+    let error = first.save().unwrap_err().to_string();
+    assert!(error.contains("another trainer has saved here"), "{error}");
+    for refused in [Trainer::start(&options, "", &cpu), Trainer::resume("", &cpu)] {
+        assert!(refused.err().unwrap().to_string().contains("the path is empty"));
+    }
+}
+
+#[test]
 fn noise_is_uniform_and_never_repeats() {
     let draws = |seed, device: &Device| {
         let mut noise = Noise::new([4000], seed, device);

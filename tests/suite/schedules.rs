@@ -193,3 +193,34 @@ fn short_rows_that_share_a_cube_do_not_disturb_each_other() {
         assert_close(&short[1], &long[1], 1e-3 * largest(&long[1]));
     }
 }
+
+#[test]
+fn a_limit_on_units_need_not_be_a_power_of_two() {
+    if is_on_cpu() || device_name() == "remote" {
+        return skip("a limit on units: the kernels do not run on a GPU of this process");
+    }
+    let narrow = [("BURN_GEOMETRY_KERNELS", "narrow")];
+    if !is_alone_with("schedules::a_limit_on_units_need_not_be_a_power_of_two", &narrow) {
+        return;
+    }
+    for len in [200, 700, 5000] {
+        let points = Random::new(95).points(len, -1.0, 1.0);
+        let curves = Curves::open(row(&points));
+        let arcs =
+            reference::arcs(&points.iter().map(|point| &point[..]).collect::<Vec<_>>(), false);
+        let tolerance = 1e-6 * arcs[len - 1];
+        assert_values(
+            &curve::arc_length(&curves, &Default::default()).cumulative,
+            &arcs,
+            tolerance,
+        );
+        assert_values(
+            &curve::arc_resample(&curves, 9, &Default::default()).lengths,
+            &arcs[len - 1..],
+            tolerance,
+        );
+    }
+    let flat = ndimage::spline_filter(floats(&[2.0; 300], [1, 1, 300]), &Default::default());
+    assert_values(&flat, &[2.0; 300], 1e-5);
+    rays_find_the_first_hit_in_ragged_soups_of_any_size();
+}

@@ -17,9 +17,29 @@ struct Subject {
     plain: Outcome,
 }
 
-/// Runs `check` on every op, and reports all that fail.
+fn all_ops() -> Vec<table::Op> {
+    [table::CURVE, table::BVH, table::SDF, table::NDIMAGE, table::FLAG].concat()
+}
+
 fn for_every_op(check: impl Fn(&Subject)) {
-    let ops = [table::CURVE, table::BVH, table::SDF, table::NDIMAGE, table::FLAG].concat();
+    for_ops(&all_ops(), check);
+}
+
+/// The same for a long trial, which under `CONTRACT_SEED` takes a quarter of the ops. Trials with
+/// different numbers take different ones.
+fn for_every_op_or_a_share(number: u64, check: impl Fn(&Subject)) {
+    let mut ops = all_ops();
+    if let Ok(seed) = std::env::var("CONTRACT_SEED") {
+        let seed: u64 = seed.parse().expect("CONTRACT_SEED is a whole number");
+        let (mut random, all) = (Random::new(seed ^ number << 32), ops.len());
+        ops = (0..all.div_ceil(4)).map(|_| ops.swap_remove(random.below(ops.len()))).collect();
+        skip(&format!("{} of {all} ops in a long trial, by CONTRACT_SEED", all - ops.len()));
+    }
+    for_ops(&ops, check);
+}
+
+/// Runs `check` on each op, and reports all that fail.
+fn for_ops(ops: &[table::Op], check: impl Fn(&Subject)) {
     let failure = |&(name, op): &table::Op| {
         let outcome = attempt(|| check(&Subject { op, plain: Trial::default().run(op) }));
         outcome.err().map(|message| format!("{name}: {message}"))
@@ -142,7 +162,7 @@ fn any_axis_may_be_empty() {
 
 #[test]
 fn inputs_and_gradients_may_have_any_strides() {
-    for_every_op(|subject| {
+    for_every_op_or_a_share(0, |subject| {
         let laid = |layout| Trial { incoming: layout, ..Trial::of(Change::Laid(layout)) };
         for layout in [Layout::Transposed, Layout::Sliced] {
             subject.check(laid(layout), |outcome| outcome.assert_like(&subject.plain, ROUNDING));
@@ -156,7 +176,7 @@ fn inputs_and_gradients_may_have_any_strides() {
 fn a_bad_number_stays_in_its_row() {
     let spoils =
         [(NAN, false), (NAN, true), (INF, false), (-INF, true), (1e30, false), (-3e38, true)];
-    for_every_op(|subject| {
+    for_every_op_or_a_share(1, |subject| {
         for (input, (value, whole_row)) in
             subject.inputs(FLOATS).into_iter().flat_map(|input| spoils.map(|spoil| (input, spoil)))
         {
@@ -209,7 +229,7 @@ fn counts_are_clamped_and_indices_out_of_range_give_nan() {
 
 #[test]
 fn rows_may_outnumber_a_dispatch_axis() {
-    for_every_op(|subject| {
+    for_every_op_or_a_share(2, |subject| {
         subject.check_if_it_fits(Trial::of(Change::Tiled(65_541 / 3)), |outcome| {
             let pairs = outcome.results.iter().zip(&subject.plain.results);
             let pairs = pairs.chain(outcome.gradients.iter().zip(&subject.plain.gradients));
@@ -254,7 +274,7 @@ fn another_dtype_is_refused_or_gives_the_same() {
     for (dtype, roles, share) in
         dtypes.into_iter().filter(|(dtype, ..)| has_dtype(*dtype, "the table of ops"))
     {
-        for_every_op(|subject| {
+        for_every_op_or_a_share(3, |subject| {
             let (trial, is_same) = (Trial::of(Change::Cast(dtype)), |outcome: Outcome| {
                 outcome.assert_like(&subject.plain, share)
             });
@@ -288,7 +308,7 @@ fn gradient_checkpointing_changes_nothing() {
 
 #[test]
 fn threads_do_not_disturb_each_other() {
-    for_every_op(|subject| {
+    for_every_op_or_a_share(4, |subject| {
         std::thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {

@@ -7,7 +7,7 @@ use burn_geometry::bvh::Geometries;
 use burn_geometry::ndimage::{FilterOptions, SplineOptions};
 use burn_geometry::sdf::SdfGrid;
 
-use super::samples::{PADDED, RAGGED, SPLINE_OPTIONS, VOLUMES};
+use super::samples::{PADDED, RAGGED, SPLINE_OPTIONS, UNION, VOLUMES};
 use super::{File, describe_grid, describe_set};
 use crate::support::*;
 
@@ -19,7 +19,7 @@ const SPLINE: Describe = |path| SplineOptions::load(path).map(|options| format!(
 
 #[test]
 fn every_cut_is_refused_and_no_flipped_bit_changes_the_contents() {
-    for (whole, describe) in [(VOLUMES, GRID), (PADDED, SET), (RAGGED, SET)] {
+    for (whole, describe) in [(VOLUMES, GRID), (PADDED, SET), (RAGGED, SET), (UNION, SET)] {
         let file = File::with(whole);
         let expected = describe(&file.path).unwrap();
         let after = |bytes: &[u8]| {
@@ -41,7 +41,7 @@ fn every_cut_is_refused_and_no_flipped_bit_changes_the_contents() {
 }
 
 /// With the first `from` replaced by `to`, which is as long.
-fn edited(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+pub fn edited(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
     let place = bytes.windows(from.len()).position(|window| window == from.as_bytes()).expect(from);
     [&bytes[..place], to.as_bytes(), &bytes[place + from.len()..]].concat()
 }
@@ -60,6 +60,13 @@ fn errors_name_the_file_and_the_cause() {
         (SPLINE_OPTIONS.into(), SET, "this is not a whole safetensors file"),
         (edited(VOLUMES, "\"version\":\"1\"", "\"version\":\"2\""), GRID, "has version 2"),
         (edited(SPLINE_OPTIONS, "\"version\": 1", "\"version\": 2"), SPLINE, "has version 2"),
+        (edited(UNION, "\"version\":\"2\"", "\"version\":\"3\""), SET, "has version 3"),
+        (rewritten(UNION, "non_zero", "positive"), SET, "`fill_rule`: unknown variant"),
+        (
+            rewritten(UNION, "\x04\0\0\0\x04\0\0\0", "\x04\0\0\0\x02\0\0\0"),
+            SET,
+            "parts that are rings",
+        ),
         (rewritten(VOLUMES, "cubic", "conic"), GRID, "`interpolation`: unknown variant `conic`"),
         (rewritten(VOLUMES, "[2,3]", "[3,2]"), GRID, "`origin` must have shape [2, 3]"),
         (rewritten(PADDED, "counts", "counte"), SET, "[\"counte\"] are not of this format"),

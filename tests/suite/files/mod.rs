@@ -2,6 +2,10 @@
 
 mod damage;
 mod fuzz;
+mod layers;
+mod options;
+#[cfg(unix)]
+mod paths;
 mod samples;
 
 use std::path::PathBuf;
@@ -49,7 +53,10 @@ fn describe_set(set: &Geometries) -> String {
         points,
         &bvh::NearestOptions::default().with_signed(true),
     );
-    format!("{:?}", (set.len(), set.parts(), bits(&found.distances), bits(&found.segments)))
+    format!(
+        "{:?}",
+        (set.len(), set.fill_rule(), set.parts(), bits(&found.distances), bits(&found.segments))
+    )
 }
 
 #[test]
@@ -88,7 +95,8 @@ fn sets_of_every_layout_come_back() {
     let empty = Geometries::new(Tensor::zeros([2, 0, 2], &device()), Kind::Line);
     let no_geometries = Geometries::ragged(Tensor::zeros([0, 2], &device()), &none);
     let counted = plain.clone().with_counts(ints(&[-3, 99]));
-    for set in [plain, counted, empty, no_geometries, samples::padded(), samples::ragged()] {
+    let ruled = samples::padded().with_fill_rule(bvh::FillRule::NonZero);
+    for set in [plain, counted, empty, no_geometries, ruled, samples::padded(), samples::ragged()] {
         set.save(&file.path).unwrap();
         assert_eq!(
             describe_set(&Geometries::load(&file.path, &device()).unwrap()),

@@ -3,7 +3,9 @@
 use burn::module::{ModuleVisitor, Param};
 use burn::prelude::*;
 use burn_geometry::Padding;
-use burn_geometry::bvh::{DistanceOptions, Geometries, Kind, NearestOptions, Part, RayOptions};
+use burn_geometry::bvh::{
+    DistanceOptions, FillRule, GeoFrame, Geometries, Kind, NearestOptions, Part, RayOptions,
+};
 use burn_geometry::curve::{
     ArcLengthOptions, FrameOptions, FrenetOptions, InterpolateOptions, ResampleOptions,
 };
@@ -15,6 +17,7 @@ use burn_geometry_models::layers::{
 use burn_geometry_models::race::RaceConfig;
 
 use super::{File, describe_grid, describe_set};
+use crate::geo::parse;
 use crate::support::*;
 
 macro_rules! sample {
@@ -26,6 +29,7 @@ macro_rules! sample {
 pub const VOLUMES: &[u8] = sample!("volumes.safetensors");
 pub const PADDED: &[u8] = sample!("padded.safetensors");
 pub const RAGGED: &[u8] = sample!("ragged.safetensors");
+pub const UNION: &[u8] = include_bytes!("../../stored/2/union.safetensors");
 pub const SPLINE_OPTIONS: &[u8] = sample!("SplineOptions.json");
 
 /// Eighths that count up from 0.
@@ -69,11 +73,31 @@ fn grids_and_sets_of_version_1() {
     }
 }
 
+/// Two squares that overlap, the second clockwise.
+pub fn union() -> Geometries {
+    let text = "GEOMETRYCOLLECTION(POLYGON((0 0,4 0,4 4,0 4,0 0)),POLYGON((2 2,2 6,6 6,6 2,2 2)))";
+    GeoFrame::centred(&[], &device()).upload(&[parse(text)])
+}
+
 #[test]
-fn equal_contents_give_equal_files() {
+fn a_set_of_version_2() {
+    let set = Geometries::load(&File::with(UNION).path, &device()).unwrap();
+    assert_eq!(describe_set(&set), describe_set(&union()));
+}
+
+#[test]
+fn equal_contents_give_equal_files_of_the_lowest_version() {
     let file = File::with(b"");
     volumes().save(&file.path).unwrap();
     assert_eq!(std::fs::read(&file.path).unwrap(), VOLUMES);
+    for (set, bytes) in [(ragged(), RAGGED), (union(), UNION)] {
+        set.save(&file.path).unwrap();
+        assert_eq!(std::fs::read(&file.path).unwrap(), bytes);
+    }
+    union().with_fill_rule(FillRule::EvenOdd).save(&file.path).unwrap();
+    assert!(
+        String::from_utf8_lossy(&std::fs::read(&file.path).unwrap()).contains("\"version\":\"1\"")
+    );
 }
 
 #[test]

@@ -158,6 +158,29 @@ fn tensors_past_two_to_the_31_elements() {
     }
 }
 
+/// Neither tensor has that many elements: the gaps in one reach so far, and the other's scratch.
+#[test]
+#[ignore = "needs 40 GB on CUDA or the CPU"]
+fn strides_and_scratch_past_two_to_the_32_elements() {
+    let corners = floats(&[0.0, 1.0, 2.0, 3.0], [1, 1, 2, 2]).inner();
+    let linear = options(1, Mode::Constant);
+    let huge = ndimage::zoom(corners.clone().cast(DType::F16), Zoom::to([66_049, 66_048]), &linear);
+    let at = floats(&[0.0, 33_024.0, 66_048.0, 0.0, 0.0, 0.0], [1, 2, 3]).inner();
+    let strip = ndimage::map_coordinates(huge.narrow(3, 0, 4), at, &linear);
+    assert_values(&strip, &[0.0, 1.0, 2.0], 0.0);
+    device().memory_cleanup();
+
+    let side = 40_000;
+    let image = Tensor::<4>::zeros([1, 1, side, side], &device()).require_grad();
+    let at = floats(&[side as f64 - 1.25; 2], [1, 2, 1]);
+    let value = burn_geometry::with_deterministic_gradients(|| {
+        ndimage::map_coordinates(image.clone(), at, &linear)
+    });
+    let by_image = image.grad(&value.sum().backward()).unwrap();
+    let corner = by_image.narrow(2, side - 2, 2).narrow(3, side - 2, 2);
+    assert_values(&corner, &[0.0625, 0.1875, 0.1875, 0.5625], 0.0);
+}
+
 #[test]
 fn an_index_picks_the_image_of_each_affine_map() {
     let images = floats(&[1.0, 2.0, 3.0, 10.0, 20.0, 30.0], [2, 1, 3]).require_grad();

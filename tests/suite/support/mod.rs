@@ -21,6 +21,10 @@ pub fn device_name() -> String {
     std::env::var("BURN_DEVICE").unwrap_or_else(|_| "flex".into())
 }
 
+pub fn is_on_cpu() -> bool {
+    matches!(device_name().as_str(), "flex" | "ndarray")
+}
+
 /// The suite's device, with autodiff on. A missing GPU fails the test.
 pub fn device() -> Device {
     let device = match std::env::var_os("BURN_DEVICE") {
@@ -178,11 +182,17 @@ impl Random {
 /// Whether this process runs the named test and no other. If not, runs it in one that does. While
 /// CUDA records a graph, any other thread's allocation fails and spoils the recording.
 pub fn is_alone(test: &str) -> bool {
+    is_alone_with(test, &[])
+}
+
+/// The same, in a process that has these variables.
+pub fn is_alone_with(test: &str, variables: &[(&str, &str)]) -> bool {
     const MARK: &str = "BURN_GEOMETRY_TEST_ALONE";
     if std::env::var_os(MARK).is_some() {
         return true;
     }
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.envs(variables.iter().copied());
     let output = command.args([test, "--exact"]).env(MARK, "1").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
