@@ -1,0 +1,42 @@
+"""Fails if Chromium refuses one of our kernels in the given log of CubeCL's compilations."""
+
+import re
+import sys
+from pathlib import Path
+
+from chromium import refusals
+
+ENTRY = re.compile(
+    r"name: (.*?)\nid: .*?\n```wgsl\n(.*)\n```\n\[END_KERNEL_COMPILATION\]", re.DOTALL
+)
+# No browser has these, so there a tensor of one is refused before any kernel is compiled.
+WIDE_TYPE = re.compile(r"\b[fiu]64\b")
+
+
+def our_kernels(log: Path) -> dict[str, str]:
+    """The name of each distinct source."""
+    names = {}
+    for entry in log.read_text(encoding="utf-8").split("[START_KERNEL_COMPILATION]")[1:]:
+        found = ENTRY.search(entry)
+        if found is None:
+            raise SystemExit(f"{log} has an entry that is cut, or is not WGSL:\n{entry[:500]}")
+        if "burn_geometry_kernels" in found[1]:
+            names[found[2]] = re.sub(r"\s|burn_geometry_kernels::", "", found[1])
+    return names
+
+
+def main() -> None:
+    names = our_kernels(Path(sys.argv[1]))
+    sources = [source for source in names if not WIDE_TYPE.search(source)]
+    if not any("workgroupBarrier" in source for source in sources):
+        raise SystemExit("The log has none of our kernels with a barrier")
+    verdicts = zip(sources, refusals(sources), strict=True)
+    refused = {names[source]: cause for source, cause in verdicts if cause is not None}
+    if refused:
+        raise SystemExit("\n\n".join(f"{name}: {cause}" for name, cause in refused.items()))
+    print(f"Chromium compiled {len(sources)} kernels")
+    print(f"SKIPPED: {len(names) - len(sources)} kernels with 64-bit types, which WebGPU lacks")
+
+
+if __name__ == "__main__":
+    main()
