@@ -10,7 +10,7 @@ ENTRY = re.compile(
     r"name: (.*?)\nid: .*?\n```wgsl\n(.*)\n```\n\[END_KERNEL_COMPILATION\]", re.DOTALL
 )
 # No browser has these, so there a tensor of one is refused before any kernel is compiled.
-WIDE_TYPE = re.compile(r"\b[fiu]64\b")
+WIDE_TYPE = re.compile(r"var<storage.*\b[fiu]64\b")
 
 
 def our_kernels(log: Path) -> dict[str, str]:
@@ -35,7 +35,7 @@ def main() -> None:
     if refused:
         raise SystemExit("\n\n".join(f"{name}: {cause}" for name, cause in refused.items()))
     print(f"Chromium compiled {len(sources)} kernels")
-    print(f"SKIPPED: {len(names) - len(sources)} kernels with 64-bit types, which WebGPU lacks")
+    print(f"SKIPPED: {len(names) - len(sources)} kernels for 64-bit tensors, which WebGPU lacks")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ const TURN: [f32; 6] =
 /// 1e6 in f32 and 1e12 in f64.
 #[cube]
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "a kernel unrolls only a range")]
 pub fn unwound<R: Real>(angle: R) -> R {
     let mut rest = angle;
     if R::absolute(angle) > R::new(8.0f32) {

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use cubecl::ir::Type;
 use cubecl::ir::features::{AtomicUsage, Plane};
+use cubecl::ir::{DeviceProperties, Type, UIntKind};
 use cubecl::prelude::*;
 
 use super::Dtype;
@@ -109,6 +109,10 @@ pub fn may_load_padding() -> bool {
 pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {
     let usage = client.properties().atomic_type_usage(Type::atomic(dtype.elem_type()));
     *PROFILE != Profile::Baseline && usage.contains(AtomicUsage::Add)
+}
+
+pub fn has_wide_integers(device: &DeviceProperties) -> bool {
+    *PROFILE != Profile::Baseline && device.supports_type(UIntKind::U64)
 }
 
 /// The indices for `elements` elements. A [`Divisor`](super::Divisor) needs their top bit clear, and

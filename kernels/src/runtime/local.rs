@@ -7,6 +7,7 @@ use cubecl::prelude::*;
 use cubecl::std::{FastDivmod, FastDivmodExpand};
 
 use super::arguments::{Binding, Field};
+use super::limits::has_wide_integers;
 
 /// An item's own array, zeroed. A GPU keeps it in registers if every index is a constant.
 pub struct Local<T, const N: usize>([T; N]);
@@ -62,7 +63,7 @@ pub fn sequence<T: CubeType>(items: impl IntoIterator<Item = T>) -> Sequence<T> 
     sequence
 }
 
-/// A number to divide indices by, which a GPU does with a multiplication.
+/// A number to divide indices by, which a GPU with 64-bit integers does with a multiplication.
 #[derive(Clone, Copy)]
 pub struct Divisor(usize);
 
@@ -97,10 +98,12 @@ impl LaunchArg for Divisor {
     }
 
     fn expand((): &(), builder: &mut KernelBuilder) -> Self::ExpandType {
-        FastDivmodExpand::Fast {
-            divisor: <usize as LaunchArg>::expand(&(), builder),
-            multiplier: <usize as LaunchArg>::expand(&(), builder),
-            shift_right: <u32 as LaunchArg>::expand(&(), builder),
+        let divisor = <usize as LaunchArg>::expand(&(), builder);
+        let multiplier = <usize as LaunchArg>::expand(&(), builder);
+        let shift_right = <u32 as LaunchArg>::expand(&(), builder);
+        match builder.scope.state().device_properties.as_deref().is_some_and(has_wide_integers) {
+            true => FastDivmodExpand::Fast { divisor, multiplier, shift_right },
+            false => FastDivmodExpand::Fallback { divisor },
         }
     }
 }

@@ -11,7 +11,7 @@ use num_traits::AsPrimitive;
 use super::agreement::is_cube_active;
 use super::gpu::Gpu;
 use super::host::each_row;
-use super::{Buffer, Element, Exec, In, Item, Out, Team, View, arguments, constant_fields};
+use super::{Buffer, Dtype, Element, Exec, In, Item, Out, Team, View, arguments, constant_fields};
 use crate::math::is_active;
 
 /// The units that scan a short row and a tile of a long one, and the values of each.
@@ -224,15 +224,23 @@ impl Exec {
     }
 }
 
-/// The CPU has f64, in which a running sum is accurate enough.
+/// The CPU has f64, in which a running sum is accurate enough for narrower types. For f64 itself, what
+/// each addition loses is carried along (Knuth's two-sum).
 fn scan_on_host<T: Element>(values: &Buffer, active: &Buffer) {
     let (rows, len) = (values.dim(0), values.dim(1));
     let (values, active) = (values.workspace::<T>(), active.input::<i32>());
     let scan_row = |row| {
-        let mut sum = 0.0;
+        let (mut sum, mut lost) = (0.0, 0.0);
         for index in 0..if is_active(&active, row) { len } else { 0 } {
-            sum += AsPrimitive::<f64>::as_(values.at(row, index));
-            values.set(row, index, T::from_float(sum));
+            let (before, term): (f64, f64) = (sum, AsPrimitive::as_(values.at(row, index)));
+            sum += term;
+            let mut total = sum;
+            if T::DTYPE == Dtype::F64 && sum.is_finite() {
+                let taken = sum - before;
+                lost += (before - (sum - taken)) + (term - taken);
+                total += lost;
+            }
+            values.set(row, index, T::from_float(total));
         }
     };
     // SAFETY: a call keeps to its own row of a dense buffer.
