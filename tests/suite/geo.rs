@@ -95,16 +95,16 @@ fn only_polygons_that_may_overlap_get_the_non_zero_rule() {
         ("((2 0,6 0,6 4,2 4,2 0))", FillRule::NonZero),
         ("((3.5 0,9 0,9 4,8 4,3.5 0))", FillRule::NonZero),
     ] {
-        let set = frame().upload(&[parse(&format!("MULTIPOLYGON({block},{other})"))]);
-        assert_eq!(set.fill_rule(), rule, "{other}");
+        let collection = format!("GEOMETRYCOLLECTION(POLYGON{block},POLYGON{other})");
+        for text in [format!("MULTIPOLYGON({block},{other})"), collection] {
+            assert_eq!(frame().upload(&[parse(&text)]).fill_rule(), rule, "{text}");
+        }
     }
 }
 
 #[test]
 fn neighbours_and_polygons_within_others_do_not_become_holes() {
     for text in [
-        "POLYGON((1 0,1 1,1 2,1 3,0 3,0 0,1 0)),POLYGON((1 0,2 0,2 3,1 3,1 0))",
-        "POLYGON((0 0,3 0,3 1,0 1,0 0)),POLYGON((0 1,3 1,3 2,0 1))",
         "POLYGON((1 1,1 2,2 2,1 1)),POLYGON((0 0,4 0,4 4,0 4,0 0))",
         "POLYGON((0 0,4 0,4 4,0 4,0 0),(1 1,2 1,2 2,1 1)),POLYGON((1 1,2 1,2 2,1 1))",
         "POINT(9 9),POLYGON((0 0,9 0,9 9,0 9,0 0),(4 4,5 4,5 5,4 4)),POLYGON((3 3,6 3,6 6,3 6,3 3))",
@@ -112,9 +112,16 @@ fn neighbours_and_polygons_within_others_do_not_become_holes() {
         let geometries = [parse(&format!("GEOMETRYCOLLECTION({text})"))];
         assert_eq!(frame().download(&frame().upload(&geometries)), geometries);
     }
-    let neighbours =
-        [parse("MULTIPOLYGON(((1 0,1 1,1 2,1 3,0 3,0 0,1 0)),((1 0,2 0,2 3,1 3,1 0)))")];
-    assert_eq!(frame().download(&frame().upload(&neighbours)), neighbours);
+    for (first, second) in [
+        ("((1 0,1 1,1 2,1 3,0 3,0 0,1 0))", "((1 0,2 0,2 3,1 3,1 0))"),
+        ("((0 0,3 0,3 1,0 1,0 0))", "((0 1,3 1,3 2,0 1))"),
+    ] {
+        let neighbours = [parse(&format!("MULTIPOLYGON({first},{second})"))];
+        let collection = [parse(&format!("GEOMETRYCOLLECTION(POLYGON{first},POLYGON{second})"))];
+        for geometries in [&neighbours, &collection] {
+            assert_eq!(frame().download(&frame().upload(geometries)), neighbours);
+        }
+    }
 }
 
 #[test]

@@ -173,11 +173,11 @@ fn the_curve_loss_has_true_gradients_however_short_a_curve() {
         let [a, b] = [0, 1].map(|index| inputs[index].clone().reshape([1, -1, 2]));
         vec![curve_loss(&Curves::closed(a), &Curves::open(b))]
     });
-    for length in [1e-3, 1e-10, 1e-18, 1e-21, 1e-30] {
+    for length in (6..60).map(|halves| 10f64.powf(-0.5 * f64::from(halves))) {
         let speck = row(&[[0.0, 0.0], [length, 0.0]]).require_grad();
         let loss = curve_loss(&Curves::open(speck.clone()), &Curves::open(row(&[[0.0, 50.0]])));
         let gradient = gradient(loss, &speck);
-        assert!(gradient.iter().all(|slope| slope.is_finite()), "{length}: {gradient:?}");
+        assert_close(&[gradient[0], gradient[2]], &[0.0; 2], 1e-2);
         assert_close(&[gradient[1] + gradient[3]], &[-100.0], 1e-2);
     }
 }

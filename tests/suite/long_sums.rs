@@ -92,3 +92,17 @@ fn small_terms_beside_a_large_one() {
     let total = gradient((sampled * floats(&weights, [1, MANY, 1])).sum(), &values);
     assert_close(&total, &[weights.iter().sum()], 1e-5);
 }
+
+/// The manual's bound holds for float atomics, and the errors that it quotes are printed.
+#[test]
+fn a_sum_in_any_order_is_within_a_rounding_for_each_term() {
+    for count in [1_000, 100_000, 10_000_000] {
+        let vertices = segment().require_grad();
+        let found =
+            bvh::nearest(&wall(vertices.clone()), copies([0.3, 1.0], count), &Default::default());
+        let gradient = gradient(found.distances.mean(), &vertices);
+        println!("{count} terms: {} and {}", gradient[1], gradient[3]);
+        let bound = count as f64 * f64::from(f32::EPSILON) / 2.0;
+        assert_close(&[gradient[1] / -0.7, gradient[3] / -0.3], &[1.0; 2], bound);
+    }
+}

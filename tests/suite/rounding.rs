@@ -40,6 +40,27 @@ fn a_length_within_rounding_of_a_multiple_is_that_multiple() {
 }
 
 #[test]
+fn many_short_segments_do_not_carry_a_length_past_its_multiple() {
+    for (dtype, steps) in precisions().flat_map(|dtype| [200, 1000].map(|steps| (dtype, steps))) {
+        let count = |make: fn(Tensor<3>) -> Curves, corners: &[[f64; 2]], spacing| {
+            let side = |ends: &[[f64; 2]]| {
+                let (a, b) = (ends[0], ends[1]);
+                let at = move |t: f64| [0, 1].map(|axis| a[axis] + (b[axis] - a[axis]) * t);
+                (0..steps).map(move |step| at(f64::from(step) / f64::from(steps)))
+            };
+            let mut points: Vec<_> = corners.windows(2).flat_map(side).collect();
+            points.extend(corners.last());
+            let curves = make(floats_as(points.as_flattened(), [1, points.len(), 2], dtype));
+            read(
+                &curve::resample_constant_spacing(&curves, spacing, 99, &Default::default()).counts,
+            )
+        };
+        assert_eq!(count(Curves::open, &[[0.0; 2], [0.54, 0.72]], 0.1), [10.0]);
+        assert_eq!(count(Curves::closed, &square(0.0, 0.9), 0.3), [12.0]);
+    }
+}
+
+#[test]
 fn a_length_further_from_a_multiple_is_not() {
     let count = |curves: Curves| {
         read(&curve::resample_constant_spacing(&curves, 0.1, 99, &Default::default()).counts)

@@ -13,7 +13,8 @@ const NODES: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
 /// starts at, nor on its direction. Resample a curve whose segments are long beside the other's
 /// detail. It is differentiable by both.
 ///
-/// A curve of no length is a point, whose gradient leads to the other curve. A row gives NaN if
+/// A curve of no length is a point, whose gradient leads to the other curve. In one that is thousands
+/// of times shorter than its distance, each segment's share counts as a constant. A row gives NaN if
 /// either curve counts a non-finite point. Otherwise it gives +inf if either is empty, or if their
 /// distance overflows. Both have gradient zero, and leave the other rows alone.
 ///
@@ -40,9 +41,8 @@ pub fn curve_loss(a: &Curves, b: &Curves) -> Tensor<1> {
         return curve::arc_length(a, &ArcLengthOptions::default()).lengths;
     }
     let [a, b] = [a, b].map(with_room);
-    let [(a_points, a_weights), (b_points, b_weights)] = [&a, &b].map(quadrature);
-    let distances = Tensor::cat(vec![distances(a_points, &b), distances(b_points, &a)], 1);
-    let weights = Tensor::cat(vec![a_weights, b_weights], 1) / 2.0;
+    let (distances, weights) = [one_way(&a, &b), one_way(&b, &a)].into_iter().unzip();
+    let (distances, weights) = (Tensor::cat(distances, 1), Tensor::cat(weights, 1) / 2.0);
     let is_counted = weights.clone().greater_elem(0.0);
     let distances = distances.mask_fill(is_counted.clone().bool_not(), 0.0);
 
@@ -69,9 +69,9 @@ fn with_room(curves: &Curves) -> Curves {
         .with_counts(Tensor::zeros([rows], &device))
 }
 
-/// Points, `[B, 2 * N, 2]`, and weights, `[B, 2 * N]`, that average over each curve by arc length.
+/// Distances to `other` and weights, both `[B, 2 * N]`, that average over each curve by arc length.
 /// Where there is no length to go by, they average over the counted vertices, finite or not.
-fn quadrature(curves: &Curves) -> (Tensor<3>, Tensor<2>) {
+fn one_way(curves: &Curves, other: &Curves) -> (Tensor<2>, Tensor<2>) {
     let (vertices, mask) = (curves.points(), curves.mask());
     let (dims @ [_, capacity], dtype) = (mask.dims(), vertices.dtype());
     let measured =
@@ -86,21 +86,22 @@ fn quadrature(curves: &Curves) -> (Tensor<3>, Tensor<2>) {
     let points = curve::interpolate(curves, places, &options).points;
 
     // The gradient of a division by a shorter length would overflow.
-    let shortest = dtype.finfo().expect("points are floats").min_positive.sqrt();
-    let is_point = total.clone().lower_elem(shortest);
+    let limits = dtype.finfo().expect("points are floats");
+    let is_point = total.clone().lower_elem(limits.min_positive.sqrt());
     let counted = mask.float().cast(dtype);
-    let shares = (steps / total.mask_fill(is_point.clone(), 1.0)).mask_where(
+    let shares = (steps / total.clone().mask_fill(is_point.clone(), 1.0)).mask_where(
         is_point.clone().expand(dims),
         counted.clone() / counted.sum_dim(1).clamp_min(1.0),
     );
     let is_point = is_point.unsqueeze_dim::<3>(2).expand(points.dims());
-    (
-        points.mask_where(is_point, vertices.repeat_dim(1, NODES.len())),
-        shares.repeat_dim(1, NODES.len()) / NODES.len() as f64,
-    )
-}
-
-fn distances(points: Tensor<3>, to: &Curves) -> Tensor<2> {
+    let points = points.mask_where(is_point, vertices.repeat_dim(1, NODES.len()));
     let options = NearestOptions::default().with_points(false);
-    bvh::nearest(&SegmentBvh::new(&to.into()), points, &options).distances
+    let distances = bvh::nearest(&SegmentBvh::new(&other.into()), points, &options).distances;
+
+    // The shares' gradient is a difference of squared distances over the length. For a speck that is
+    // rounding alone, and huge.
+    let first = distances.clone().detach().narrow(1, 0, 1);
+    let is_speck = total.lower(first * limits.epsilon.sqrt()).expand(dims);
+    let shares = shares.clone().mask_where(is_speck, shares.detach());
+    (distances, shares.repeat_dim(1, NODES.len()) / NODES.len() as f64)
 }

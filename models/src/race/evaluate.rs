@@ -174,6 +174,12 @@ pub fn evaluate_to_files(
     json: Option<&Path>,
     folder: Option<&Path>,
 ) -> Result<Vec<Evaluation>, Error> {
+    // A refusal should leave no new folder, unless the file may be meant to lie in it.
+    if let Some(json) =
+        json.filter(|json| json.parent().is_some_and(|parent| parent.is_dir() || parent == ""))
+    {
+        check_writable([json], tracks)?;
+    }
     let pictures = folder.map(|folder| plan_files(folder, tracks, ["svg"])).transpose()?;
     if let Some(json) = json {
         let pictures = pictures.iter().flatten().map(|[picture]| picture.as_path());

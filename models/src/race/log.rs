@@ -134,7 +134,11 @@ impl Log {
             let cause = format!("this log has version {version}, and this program reads {VERSION}");
             return Err(Error::input(&name, None, cause));
         }
-        serde_json::from_slice(&text).map_err(refuse)
+        let log: Self = serde_json::from_slice(&text).map_err(refuse)?;
+        match log.curve.iter().zip(1..).all(|(point, number)| point.number == number) {
+            true => Ok(log),
+            false => Err(Error::input(&name, None, "the curve's numbers must count from 1")),
+        }
     }
 
     pub fn save(&self, folder: &Path) -> Result<(), Error> {

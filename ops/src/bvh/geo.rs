@@ -95,9 +95,9 @@ impl GeoFrame {
     /// that repeats its first. To train or move the set, use [`Geometries::vertices`] and
     /// [`Geometries::with_vertices`].
     ///
-    /// The polygons of one geometry are a union. So the set has [`FillRule::NonZero`] if a collection
-    /// holds several, or those of a `MultiPolygon` overlap. It then remembers which rings are shells
-    /// and which are holes, whichever way they wind.
+    /// The polygons of one geometry are a union. So if those of any geometry overlap, the whole set
+    /// has [`FillRule::NonZero`]. It then remembers which rings are shells and which are holes,
+    /// whichever way they wind.
     #[track_caller]
     pub fn upload(&self, geometries: &[Geometry]) -> Geometries {
         let flat = Flat::of(geometries);
@@ -196,17 +196,20 @@ impl GeoFrame {
 
 /// Whether a geometry may have polygons that overlap, which the even-odd rule would cancel.
 fn is_union(geometry: &Geometry) -> bool {
-    fn polygons(geometry: &Geometry) -> usize {
+    fn polygons(geometry: &Geometry) -> Vec<Polygon> {
         match geometry {
-            Geometry::Polygon(_) | Geometry::Rect(_) | Geometry::Triangle(_) => 1,
-            Geometry::MultiPolygon(members) => members.0.len(),
-            Geometry::GeometryCollection(members) => members.iter().map(polygons).sum(),
-            _ => 0,
+            Geometry::Polygon(polygon) => vec![polygon.clone()],
+            Geometry::Rect(rectangle) => vec![rectangle.to_polygon()],
+            Geometry::Triangle(triangle) => vec![triangle.to_polygon()],
+            Geometry::MultiPolygon(members) => members.0.clone(),
+            Geometry::GeometryCollection(members) => members.iter().flat_map(polygons).collect(),
+            _ => Vec::new(),
         }
     }
     match geometry {
         Geometry::MultiPolygon(members) => overlap(&members.0),
-        _ => polygons(geometry) > 1,
+        Geometry::GeometryCollection(_) => overlap(&polygons(geometry)),
+        _ => false,
     }
 }
 

@@ -230,6 +230,9 @@ impl Geometries {
     /// The same set with another rule for the interior of its rings. A signed distance is negative
     /// there, and goes to the nearest ring even where that runs through the interior.
     ///
+    /// Set the rule before you [save](Self::save) polygons from a `GeoFrame`. Only a file with the
+    /// non-zero rule says which rings are holes; in another, rings wind as their vertices do.
+    ///
     /// ```
     /// use burn::prelude::*;
     /// use burn_geometry::bvh::{self, FillRule, Geometries, Kind, NearestOptions, SegmentBvh};

@@ -40,7 +40,7 @@ impl Nearest {
 /// Finds the nearest segment to each of `points`, of shape `[B, Q, 2]` and the vertices' dtype.
 ///
 /// Distances and nearest points are differentiable by the queries and by the vertices; a query on
-/// a segment, or within rounding of it, has distance 0 and gradient zero. An empty geometry is
+/// a segment has distance 0 and gradient zero. An empty geometry is
 /// infinitely far, as is anything beyond 1e19.
 /// A non-finite query, or a geometry with a non-finite vertex, gives NaN. Neither has a segment, a
 /// nearest point or a gradient.
