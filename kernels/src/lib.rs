@@ -1,16 +1,24 @@
 //! The CubeCL kernels behind [burn-geometry](https://docs.rs/burn-geometry).
 //!
 //! This crate is not a public API: it changes with every release of burn-geometry.
+//!
+//! The public modules are the families of ops. They stand on `hierarchy` and `grid`, those on
+//! `primitive`, and all on `runtime` and `math`. A floor imports only from those below it.
 
 pub mod bvh;
 pub mod curve;
 pub mod flag;
+mod grid;
+mod hierarchy;
 mod math;
+pub mod mesh;
 pub mod ndimage;
 mod op;
+mod primitive;
 mod runtime;
 pub mod sdf;
 
+pub use hierarchy::{ForestShape, Layout};
 pub use op::{Descriptor, Op, Slots};
 pub use runtime::{Buffer, Dtype, Exec, size_refusal};
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::Real;
 use crate::runtime::{Buffer, Exec};
-use crate::{bvh, curve, flag, ndimage, sdf};
+use crate::{bvh, curve, flag, mesh, ndimage, sdf};
 
 /// A struct of named tensors that travels as a list.
 pub trait Slots<T>: Default {
@@ -122,6 +122,15 @@ impl Descriptor {
             bvh::Link,
             bvh::Nearest,
             bvh::Pair,
+            mesh::Build,
+            mesh::Cast,
+            mesh::Interpolate,
+            mesh::Measure,
+            mesh::Nearest,
+            mesh::Pick,
+            mesh::Trim,
+            mesh::Winding,
+            sdf::LevelSet,
             sdf::Sample,
             sdf::Transform,
             ndimage::Filter,

@@ -24,17 +24,27 @@ mod sealed {
 
     pub trait ToBool: Basic + Sized {
         fn to_bool<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool>;
+
+        fn is_zero<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool>;
     }
 
     impl ToBool for Bool {
         fn to_bool<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool> {
             mask
         }
+
+        fn is_zero<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool> {
+            mask.bool_not()
+        }
     }
 
     impl ToBool for Int {
         fn to_bool<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool> {
             mask.greater_elem(0)
+        }
+
+        fn is_zero<const D: usize>(mask: Tensor<D, Self>) -> Tensor<D, Bool> {
+            mask.equal_elem(0)
         }
     }
 }

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | [`curve`] | arc length, resampling, lookup, carrying channels, frames, Frenet coordinates |
 //! | [`bvh`] | distances from points and between geometries, rays, lidar, self-intersection |
-//! | [`sdf`] | sampling and baking signed distance grids, distance transforms |
+//! | [`mesh`] | distances, winding numbers and rays on triangle meshes, samples of their surface, normals |
+//! | [`sdf`] | sampling and baking signed distance grids, their level sets, distance transforms |
 //! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
 //! | [`flag`] | flags that stay on the device, and masked writes in place |
 //! | `remote` | serving the ops to other machines, with the feature of that name |
@@ -34,7 +35,7 @@
 //!   lengths and distances. See [`with_deterministic_gradients`] for repeatable bits.
 //! - **Errors.** Wrong shapes, dtypes and devices panic before any launch. A bad value on the
 //!   device gives a documented result in its own row or query.
-//! - **Files.** Grids, geometry sets and options have `save` and `load`, in versioned formats.
+//! - **Files.** Grids, geometry sets, meshes and options have `save` and `load`, in versioned formats.
 // Burn has deprecated its ndarray backend, which we still support.
 #![cfg_attr(feature = "ndarray", allow(deprecated))]
 
@@ -45,6 +46,8 @@ pub mod curve;
 mod determinism;
 mod file;
 pub mod flag;
+mod forest;
+pub mod mesh;
 pub mod ndimage;
 mod options;
 mod queries;

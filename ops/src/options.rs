@@ -26,7 +26,7 @@ impl Padding {
 macro_rules! options {
     (
         $(#[$attribute:meta])*
-        $name:ident { $($(#[$doc:meta])* $field:ident, $builder:ident: $ty:ty = $default:expr;)* }
+        $name:ident $(in $module:ident)? { $($(#[$doc:meta])* $field:ident, $builder:ident: $ty:ty = $default:expr;)* }
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -36,7 +36,7 @@ macro_rules! options {
             $($(#[$doc])* pub $field: $ty,)*
         }
 
-        $crate::file::json::stored_as_json!($name);
+        $crate::file::json::stored_as_json!($name $(in $module)?);
 
         impl Default for $name {
             fn default() -> Self {
@@ -72,31 +72,46 @@ pub(crate) fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de> + Debug>(
     }
 }
 
-/// Stores an optional range, which is at least 0.
-pub(crate) mod range {
-    use serde::ser::Error;
-    use serde::{Deserializer, Serialize, Serializer};
+/// Declares a module that stores the field of its name: an optional distance, which is at least 0.
+macro_rules! limit {
+    ($field:ident) => {
+        pub(crate) mod $field {
+            use serde::ser::Error;
+            use serde::{Deserializer, Serialize, Serializer};
 
-    const RULE: &str = "`range` must be at least 0";
+            const RULE: &str = concat!("`", stringify!($field), "` must be at least 0");
 
-    fn holds(range: &Option<f64>) -> bool {
-        range.is_none_or(|range| range >= 0.0)
-    }
+            fn holds(limit: &Option<f64>) -> bool {
+                limit.is_none_or(|limit| limit >= 0.0)
+            }
 
-    /// JSON would turn NaN into `null`, which loads as no limit.
-    pub fn serialize<S: Serializer>(range: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-        match holds(range) {
-            true => range.serialize(serializer),
-            false => Err(S::Error::custom(format_args!("{RULE}, got {range:?}"))),
+            /// The limit as a number.
+            #[track_caller]
+            pub fn checked(op: &str, limit: Option<f64>) -> f64 {
+                let (argument, limit) =
+                    (concat!("options.", stringify!($field)), limit.unwrap_or(f64::INFINITY));
+                crate::check::require!(op, argument, limit >= 0.0, "be at least 0", limit);
+                limit
+            }
+
+            /// JSON would turn NaN into `null`, which loads as no limit.
+            pub fn serialize<S: Serializer>(limit: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
+                match holds(limit) {
+                    true => limit.serialize(to),
+                    false => Err(S::Error::custom(format_args!("{RULE}, got {limit:?}"))),
+                }
+            }
+
+            pub fn deserialize<'de, D: Deserializer<'de>>(
+                from: D,
+            ) -> Result<Option<f64>, D::Error> {
+                super::checked(from, RULE, holds)
+            }
         }
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Option<f64>, D::Error> {
-        super::checked(deserializer, RULE, holds)
-    }
+    };
 }
+limit!(range);
+limit!(max_distance);
 
 /// Stores a non-finite float as text in formats such as JSON, which have no number for it.
 pub(crate) mod any_float {

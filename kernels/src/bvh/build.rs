@@ -1,20 +1,13 @@
-//! Builds hierarchies: orders each geometry's segments, packs them into leaves and fits the boxes.
+//! Builds or refits the hierarchies of a set's segments.
 
-use super::link::{EXISTS, NON_ZERO, STEP};
-use super::order::hilbert_order;
-use super::ranges::Ranges;
-use super::split;
-use super::tree::{Bounds, Forest, HUGE, LEAF, Slot, Tree, leaf_places};
+use super::link::{EXISTS, NON_ZERO, followed};
+use crate::hierarchy::{Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
 use crate::prelude::*;
-
-/// The levels that one launch fits.
-const LEVELS: usize = 4;
+use crate::primitive::Box3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Build {
-    pub geometries: usize,
-    /// The vertices of the largest geometry.
-    pub longest: usize,
+    pub forest: ForestShape,
     /// Whether rings are filled by the non-zero rule, and not the even-odd one.
     pub non_zero: bool,
 }
@@ -24,18 +17,13 @@ slots!(BuildInputs {
     vertices,
     /// `[G, V / G]`: sweeps each segment into a road this wide at its vertices.
     widths,
-    /// `[V]`
+    /// `[V]`. Without them, the slots keep their segments, and only follow the vertices.
     links,
     /// `[G + 1]`
     offsets,
     active,
 });
-slots!(BuildOutputs {
-    /// `[node_records, 4]`
-    nodes,
-    /// `[1, V, 4]`, or `[2, V, 4]` with widths.
-    ends,
-});
+slots!(BuildOutputs { labels, reals });
 
 impl Op for Build {
     const NAME: &'static str = "bvh::build";
@@ -48,249 +36,143 @@ impl Op for Build {
         inputs: &BuildInputs<Buffer>,
         outputs: &BuildOutputs<Buffer>,
     ) {
-        let vertices = outputs.ends.dim(1);
-        let site = Site {
-            forest: Forest::<R>::writable(&outputs.nodes, &outputs.ends, self.geometries),
-            geometries: Ranges::new(&inputs.offsets, self.geometries, vertices),
-            active: inputs.active.input(),
-        };
-        let source = |order: &Buffer| Source {
+        let site = Site::new(self.forest, &inputs.offsets, &inputs.active);
+        let forest = Forest::<R>::writable(&outputs.labels, &outputs.reals, self.forest);
+        let source = Source {
+            site: site.clone(),
             vertices: inputs.vertices.flattened().input().whole_items(),
             links: inputs.links.input(),
-            order: order.input(),
         };
-        let unordered = source(&Buffer::default());
-        if self.longest <= LEAF {
-            return self.fill(exec, &site, inputs, unordered);
-        }
-        let order = exec.scratch(Dtype::I32, &[vertices]);
-        match &exec.gpu {
-            None => split::on_host(&site, &unordered, &order),
-            Some(gpu) => {
-                let shape = split::team(gpu, self.longest);
-                let mut coarse = Buffer::default();
-                // What is too large for a cube is first cut up along a curve through its box.
-                if self.longest > shape.capacity() {
-                    self.fill(exec, &site, inputs, unordered);
-                    coarse = hilbert_order(exec, &site, self.longest);
-                }
-                split::on_gpu(gpu, &site, source(&coarse), shape, &order);
-            }
-        }
-        self.fill(exec, &site, inputs, source(&order));
-    }
-}
-
-impl Build {
-    fn fill<R: Real>(
-        &self,
-        exec: &Exec,
-        site: &Site<R>,
-        inputs: &BuildInputs<Buffer>,
-        source: Source<R>,
-    ) {
-        let places = leaf_places(self.geometries, site.forest.vertices);
+        let locate = |spots| exec.each(1, site.slots, Locate { source: source.clone(), spots });
+        let order = match inputs.links.is_present() {
+            true => arrange::<R>(exec, &site, 2, locate),
+            false => Order::default(),
+        };
         let rule = if self.non_zero { NON_ZERO } else { 0 };
-        let pack = Pack { site: site.clone(), source, widths: inputs.widths.input(), rule };
-        exec.each_costly(places, pack);
-        let inner_levels = self.longest.div_ceil(LEAF).next_power_of_two().ilog2() as usize;
-        for depth in (0..inner_levels).step_by(LEVELS).rev() {
-            exec.each(1, places, Fit { site: site.clone(), first_node: 1 << depth });
-        }
+        let widths = inputs.widths.input();
+        exec.each(1, site.slots, Store { source, order, widths, rule, forest: forest.clone() });
+        fit(exec, &site, Segments { forest });
     }
 }
 
 arguments! {
-    /// The hierarchies under construction.
-    pub struct Site<R: Real> {
-        pub forest: Forest<R>,
-        pub geometries: Ranges,
-        pub active: In<i32>,
-    }
-}
-
-#[cube]
-impl<R: Real> Site<R> {
-    /// The geometry that owns a place, and the place's number within it, where each has one for
-    /// every `per` vertices and one to spare.
-    #[inline(always)]
-    pub fn owner(&self, place: usize, per: usize) -> (usize, usize) {
-        let geometry = self.geometries.last_at(place, per, 1usize);
-        (geometry, place - self.geometries.start(geometry) / per - geometry)
-    }
-
-    pub fn shape(&self, geometry: usize) -> Tree {
-        let (start, size) = (self.geometries.start(geometry), self.geometries.size(geometry));
-        let leaves = greater(size.div_ceil(LEAF), 1usize);
-        let mut leftmost = 1usize;
-        while leftmost < leaves {
-            leftmost *= 2;
-        }
-        Tree { start, size, leaves, leftmost, boxes: self.forest.first_box(geometry, start) }
-    }
-}
-
-arguments! {
-    /// The segments, and the order that they are taken in, which if absent is their own.
-    pub struct Source<R: Real> {
+    struct Source<R: Real> {
+        site: Site,
         vertices: In<R>,
         links: In<i32>,
-        order: In<i32>,
-    }
-}
-
-arguments! {
-    /// Fills the slots and the box of each leaf.
-    struct Pack<R: Real> {
-        site: Site<R>,
-        source: Source<R>,
-        widths: In<R>,
-        /// The flag of the fill rule.
-        rule: i32,
-    }
-}
-
-// SAFETY: an item writes its own leaf's slots and box, and the first leaf's also the header, which
-// none reads.
-#[cube]
-unsafe impl<R: Real> Item for Pack<R> {
-    fn run(args: &Self, _row: usize, place: usize) {
-        let forest = &args.site.forest;
-        let (geometry, number) = args.site.owner(place, LEAF.runtime());
-        let tree = args.site.shape(geometry);
-        if number < tree.leaves && is_active(&args.site.active, geometry) {
-            if number == 0 {
-                forest.set_tree(geometry, tree);
-            }
-            let (first, end) = tree.slots(tree.leaves + number);
-            let mut bounds = Bounds::<R>::empty();
-            for slot in first..end {
-                bounds = bounds.union(args.fill_slot(geometry, tree, slot));
-            }
-            forest.set_bounds(tree, tree.leaves + number, bounds);
-        }
     }
 }
 
 #[cube]
 impl<R: Real> Source<R> {
-    /// The vertex that a slot's segment starts at.
-    #[inline(always)]
-    pub fn vertex_in(&self, slot: usize) -> usize {
-        if self.order.is_present() { self.order.of(slot) as usize } else { slot }
-    }
-
-    /// The middle of the segment that starts at a vertex, and whether there is a finite one.
-    #[inline(always)]
-    pub fn middle(&self, first: usize) -> (V2<R>, bool) {
-        let (flags, second) = self.link(first);
-        let middle = (self.vertex(first) + self.vertex(second)) * R::new(0.5f32);
-        (middle, flags & EXISTS != 0 && middle.is_finite())
-    }
-
     #[inline(always)]
     fn vertex(&self, index: usize) -> V2<R> {
         point::<R>(&self.vertices, 0usize, index).plan()
     }
+}
 
-    /// The flags and the second vertex of the segment that starts at a vertex.
-    #[inline(always)]
-    fn link(&self, first: usize) -> (i32, usize) {
-        let link = self.links.of(first);
-        let flags = link & (STEP - 1);
-        (flags, (first as i32 + (link - flags) / STEP) as usize)
-    }
-
-    /// The next segment with a length after the one from `first` to `second`, if there is one.
-    fn successor(&self, first: usize, second: usize) -> i32 {
-        let mut found = NO_INDEX.runtime();
-        let mut start = second;
-        while start != first {
-            let (flags, end) = self.link(start);
-            let moves = flags & EXISTS != 0 && !self.vertex(start).equals(self.vertex(end));
-            found = select(moves, start as i32, found);
-            start = select(moves || flags & EXISTS == 0, first, end);
-        }
-        found
+arguments! {
+    struct Locate<R: Real> {
+        source: Source<R>,
+        spots: Out<R>,
     }
 }
 
+// SAFETY: an item writes its own spot.
 #[cube]
-impl<R: Real> Pack<R> {
-    fn fill_slot(&self, geometry: usize, tree: Tree, slot: usize) -> Bounds<R> {
-        let (forest, source) = (&self.site.forest, &self.source);
-        let first = source.vertex_in(slot);
-        let (flags, second) = source.link(first);
-        let exists = flags & EXISTS != 0;
-        let (a, b) = (source.vertex(first), source.vertex(second));
-        let successor = if exists && !a.equals(b) {
-            source.successor(first, second)
-        } else {
-            NO_INDEX.runtime()
-        };
-        forest.set_slot(
-            slot,
-            Slot {
-                first: select(exists, first as i32, -1i32),
-                second: second as i32,
-                flags: flags | self.rule,
-                successor,
-            },
-        );
-        forest.ends.set_quad(0usize, slot, Quad::<R> { x: a.x, y: a.y, z: b.x, w: b.y });
-        let half = R::new(0.5f32);
-        let at_a = self.widths.at(geometry, first - tree.start) * half;
-        let at_b = self.widths.at(geometry, second - tree.start) * half;
-        if forest.swept {
-            forest.ends.set_quad(
-                1usize,
-                slot,
-                Quad::<R> { x: at_a, y: at_b, z: zero::<R>(), w: zero::<R>() },
-            );
+unsafe impl<R: Real> Item for Locate<R> {
+    #[inline(always)]
+    fn run(args: &Self, _row: usize, first: usize) {
+        let source = &args.source;
+        if source.site.is_due(first) {
+            let (flags, second) = followed(source.links.of(first), first);
+            let spot = source.vertex(first).lerp(source.vertex(second), R::new(0.484_375f32));
+            let spot = spot.or(flags & EXISTS != 0, V2::<R>::splat(R::not_a_number()));
+            set_point::<R>(&args.spots, 0usize, first, spot.lifted());
         }
-
-        let mut bounds = Bounds::<R>::empty();
-        if exists {
-            bounds = Bounds::<R>::around(V2::<R>::splat(zero::<R>()), R::new(HUGE));
-            if a.is_finite() && b.is_finite() && is_finite::<R>(at_a) && is_finite::<R>(at_b) {
-                bounds = Bounds::<R>::around(a, greater(at_a, zero::<R>()))
-                    .union(Bounds::<R>::around(b, greater(at_b, zero::<R>())));
-            }
-        }
-        bounds
     }
 }
 
 arguments! {
-    /// Fits the boxes of `LEVELS` levels, from the one that starts at `first_node` down.
-    struct Fit<R: Real> {
-        site: Site<R>,
-        first_node: usize,
+    /// Fills the slots.
+    struct Store<R: Real> {
+        source: Source<R>,
+        order: Order,
+        widths: In<R>,
+        /// The flag of the fill rule.
+        rule: i32,
+        forest: Forest<R>,
     }
 }
 
-// SAFETY: an item writes the boxes of its own subtree, from those and from boxes of earlier
-// launches.
+// SAFETY: an item reads and writes only its own slot.
 #[cube]
-unsafe impl<R: Real> Item for Fit<R> {
-    fn run(args: &Self, _row: usize, place: usize) {
-        let forest = &args.site.forest;
-        let (geometry, root) = args.site.owner(place, LEAF.runtime());
-        if root >= args.first_node
-            && root < 2 * args.first_node
-            && is_active(&args.site.active, geometry)
-        {
-            let tree = forest.tree(geometry);
-            for height in 0..LEVELS {
-                let width = 1usize << (LEVELS - 1 - height);
-                for node in root * width..lesser((root + 1) * width, tree.leaves) {
-                    forest.set_bounds(
-                        tree,
-                        node,
-                        forest.bounds(tree, 2 * node).union(forest.bounds(tree, 2 * node + 1)),
-                    );
-                }
+unsafe impl<R: Real> Item for Store<R> {
+    #[inline(always)]
+    fn run(args: &Self, _row: usize, slot: usize) {
+        let (forest, source) = (&args.forest, &args.source);
+        if source.site.is_due(slot) {
+            if source.links.is_present() {
+                let first = args.order.shape_in(slot);
+                let (flags, second) = followed(source.links.of(first), first);
+                let number = select(flags & EXISTS != 0, first as i32, NO_INDEX);
+                let link = source.links.of(slot);
+                forest.set_label(
+                    slot,
+                    Quad::<i32>::new(number, second as i32, link, flags | args.rule),
+                );
+            }
+            let label = forest.slot(slot);
+            let (first, second) = (
+                select(label.first < 0, label.second, label.first) as usize,
+                label.second as usize,
+            );
+            let (a, b) = (source.vertex(first), source.vertex(second));
+            forest.set_shape(slot, 0usize, Quad::<R>::new(a.x, a.y, b.x, b.y));
+            if comptime!(forest.layout.has_heights()) {
+                let geometry = source.site.geometries.holding(slot);
+                let start = source.site.geometries.start(geometry);
+                let widths = V2::<R> {
+                    x: args.widths.at(geometry, first - start),
+                    y: args.widths.at(geometry, second - start),
+                };
+                forest.set_shape(
+                    slot,
+                    1usize,
+                    (widths * R::new(0.5f32)).lifted().with(zero::<R>()),
+                );
             }
         }
+    }
+}
+
+arguments! {
+    struct Segments<R: Real> {
+        forest: Forest<R>,
+    }
+}
+
+// SAFETY: `Forest::fit` keeps to the node, and this reads its slots.
+#[cube]
+unsafe impl<R: Real> Leaves for Segments<R> {
+    fn fit(leaves: &Self, geometry: usize, tree: Tree, node: usize) {
+        let forest = &leaves.forest;
+        let mut bounds = forest.children_bounds(tree, node);
+        let (first, end) = tree.own_slots(node);
+        for slot in first..end {
+            let (start, stop) = forest.segment(slot);
+            let mut a = start.lifted();
+            let mut b = stop.lifted();
+            if comptime!(forest.layout.has_heights()) {
+                let (at_a, at_b) = forest.radii(slot);
+                a.z = at_a;
+                b.z = at_b;
+            }
+            if forest.slot(slot).first >= 0 {
+                bounds =
+                    bounds.union(Box3::<R>::between(a, b).loosened(a.is_finite() && b.is_finite()));
+            }
+        }
+        forest.fit(geometry, tree, node, bounds, V2::<R>::splat(zero::<R>()));
     }
 }

@@ -1,23 +1,23 @@
 //! Casts given rays, or fans of them from poses.
 
-use super::binning::coherent_order;
-use super::ray::{Ray, first_strike};
-use super::tree::{Forest, HUGE};
+use super::strike::first_strike;
+use crate::hierarchy::{Errands, Forest, ForestShape, coherent_order};
 use crate::prelude::*;
+use crate::primitive::{HUGE, Ray};
 
 /// The poses, alike in place and heading, whose beams neighbouring units take in turn.
 const BUNDLE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub struct Cast {
-    pub forest: super::ForestShape,
+    pub forest: ForestShape,
     pub range: f64,
     pub zero_padding: bool,
 }
 
 slots!(CastInputs {
-    nodes,
-    ends,
+    labels,
+    reals,
     /// Only gradients need them.
     vertices,
     /// `[B, Q, 2]` each, for given rays.
@@ -109,10 +109,10 @@ impl Op for Cast {
         outputs: &CastOutputs<Buffer>,
     ) {
         let (rays, rows, mut items) = Rays::<R>::new(inputs);
-        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.forest);
+        let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
         let maps = Maps::new(&inputs.index, self.forest.geometries);
         let (poses, beams) = (inputs.poses.dim(1), inputs.angles.dim(0));
-        let order = coherent_order(exec, &forest, &inputs.poses, beams, &maps);
+        let order = coherent_order(exec, &forest, Errands::Fans(&inputs.poses, beams), &maps);
         if order.is_present() {
             items = poses.next_multiple_of(BUNDLE) * beams;
         }
@@ -137,7 +137,7 @@ impl Op for Cast {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
         let (rays, rows, items) = Rays::<R>::new(inputs);
         let disjoint = Maps::new(&inputs.index, self.forest.geometries).are_disjoint(rows);
-        let kernel = Recoil {
+        let kernel = CastAdjoint {
             rays,
             vertices: inputs.vertices.flattened().input().whole_items(),
             hits: outputs.hits.input().whole_items(),
@@ -209,8 +209,8 @@ impl<R: Real> Trace<R> {
             distance = R::infinite();
             if best.exists() {
                 distance = best.score;
-                segment = best.vertex - tree.start as i32;
-                first = best.vertex;
+                segment = best.number - tree.start as i32;
+                first = best.number;
                 second = forest.slot(best.slot).second;
                 if self.normal.is_present() {
                     let (a, b) = forest.segment(best.slot);
@@ -227,7 +227,7 @@ impl<R: Real> Trace<R> {
 }
 
 arguments! {
-    struct Recoil<R: Real> {
+    struct CastAdjoint<R: Real> {
         rays: Rays<R>,
         vertices: In<R>,
         hits: In<i32>,
@@ -244,7 +244,7 @@ arguments! {
 // SAFETY: origins and directions have one item each, which writes them. The rest goes through sums,
 // and that of the vertices is a row sum only where each row has a geometry to itself.
 #[cube]
-unsafe impl<R: Real> Item for Recoil<R> {
+unsafe impl<R: Real> Item for CastAdjoint<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);

@@ -1,7 +1,6 @@
 //! Turns parts into segments. Each vertex gets a link that says which segment starts there, so
 //! that later kernels need not know about parts, kinds or counts.
 
-use super::ranges::Ranges;
 use crate::prelude::*;
 
 /// What a run of vertices stands for.
@@ -34,6 +33,14 @@ pub const STEP: i32 = 16;
 /// In a slot, which has no step: its geometry is filled by the non-zero rule.
 pub const NON_ZERO: i32 = STEP;
 
+/// The flags and the second vertex of the segment that a vertex's link describes.
+#[cube]
+#[inline(always)]
+pub fn followed(link: i32, first: usize) -> (i32, usize) {
+    let flags = link & (STEP - 1);
+    (flags, (first as i32 + (link - flags) / STEP) as usize)
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Link {
     pub parts: usize,
@@ -50,6 +57,8 @@ slots!(LinkInputs {
     counts,
     /// `[parts]`
     kinds,
+    /// `[parts, V / parts]`: the vertex of its part that each is joined to, or -1.
+    successors,
 });
 slots!(LinkOutputs {
     /// `[V]`
@@ -73,6 +82,7 @@ impl Op for Link {
             counts: inputs.counts.input(),
             counts_per_row: inputs.counts.dim(1),
             kinds: inputs.kinds.input(),
+            successors: inputs.successors.input(),
             kind: self.kind as i32,
             links: outputs.links.output(),
         };
@@ -86,6 +96,7 @@ arguments! {
         counts: In<i32>,
         counts_per_row: usize,
         kinds: In<i32>,
+        successors: In<i32>,
         kind: i32,
         links: Out<i32>,
     }
@@ -115,7 +126,12 @@ unsafe impl Item for Connect {
         let mut exists = closed || !last || size == 1;
         let mut step = select(last, -index, 1i32);
         let mut leads = index == 0;
-        if kind == POINTS {
+        if args.successors.is_present() {
+            let successor = args.successors.at(part, index as usize);
+            exists = successor >= 0 && successor < size;
+            step = successor - index;
+            leads = true;
+        } else if kind == POINTS {
             exists = true;
             step = 0;
             leads = true;

@@ -1,21 +1,16 @@
-//! Bounding-volume hierarchies over the segments of planar geometries.
+//! Queries on the segments of planar geometries.
 
-mod binning;
 mod build;
 mod cast;
 mod crossings;
+mod interior;
 mod link;
 mod nearest;
 mod nearest_adjoint;
-mod order;
 mod pair;
 mod pair_search;
-mod ranges;
-mod ray;
-pub(crate) mod segment;
-mod split;
-mod tree;
-mod walk;
+mod slots;
+mod strike;
 
 pub use build::{Build, BuildInputs, BuildOutputs};
 pub use cast::{Cast, CastInputs, CastOutputs};
@@ -23,4 +18,4 @@ pub use crossings::{Crossings, CrossingsInputs, CrossingsOutputs};
 pub use link::{Kind, Link, LinkInputs, LinkOutputs};
 pub use nearest::{Nearest, NearestInputs, NearestOutputs};
 pub use pair::{Pair, PairInputs, PairOutputs};
-pub use tree::{ForestShape, node_records};
+pub use slots::{SEGMENTS, SWEPT_SEGMENTS};

@@ -1,25 +1,27 @@
 //! The nearest segment to each of some points, or to each node of a grid.
 
-use super::binning::coherent_order;
+use super::interior::encloses;
 use super::nearest_adjoint;
-use super::segment::{foot, lies_on, swept_foot};
-use super::tree::{Bounds, Forest, HUGE, Tree};
-use super::walk::{Probe, Walk, advance, encloses};
+use crate::grid::Sites;
+use crate::hierarchy::{
+    Best, Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order,
+};
 use crate::prelude::*;
+use crate::primitive::{Box2, HUGE, foot, lies_on, swept_foot};
 
 #[derive(Serialize, Deserialize)]
 pub struct Nearest {
-    pub forest: super::ForestShape,
+    pub forest: ForestShape,
     /// Whether distances within rings are negative.
     pub signed: bool,
     pub zero_padding: bool,
-    /// `[ny, nx]`, if the queries are the nodes of a grid for each geometry.
-    pub grid: Option<[usize; 2]>,
+    /// `[G, 1, ny, nx]`, if the queries are the nodes of a grid for each geometry.
+    pub grids: Option<[usize; 4]>,
 }
 
 slots!(NearestInputs {
-    nodes,
-    ends,
+    labels,
+    reals,
     /// What the hierarchy was built from. Only gradients need them.
     vertices,
     widths,
@@ -44,66 +46,6 @@ slots!(NearestOutputs {
     hits,
 });
 
-arguments! {
-    pub struct Queries<R: Real> {
-        points: In<R>,
-        origin: In<R>,
-        spacing: In<R>,
-        columns: usize,
-    }
-}
-
-impl Nearest {
-    /// The queries, their rows, and the number in each row.
-    pub(super) fn queries<R: Real>(
-        &self,
-        inputs: &NearestInputs<Buffer>,
-    ) -> (Queries<R>, usize, usize) {
-        let (rows, [lines, columns]) = match self.grid {
-            Some(shape) => (self.forest.geometries, shape),
-            None => (inputs.points.dim(0), [inputs.points.dim(1), 1]),
-        };
-        let queries = Queries {
-            points: inputs.points.input().whole_items(),
-            origin: inputs.origin.flattened().input().whole_items(),
-            spacing: inputs.spacing.flattened().input().whole_items(),
-            columns,
-        };
-        (queries, rows, lines * columns)
-    }
-
-    /// Distances as `[rows, lines, columns]`.
-    pub(super) fn as_lines(&self, distance: &Buffer) -> Buffer {
-        distance.grouped(1, if self.grid.is_some() { 3 } else { 2 })
-    }
-}
-
-#[cube]
-impl<R: Real> Queries<R> {
-    /// The line and column of a query's distance.
-    #[inline(always)]
-    pub fn place(&self, item: usize) -> (usize, usize) {
-        let line = if self.points.is_present() { item } else { item / self.columns };
-        (line, item - line * self.columns)
-    }
-
-    #[inline(always)]
-    pub fn node(&self, item: usize) -> V2<R> {
-        let (line, column) = self.place(item);
-        V2::<R> { x: R::from_index(column), y: R::from_index(line) }
-    }
-
-    #[inline(always)]
-    pub fn position(&self, row: usize, item: usize) -> V2<R> {
-        if self.points.is_present() {
-            point::<R>(&self.points, row, item).plan()
-        } else {
-            point::<R>(&self.origin, 0usize, row).plan()
-                + self.node(item).times(point::<R>(&self.spacing, 0usize, row).plan())
-        }
-    }
-}
-
 impl Op for Nearest {
     const NAME: &'static str = "bvh::nearest";
     type Inputs<T: Default> = NearestInputs<T>;
@@ -115,16 +57,17 @@ impl Op for Nearest {
         inputs: &NearestInputs<Buffer>,
         outputs: &NearestOutputs<Buffer>,
     ) {
-        let (queries, rows, items) = self.queries::<R>(inputs);
-        let forest = Forest::new(&inputs.nodes, &inputs.ends, self.forest);
+        let queries = Sites::<R>::new(&inputs.points, self.grids, &inputs.origin, &inputs.spacing);
+        let (rows, items) = (queries.rows, queries.count());
+        let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
         let maps = Maps::new(&inputs.index, self.forest.geometries);
         let kernel = Search {
-            order: coherent_order(exec, &forest, &inputs.points, 1, &maps).input(),
+            order: coherent_order(exec, &forest, Errands::Points(&inputs.points), &maps).input(),
             forest,
             queries,
             maps,
             active: inputs.active.input(),
-            distance: self.as_lines(&outputs.distance).output(),
+            distance: Sites::<R>::as_lines(&outputs.distance).output(),
             nearest: outputs.nearest.output().whole_items(),
             segment: outputs.segment.output(),
             hits: outputs.hits.output().whole_items(),
@@ -141,74 +84,32 @@ impl Op for Nearest {
 
 /// Scores segments by their squared distance from a point, and swept ones by signed distance.
 #[derive(CubeType)]
-pub struct Proximity<R: Real> {
-    pub point: V2<R>,
-    pub swept: bool,
+struct Proximity<R: Real> {
+    point: V2<R>,
 }
 
 #[cube]
 impl<R: Real> Probe<R> for Proximity<R> {
     #[inline(always)]
-    fn bound(probe: &Self, bounds: Bounds<R>) -> R {
-        let spot = Bounds::<R> { low: probe.point, high: probe.point };
-        let squared = bounds.separation_squared(spot);
-        if probe.swept {
-            // Nothing in a box is deeper around the point than the box itself.
-            let gaps = bounds.gaps(spot);
-            R::root(squared) + lesser(greater(gaps.x, gaps.y), zero::<R>())
-        } else {
-            squared
-        }
-    }
-}
-
-/// The best segment that a walk found.
-#[derive(CubeType)]
-pub struct Best<R: Real> {
-    pub score: R,
-    pub slot: usize,
-    /// Its first vertex, or `i32::MAX` if there is none.
-    pub vertex: i32,
-}
-
-#[cube]
-impl<R: Real> Best<R> {
-    #[inline(always)]
-    pub fn none() -> Best<R> {
-        // Below the score of an empty box.
-        Best::<R> { score: R::new(0.5f32 * HUGE), slot: 0usize, vertex: i32::MAX.runtime() }
-    }
-
-    #[inline(always)]
-    pub fn exists(&self) -> bool {
-        self.vertex != i32::MAX
-    }
-
-    /// Takes the slot if it is better. Ties go to the lowest vertex.
-    #[inline(always)]
-    pub fn consider(&mut self, forest: &Forest<R>, slot: usize, score: R) {
-        if score <= self.score {
-            let vertex = forest.slot(slot).first;
-            if vertex >= 0 && (score < self.score || vertex < self.vertex) {
-                self.score = score;
-                self.slot = slot;
-                self.vertex = vertex;
-            }
-        }
+    fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
+        let bounds = forest.bounds(place);
+        let squared = bounds.plan().separation_squared(Box2::<R>::at(probe.point));
+        let is_swept = comptime!(forest.layout.has_heights());
+        if is_swept { R::root(squared) - bounds.high.z } else { squared }
     }
 }
 
 #[cube]
 #[inline(always)]
-pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Best<R> {
-    let probe = Proximity::<R> { point, swept: forest.swept.runtime() };
-    let mut best = Best::<R>::none();
+fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Best<R> {
+    let mut probe = Proximity::<R> { point };
+    let mut best = Best::<R>::up_to(R::new(HUGE));
     let mut walk = Walk::new::<R>(forest, tree);
-    while advance::<R, Proximity<R>>(&mut walk, forest, tree, &probe, best.score) {
-        let (first, end) = walk.slots(tree);
+    while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {
+        let (first, end) = walk.distinct_slots::<R>(forest, tree);
         for slot in first..end {
             let (a, b) = forest.segment(slot);
-            let score = if forest.swept {
+            let score = if comptime!(forest.layout.has_heights()) {
                 let (at_a, at_b) = forest.radii(slot);
                 let centre = swept_foot::<R>(a, b, at_b - at_a, point);
                 centre.offset.length() - lerp::<R>(at_a, at_b, centre.t)
@@ -226,7 +127,7 @@ arguments! {
     struct Search<R: Real> {
         order: In<i32>,
         forest: Forest<R>,
-        queries: Queries<R>,
+        queries: Sites<R>,
         maps: Maps,
         active: In<i32>,
         distance: Out<R>,
@@ -251,7 +152,7 @@ unsafe impl<R: Real> Item for Search<R> {
         if is_active(&args.active, row) {
             let forest = &args.forest;
             let geometry = args.maps.of(row);
-            let query = args.queries.position(row, item);
+            let query = args.queries.position(row, item).plan();
             let mut distance = R::not_a_number();
             let mut nearest = V2::<R>::splat(padding::<R>(args.zero_padding.runtime()));
             let mut segment = NO_INDEX.runtime();
@@ -264,16 +165,17 @@ unsafe impl<R: Real> Item for Search<R> {
                 distance = R::infinite();
                 if best.exists() {
                     let (a, b) = forest.segment(best.slot);
-                    let is_on = !forest.swept.runtime() && lies_on::<R>(a, b, query);
+                    let is_thin = comptime!(!forest.layout.has_heights());
+                    let is_on = is_thin.runtime() && lies_on::<R>(a, b, query);
                     let score = select(is_on, zero::<R>(), best.score);
                     let inside = args.signed.runtime()
                         && score > zero::<R>()
                         && encloses::<R>(forest, tree, query);
-                    let unsigned = if forest.swept { score } else { R::root(score) };
+                    let unsigned = if is_thin { R::root(score) } else { score };
                     distance = select(inside, -unsigned, unsigned);
                     nearest = query.or(is_on, a.lerp(b, foot::<R>(a, b, query).t));
-                    segment = best.vertex - tree.start as i32;
-                    first = best.vertex;
+                    segment = best.number - tree.start as i32;
+                    first = best.number;
                     second = 2 * forest.slot(best.slot).second + inside as i32;
                 }
             }

@@ -1,20 +1,22 @@
 //! The gradients of a distance and of a nearest point, for the segment that the walk found.
 
-use super::nearest::{Nearest, Queries};
-use super::segment::{foot, lies_on, swept_foot};
+use super::nearest::Nearest;
+use crate::grid::Sites;
 use crate::prelude::*;
+use crate::primitive::{foot, lies_on, swept_foot};
 
 pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
     let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
-    let (queries, rows, items) = op.queries::<R>(inputs);
+    let queries = Sites::<R>::new(&inputs.points, op.grids, &inputs.origin, &inputs.spacing);
+    let (rows, items) = (queries.rows, queries.count());
     let disjoint = Maps::new(&inputs.index, op.forest.geometries).are_disjoint(rows);
-    let kernel = Repel {
+    let kernel = NearestAdjoint {
         queries,
         vertices: inputs.vertices.flattened().input().whole_items(),
         widths: inputs.widths.input(),
         row_vertices: inputs.widths.dim(1),
         hits: outputs.hits.input().whole_items(),
-        distance: op.as_lines(&from_outputs.distance).gradient(),
+        distance: Sites::<R>::as_lines(&from_outputs.distance).gradient(),
         nearest: from_outputs.nearest.gradient().whole_items(),
         to_vertices: to_inputs.vertices.flattened().row_sum(disjoint),
         to_widths: to_inputs.widths.row_sum(disjoint),
@@ -26,8 +28,8 @@ pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
 }
 
 arguments! {
-    struct Repel<R: Real> {
-        queries: Queries<R>,
+    struct NearestAdjoint<R: Real> {
+        queries: Sites<R>,
         vertices: In<R>,
         widths: In<R>,
         row_vertices: usize,
@@ -45,7 +47,7 @@ arguments! {
 // SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
 // only where each row has a map to itself.
 #[cube]
-unsafe impl<R: Real> Item for Repel<R> {
+unsafe impl<R: Real> Item for NearestAdjoint<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);
@@ -56,7 +58,7 @@ unsafe impl<R: Real> Item for Repel<R> {
                 point::<R>(&args.vertices, 0usize, first).plan(),
                 point::<R>(&args.vertices, 0usize, second).plan(),
             );
-            let query = args.queries.position(row, item);
+            let query = args.queries.position(row, item).plan();
             let (line, column) = args.queries.place(item);
             let by_distance = args.distance.lane(row, line, column)
                 * select(hit.y % 2 == 1, -one::<R>(), one::<R>());
@@ -84,13 +86,12 @@ unsafe impl<R: Real> Item for Repel<R> {
             let pull = closest.adjoint(b - a, away * by_distance, by_nearest, zero::<R>());
             pull.add_to(&args.to_vertices, 0usize, first, second);
             by_query = pull.query;
-            add_point::<R>(&args.to_origin, 0usize, row, by_query.lifted(), 2usize);
-            add_point::<R>(
+            args.queries.add_to_grid(
+                &args.to_origin,
                 &args.to_spacing,
-                0usize,
                 row,
-                by_query.times(args.queries.node(item)).lifted(),
-                2usize,
+                item,
+                by_query.lifted(),
             );
         }
         set_point::<R>(&args.to_points, row, item, by_query.lifted());

@@ -1,10 +1,9 @@
 //! The distance between two geometries, for each of some pairs.
 
-use super::ForestShape;
 use super::pair_search::{APART, INVALID, PairSearch, SKIPPED, TOUCHING};
-use super::segment::{Approach, approach, foot};
-use super::tree::Forest;
+use crate::hierarchy::{Forest, ForestShape};
 use crate::prelude::*;
+use crate::primitive::{Approach, approach, foot};
 
 #[derive(Serialize, Deserialize)]
 pub struct Pair {
@@ -14,11 +13,11 @@ pub struct Pair {
 }
 
 slots!(PairInputs {
-    left_nodes,
-    left_ends,
+    left_labels,
+    left_reals,
     left_vertices,
-    right_nodes,
-    right_ends,
+    right_labels,
+    right_reals,
     right_vertices,
     /// `[P]` each
     left_index,
@@ -61,8 +60,8 @@ impl Op for Pair {
         };
         exec.each(1, pairs, resolve);
         let search = PairSearch::<R> {
-            left: Forest::new(&inputs.left_nodes, &inputs.left_ends, self.left),
-            right: Forest::new(&inputs.right_nodes, &inputs.right_ends, self.right),
+            left: Forest::new(&inputs.left_labels, &inputs.left_reals, self.left),
+            right: Forest::new(&inputs.right_labels, &inputs.right_reals, self.right),
             records: records.workspace().whole_items(),
             left_segment: outputs.left_segments.output(),
             right_segment: outputs.right_segments.output(),
@@ -77,7 +76,7 @@ impl Op for Pair {
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
-        let kernel = Attract::<R> {
+        let kernel = PairAdjoint::<R> {
             found: Found::new(&pass.inputs, &pass.outputs.records),
             results: Results::new(&pass.from_outputs, Buffer::gradient),
             to_left: pass.to_inputs.left_vertices.flattened().sum(),
@@ -193,7 +192,7 @@ unsafe impl<R: Real> Item for Report<R> {
 }
 
 arguments! {
-    struct Attract<R: Real> {
+    struct PairAdjoint<R: Real> {
         found: Found<R>,
         results: Results<R>,
         to_left: Sum<R>,
@@ -203,7 +202,7 @@ arguments! {
 
 // SAFETY: an item writes only through sums.
 #[cube]
-unsafe impl<R: Real> Item for Attract<R> {
+unsafe impl<R: Real> Item for PairAdjoint<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
         let record = args.found.records.quad(0usize, pair);
         if record.x >= 0 {

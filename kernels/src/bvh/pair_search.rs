@@ -5,11 +5,12 @@
 //! (distance, left segment, right segment), and pruning keeps ties, so it does not depend on the
 //! number of lanes, which is 1 on the CPU and without plane ops.
 
+use super::interior::encloses;
 use super::link::LEADS;
-use super::segment::{approach, segments_meet};
-use super::tree::{Bounds, Forest, HUGE, Tree, rounded_up};
-use super::walk::{Probe, Walk, advance, encloses};
+use super::slots::Vicinity;
+use crate::hierarchy::{Forest, Tree, Walk, advance};
 use crate::prelude::*;
+use crate::primitive::{Box2, HUGE, approach, segments_meet};
 
 /// A pair's record is the vertices of its left and right segments, or begins with one of these.
 pub const SKIPPED: i32 = -1;
@@ -84,18 +85,12 @@ fn holds_least<R: Real>(score: R, #[comptime] planes: bool) -> bool {
     holds
 }
 
-/// Scores boxes by their squared distance from a box.
-#[derive(CubeType)]
-pub struct Vicinity<R: Real> {
-    pub bounds: Bounds<R>,
-}
-
+/// An f32 that is at least `x`.
 #[cube]
-impl<R: Real> Probe<R> for Vicinity<R> {
-    #[inline(always)]
-    fn bound(probe: &Self, bounds: Bounds<R>) -> R {
-        bounds.separation_squared(probe.bounds)
-    }
+fn rounded_up<R: Real>(x: R) -> f32 {
+    let nearest = R::to_single(x);
+    let above = nearest + (nearest.abs() * f32::EPSILON + f32::MIN_POSITIVE);
+    select(R::from_single(nearest) < x, above, nearest)
 }
 
 /// The nearest segments that a lane has seen.
@@ -212,7 +207,10 @@ impl<R: Real> PairSearch<R> {
         #[comptime] planes: bool,
     ) -> bool {
         let mut outside = 1i32;
-        if self.left.bounds(ours, 1usize).separation_squared(self.right.bounds(theirs, 1usize))
+        if self
+            .left
+            .rectangle(ours.base + 1)
+            .separation_squared(self.right.rectangle(theirs.base + 1))
             == zero::<R>()
         {
             let within = has_part_within::<R>(&self.left, ours, &self.right, theirs, lane, lanes)
@@ -235,10 +233,10 @@ fn has_part_within<R: Real>(
     lanes: usize,
 ) -> bool {
     let mut within = false;
-    let probe = Vicinity::<R> { bounds: other.bounds(area, 1usize) };
+    let mut probe = Vicinity::<R> { bounds: other.rectangle(area.base + 1) };
     let mut walk = Walk::new::<R>(forest, tree);
-    while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &probe, zero::<R>()) {
-        let (first, end) = walk.slots(tree);
+    while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &mut probe, zero::<R>()) {
+        let (first, end) = walk.distinct_slots::<R>(forest, tree);
         for slot in first..end {
             if !within && slot % lanes == lane && forest.slot(slot).flags & LEADS != 0 {
                 let (start, _) = forest.segment(slot);
@@ -269,15 +267,15 @@ fn search<R: Real>(
         let own = forest.slot(tree.start + lesser(round + lane, tree.size - 1));
         if round + lane < tree.size && own.first >= 0 {
             let (a, b) = forest.segment(tree.start + round + lane);
-            let probe = Vicinity::<R> { bounds: Bounds::<R>::between(a, b) };
+            let mut probe = Vicinity::<R> { bounds: Box2::<R>::between(a, b) };
             let mut walk = Walk::new::<R>(other, target);
             while limit > zero::<R>()
-                && advance::<R, Vicinity<R>>(&mut walk, other, target, &probe, limit)
+                && advance::<R, Vicinity<R>>(&mut walk, other, target, &mut probe, limit)
             {
-                let (first, end) = walk.slots(target);
+                let (first, end) = walk.distinct_slots::<R>(other, target);
                 for slot in first..end {
                     let (c, d) = other.segment(slot);
-                    if probe.bounds.separation_squared(Bounds::<R>::between(c, d)) <= limit
+                    if probe.bounds.separation_squared(Box2::<R>::between(c, d)) <= limit
                         || !other.prunes(target)
                     {
                         let score = select(

@@ -1,8 +1,8 @@
 //! Frenet coordinates of points, given the segment that each belongs to.
 
 use super::polyline::{Line, Polylines, Segment};
-use crate::bvh::segment::{Foot, foot, lies_on};
 use crate::prelude::*;
+use crate::primitive::{Foot, foot, lies_on};
 
 #[derive(Serialize, Deserialize)]
 pub struct Project {

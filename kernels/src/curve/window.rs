@@ -2,8 +2,8 @@
 
 use super::arc_length::Measured;
 use super::polyline::{Polylines, fraction, search};
-use crate::bvh::segment::foot;
 use crate::prelude::*;
+use crate::primitive::foot;
 
 #[derive(Serialize, Deserialize)]
 pub struct Window {

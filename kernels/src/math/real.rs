@@ -231,3 +231,10 @@ pub fn sign<R: Real>(x: R) -> R {
 pub fn differ(a: bool, b: bool) -> bool {
     a as u32 != b as u32
 }
+
+/// A generous bound on the relative error of a short formula.
+#[cube]
+#[inline(always)]
+pub fn rounding<R: Real>() -> R {
+    R::new(16.0f32) * R::spacing_at_one()
+}

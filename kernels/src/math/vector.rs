@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use super::{Real, is_finite, lerp, reciprocal_or_zero, zero};
+use super::{Real, greater, is_finite, lerp, lesser, reciprocal_or_zero, zero};
 use crate::runtime::{Quad, Sum, View};
 
 macro_rules! vector {
@@ -45,6 +45,35 @@ macro_rules! vector {
             #[inline(always)]
             pub fn dot(self, other: $name<R>) -> R {
                 self.$first * other.$first $(+ self.$axis * other.$axis)+
+            }
+
+            #[inline(always)]
+            pub fn least(self, other: $name<R>) -> $name<R> {
+                $name::<R> {
+                    $first: lesser(self.$first, other.$first),
+                    $($axis: lesser(self.$axis, other.$axis)),+
+                }
+            }
+
+            #[inline(always)]
+            pub fn most(self, other: $name<R>) -> $name<R> {
+                $name::<R> {
+                    $first: greater(self.$first, other.$first),
+                    $($axis: greater(self.$axis, other.$axis)),+
+                }
+            }
+
+            #[inline(always)]
+            pub fn absolute(self) -> $name<R> {
+                $name::<R> { $first: R::absolute(self.$first), $($axis: R::absolute(self.$axis)),+ }
+            }
+
+            /// The largest coordinate.
+            #[inline(always)]
+            pub fn largest(self) -> R {
+                let mut largest = self.$first;
+                $(largest = greater(largest, self.$axis);)+
+                largest
             }
 
             #[inline(always)]
@@ -173,6 +202,73 @@ impl<R: Real> V2<R> {
 
 #[cube]
 impl<R: Real> V3<R> {
+    #[inline(always)]
+    pub fn new(x: R, y: R, z: R) -> V3<R> {
+        V3::<R> { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn of(quad: Quad<R>) -> V3<R> {
+        V3::<R> { x: quad.x, y: quad.y, z: quad.z }
+    }
+
+    #[inline(always)]
+    pub fn with(self, fourth: R) -> Quad<R> {
+        Quad::<R> { x: self.x, y: self.y, z: self.z, w: fourth }
+    }
+
+    #[inline(always)]
+    pub fn zero() -> V3<R> {
+        V3::<R>::splat(zero::<R>())
+    }
+
+    /// `length` along one axis.
+    #[inline(always)]
+    pub fn on_axis(axis: usize, length: R) -> V3<R> {
+        V3::<R> {
+            x: select(axis == 0, length, zero::<R>()),
+            y: select(axis == 1, length, zero::<R>()),
+            z: select(axis == 2, length, zero::<R>()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn along(self, axis: usize) -> R {
+        select(axis == 0, self.x, select(axis == 1, self.y, self.z))
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: V3<R>) -> V3<R> {
+        V3::<R> {
+            x: self.y * other.z - self.z * other.y,
+            y: self.z * other.x - self.x * other.z,
+            z: self.x * other.y - self.y * other.x,
+        }
+    }
+
+    /// The direction and the length, also of a vector whose square would overflow or vanish, as that
+    /// of an area soon does. Both are zero for a vector too short to divide by.
+    #[inline(always)]
+    pub fn polar(self) -> (V3<R>, R) {
+        let scale = self.absolute().largest();
+        let is_long = scale > R::new(f32::MIN_POSITIVE);
+        let scaled = self * select(is_long, R::new(1.0f32) / scale, zero::<R>());
+        (scaled.unit(), scaled.length() * scale)
+    }
+
+    /// Takes a gradient by the direction of [`V3::polar`] back to `self`.
+    #[inline(always)]
+    pub fn polar_adjoint(self, gradient: V3<R>) -> V3<R> {
+        let (direction, length) = self.polar();
+        gradient.across(direction) * reciprocal_or_zero::<R>(length)
+    }
+
+    /// The part that is perpendicular to a unit vector.
+    #[inline(always)]
+    pub fn across(self, axis: V3<R>) -> V3<R> {
+        self - axis * self.dot(axis)
+    }
+
     /// The view from above.
     #[inline(always)]
     pub fn plan(self) -> V2<R> {
@@ -183,14 +279,13 @@ impl<R: Real> V3<R> {
 #[cube]
 #[inline(always)]
 pub fn point<R: Real>(view: &View<R>, row: usize, item: usize) -> V3<R> {
-    let quad = view.quad(row, item);
-    V3::<R> { x: quad.x, y: quad.y, z: quad.z }
+    V3::<R>::of(view.quad(row, item))
 }
 
 #[cube]
 #[inline(always)]
 pub fn set_point<R: Real>(view: &View<R>, row: usize, item: usize, point: V3<R>) {
-    view.set_quad(row, item, Quad::<R> { x: point.x, y: point.y, z: point.z, w: zero::<R>() });
+    view.set_quad(row, item, point.with(zero::<R>()));
 }
 
 /// Adds the first `dimensions` axes of `term`.

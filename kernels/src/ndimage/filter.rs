@@ -1,11 +1,8 @@
 //! The prefilter, which turns samples into the coefficients of the spline through them.
 
-use super::boundary::{Extension, Mode};
 use super::filter_pass::{ActiveLines, filter_axis};
+use crate::grid::{Extension, MARGIN, Mode};
 use crate::prelude::*;
-
-/// The samples that SciPy adds at each end of an axis where no symmetry continues it.
-pub const MARGIN: usize = 12;
 
 /// What fills the margins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -5,8 +5,8 @@
 //! coefficients from a window around it, with a recursion each way, and every run of every line is
 //! independent. Boundaries are exact for any length, since the window just reads the endless signal.
 
-use super::boundary::Endless;
 use super::filter::{Filter, Pad};
+use crate::grid::Endless;
 use crate::prelude::*;
 
 const LONGEST_RUN: usize = 32;

@@ -1,10 +1,8 @@
 //! Where in the input each point of the output lies.
 
-use super::basis::PerAxis;
+use crate::grid::{FARTHEST, PerAxis, Place, as_lines};
 use crate::prelude::*;
 
-/// Positions are clamped to this, so that they fit an `i32` with an index added.
-const FARTHEST: f32 = (1 << 30) as f32;
 /// More than an estimate of a [`Ratio`]'s position in f32 can be off by.
 const ESTIMATE_ERROR: i32 = 32;
 
@@ -55,31 +53,6 @@ pub enum Source {
     Turns,
 }
 constant_fields!(Source);
-
-/// A position along one axis.
-#[derive(CubeType, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Place<R: Real> {
-    pub whole: i32,
-    /// From 0 to 1.
-    pub fraction: R,
-    pub is_nan: bool,
-}
-
-#[cube]
-impl<R: Real> Place<R> {
-    /// The place `distance` beyond node `node`.
-    #[inline(always)]
-    pub fn new(node: i32, distance: R) -> Place<R> {
-        let bounded = within::<R>(distance, R::new(-FARTHEST), R::new(FARTHEST));
-        let whole = R::round_down(bounded);
-        Place::<R> {
-            whole: node + R::to_signed(whole),
-            fraction: bounded - whole,
-            is_nan: is_nan::<R>(distance),
-        }
-    }
-}
 
 arguments! {
     /// A [`Ratio`] as kernels take it.
@@ -173,11 +146,6 @@ arguments! {
         #[cube(comptime)]
         pub source: Source,
     }
-}
-
-/// Images as `[B * C, lines, x]`.
-pub fn as_lines(images: &Buffer) -> Buffer {
-    images.grouped(2, images.shape.len().saturating_sub(1))
 }
 
 impl<R: Real> Positions<R> {

@@ -1,11 +1,10 @@
 //! Samples splines at the positions of any [`Mapping`].
 
-use super::basis::{Basis, PerAxis};
-use super::boundary::Mode;
-use super::positions::{Mapping, as_lines};
+use super::positions::Mapping;
 use super::sample_adjoint;
 use super::sampler::Sampler;
 use super::separable::Passes;
+use crate::grid::{Basis, Mode, PerAxis, as_lines};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]

@@ -1,11 +1,11 @@
 //! The gradients of sampling: by the coefficients, by a field, and by an affine map.
 
 use super::MOST_AXES;
-use super::basis::{Basis, PerAxis};
-use super::positions::{Source, as_lines};
+use super::positions::Source;
 use super::sample::Sample;
 use super::sampler::{Sampler, Site};
 use super::separable::Passes;
+use crate::grid::{Basis, PerAxis, as_lines};
 use crate::prelude::*;
 
 /// The points whose gradients by an affine map one unit adds up.

@@ -1,8 +1,8 @@
 //! What a sampling launch and its adjoints share: from a unit's index to its taps.
 
-use super::basis::{Axis, Basis, PerAxis, Stencil};
-use super::positions::{Point, Positions, as_lines};
+use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
+use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
 use crate::prelude::*;
 
 arguments! {

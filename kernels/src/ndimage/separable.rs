@@ -3,10 +3,10 @@
 //! The taps of each output index of each axis go into a table. A pass then reads `order + 1`
 //! coefficients for a point, where sampling all axes at once reads that to the power of the rank.
 
-use super::basis::{Basis, PerAxis, Stencil};
 use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
 use super::stretch::{OUTSIDE, Pass, PassAxis, Stretch, UNREAL, Unstretch};
+use crate::grid::{Basis, PerAxis, Stencil};
 use crate::prelude::*;
 
 /// Finding a point's place and storing its result cost about as much as this many taps.

@@ -26,6 +26,11 @@ impl Exec {
         Self { gpu: Some(Gpu::new(client)), deterministic: false }
     }
 
+    /// The same device, for the sums of a forward pass, which must repeat bit for bit.
+    pub(crate) fn repeatable(&self) -> Self {
+        Self { gpu: self.gpu.clone(), deterministic: true }
+    }
+
     /// A dense buffer with arbitrary contents.
     pub(crate) fn scratch(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
         let buffer = match &self.gpu {

@@ -18,6 +18,7 @@ pub struct Cube {
     pub turns: usize,
 }
 
+#[derive(Clone)]
 pub struct Gpu {
     client: Client,
     pub limits: Limits,

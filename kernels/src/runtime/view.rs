@@ -173,6 +173,23 @@ impl<T: Element> View<T> {
         Quad { x: lane(0), y: lane(1), z: lane(2), w: lane(3) }
     }
 
+    /// Item `item` of a dense view that has one row and four lanes.
+    #[inline(always)]
+    pub fn record(&self, item: usize) -> Quad<T> {
+        if item < self.binding.native_reads / 4 {
+            // SAFETY: the buffer holds `native_reads` elements of type `T`, and so these four.
+            let [x, y, z, w] = unsafe { self.binding.start.cast::<[T; 4]>().add(item).read() };
+            Quad { x, y, z, w }
+        } else {
+            self.record_by_lanes(item)
+        }
+    }
+
+    #[cold]
+    fn record_by_lanes(&self, item: usize) -> Quad<T> {
+        self.quad(0, item)
+    }
+
     #[inline(always)]
     pub fn set_quad(&self, row: usize, item: usize, quad: Quad<T>) {
         let first = self.offset(row, item, 0);

@@ -3,7 +3,7 @@
 //!
 //! Each node is paired with its neighbour along y, and the pairs of two planes of z alternate.
 
-use crate::ndimage::as_lines;
+use crate::grid::as_lines;
 use crate::prelude::*;
 
 /// With fewer, packing costs more than it saves, and the bricks outgrow the results.

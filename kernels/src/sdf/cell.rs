@@ -1,7 +1,7 @@
 //! The cell of a grid that a point falls in, and the multilinear function on it.
 
 use super::bricks::pair_at;
-use crate::ndimage::Basis;
+use crate::grid::Basis;
 use crate::prelude::*;
 
 /// A distance from the grid's box that can still be squared after scaling, and divided by.

@@ -1,7 +1,7 @@
 //! A grid as a cubic spline, through the sampling core of `ndimage`.
 
 use super::cell::{Cell, Placement, PlacementExpand};
-use crate::ndimage::{PerAxis, Place, Stencil};
+use crate::grid::{PerAxis, Place, Stencil};
 use crate::prelude::*;
 
 /// A vector by the grid's axes, which run from z or y to x.

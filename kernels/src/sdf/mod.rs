@@ -1,13 +1,17 @@
 //! Vertex-centred grids.
 
 mod bricks;
+mod cases;
 mod cell;
+mod crossed;
 mod cubic;
 mod envelope;
 mod first_axis;
+mod level_set;
 mod sample;
 mod sample_adjoint;
 mod transform;
 
+pub use level_set::{LevelSet, LevelSetInputs, LevelSetOutputs};
 pub use sample::{Sample, SampleInputs, SampleOutputs};
 pub use transform::{Transform, TransformInputs, TransformOutputs};

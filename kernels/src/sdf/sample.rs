@@ -3,7 +3,7 @@
 use super::bricks;
 use super::cell::{Placement, sampling_hints};
 use super::sample_adjoint;
-use crate::ndimage::{Basis, MARGIN, Mode, as_lines};
+use crate::grid::{Basis, MARGIN, Mode, as_lines};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use super::bricks::{self, pair_at};
 use super::cell::{Cell, Placement, sampling_hints};
 use super::sample::Sample;
-use crate::ndimage::as_lines;
+use crate::grid::as_lines;
 use crate::prelude::*;
 
 pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {

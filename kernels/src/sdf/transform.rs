@@ -5,6 +5,7 @@
 //! Between the axes, squares are in units of the next spacing, and negative at set nodes.
 
 use super::{envelope, first_axis};
+use crate::grid::as_lines;
 use crate::prelude::*;
 
 /// The squared distance of a node that has seen nothing of the other class.
@@ -29,6 +30,8 @@ slots!(TransformOutputs {
     distances,
     /// `[1, nodes, D]`, for the backward pass: the nodes to the nearest one along each axis.
     steps,
+    /// Shaped like the mask: each node's nearest set node, counted through its channel, or -1.
+    nearest,
 });
 
 impl Op for Transform {
@@ -47,6 +50,10 @@ impl Op for Transform {
             return;
         }
         let dimensions = shape.len() - 2;
+        let steps = match outputs.nearest.is_present() && !outputs.steps.is_present() {
+            true => exec.scratch(R::DTYPE, &[1, inputs.mask.len(), dimensions]),
+            false => outputs.steps.clone(),
+        };
         let mut earlier = TransformOutputs::<Buffer>::default();
         for axis in 0..dimensions {
             let stage = |last: &Buffer| match last.is_present() {
@@ -55,7 +62,8 @@ impl Op for Transform {
             };
             let later = TransformOutputs {
                 distances: stage(&outputs.distances),
-                steps: stage(&outputs.steps),
+                steps: stage(&steps),
+                nearest: Buffer::default(),
             };
             let results = Results::<R> {
                 spacing: inputs.spacing.input(),
@@ -70,6 +78,18 @@ impl Op for Transform {
                 _ => envelope::search(exec, &earlier, results, self.signed),
             }
             earlier = later;
+        }
+        if outputs.nearest.is_present() {
+            let (nx, nodes) = (shape[shape.len() - 1], shape[2..].iter().product());
+            let kernel = Follow::<R> {
+                mask: as_lines(&inputs.mask).input(),
+                steps: steps.input().whole_items(),
+                nx,
+                plane: nx * shape[shape.len() - 2],
+                nodes,
+                nearest: outputs.nearest.grouped(2, shape.len()).output(),
+            };
+            exec.each(shape[0] * shape[1], nodes, kernel);
         }
     }
 
@@ -150,6 +170,33 @@ impl<R: Real> Results<R> {
             node,
             steps.or(is_reached && !is_nan::<R>(scale), nothing),
         );
+    }
+}
+
+arguments! {
+    /// Follows each node's steps to its nearest set node.
+    struct Follow<R: Real> {
+        mask: In<i32>,
+        steps: In<R>,
+        nx: usize,
+        /// The nodes of one layer, and of a channel.
+        plane: usize,
+        nodes: usize,
+        nearest: Out<i32>,
+    }
+}
+
+// SAFETY: an item writes its own node.
+#[cube]
+unsafe impl<R: Real> Item for Follow<R> {
+    fn run(args: &Self, channel: usize, node: usize) {
+        let steps = point::<R>(&args.steps, 0usize, channel * args.nodes + node);
+        let (up, over) =
+            (R::to_signed(steps.z) * args.plane as i32, R::to_signed(steps.y) * args.nx as i32);
+        let gap = up + over + R::to_signed(steps.x);
+        let is_set = args.mask.lane(channel, node / args.nx, node % args.nx) > 0;
+        let other = select(gap == 0, NO_INDEX, node as i32 + gap);
+        args.nearest.set(channel, node, select(is_set, node as i32, other));
     }
 }
 

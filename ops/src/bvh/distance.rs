@@ -156,8 +156,8 @@ fn measure(
 ) -> PairDistances {
     let (launch, [count]) = (left.launch(op), pairs.left.dims());
     check::same_dtype(op, "right", right.geometries.dtype, launch.float);
-    let [left_nodes, left_ends, left_vertices] = left.buffers();
-    let [right_nodes, right_ends, right_vertices] = right.buffers();
+    let [left_labels, left_reals, left_vertices] = left.buffers();
+    let [right_labels, right_reals, right_vertices] = right.buffers();
     let (left_index, right_index) = ((&pairs.left).into(), (&pairs.right).into());
     let results = launch.run(
         Pair {
@@ -166,11 +166,11 @@ fn measure(
             zero_padding: options.padding.is_zero(),
         },
         PairInputs {
-            left_nodes,
-            left_ends,
+            left_labels,
+            left_reals,
             left_vertices,
-            right_nodes,
-            right_ends,
+            right_labels,
+            right_reals,
             right_vertices,
             left_index,
             right_index,

@@ -10,6 +10,8 @@ use crate::file::{self, FIRST_VERSION, Fault, FileError, ensure};
 const TYPE: &str = "Geometries";
 /// The version that has a fill rule. Other sets do without it, so that earlier releases read them.
 const RULED_VERSION: u32 = 2;
+/// The version that has successors, which only contours need.
+const LINKED_VERSION: u32 = 3;
 
 /// A file numbers the kinds in this order.
 const KINDS: [Kind; 5] = [Kind::Points, Kind::Segments, Kind::Line, Kind::Loop, Kind::Ring];
@@ -52,12 +54,20 @@ impl Geometries {
             _ => download(self.vertices::<4>()),
         };
         file.put("vertices", vertices?);
-        let is_ruled = self.fill_rule() != FillRule::EvenOdd;
+        let version = if let Some(successors) = self.successors() {
+            file.put("successors", download(successors)?);
+            LINKED_VERSION
+        } else if self.fill_rule() != FillRule::EvenOdd {
+            RULED_VERSION
+        } else {
+            FIRST_VERSION
+        };
+        let is_ruled = version >= RULED_VERSION;
         if is_ruled {
             file.put_choice("fill_rule", self.fill_rule());
         }
         match &self.layout {
-            Layout::Padded { kind, counts } => {
+            Layout::Padded { kind, counts, .. } => {
                 file.put_choice("kind", kind);
                 if counts.is_present() {
                     let counts = match rank {
@@ -85,11 +95,11 @@ impl Geometries {
                 }
             }
         }
-        Ok(file.into_bytes(TYPE, if is_ruled { RULED_VERSION } else { FIRST_VERSION }))
+        Ok(file.into_bytes(TYPE, version))
     }
 
     fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self, Fault> {
-        let (mut file, version) = Arrays::from_bytes(TYPE, RULED_VERSION, bytes)?;
+        let (mut file, version) = Arrays::from_bytes(TYPE, LINKED_VERSION, bytes)?;
         let is_ruled = version >= RULED_VERSION;
         let fill_rule = if is_ruled { file.choice("fill_rule")? } else { FillRule::EvenOdd };
         let vertices = file.take_precise("vertices")?;
@@ -104,6 +114,12 @@ impl Geometries {
                 let parts = parts(&mut file, shape[0])?;
                 let reversed = if is_ruled { reversed(&mut file, &parts)? } else { Vec::new() };
                 Self::ragged_with_reversed(upload("vertices", vertices, device)?, &parts, reversed)
+            }
+            3 if version >= LINKED_VERSION => {
+                ensure!(file.choice::<Kind>("kind")? == Kind::Ring, "`kind` must be \"ring\"");
+                let successors = upload("successors", successors(&mut file, &shape[..2])?, device)?;
+                Self::linked("Geometries::load", upload("vertices", vertices, device)?, successors)
+                    .with_stored_counts::<1>(&mut file)?
             }
             3 => Self::new(upload("vertices", vertices, device)?, file.choice("kind")?)
                 .with_stored_counts::<1>(&mut file)?,
@@ -146,6 +162,21 @@ fn parts(file: &mut Arrays, vertices: usize) -> Result<Vec<Vec<Part>>, Fault> {
     let mut parts =
         kinds.into_iter().zip(sizes).map(|(kind, size)| Part::new(KINDS[kind as usize], size));
     Ok(geometries.into_iter().map(|count| parts.by_ref().take(count).collect()).collect())
+}
+
+/// The vertex that each is joined to. If two had the same, a walk along them might not end.
+fn successors(file: &mut Arrays, expected: &[usize]) -> Result<TensorData, Fault> {
+    let ((shape, successors), room) = (file.take_integers("successors")?, expected[1]);
+    ensure!(shape == expected, "`successors` must have shape {expected:?}, got {shape:?}");
+    for row in successors.chunks(room.max(1)) {
+        let mut is_free = vec![true; room];
+        let mut takes = |&next: &i64| is_free.get_mut(next as usize).is_some_and(std::mem::take);
+        ensure!(
+            row.iter().all(|next| *next == -1 || takes(next)),
+            "`successors` must be -1 or a vertex, and name no vertex twice"
+        );
+    }
+    Ok(TensorData::new(successors.into_iter().map(|next| next as i32).collect(), shape))
 }
 
 /// The rings that wind against the order of their vertices.

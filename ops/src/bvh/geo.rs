@@ -160,7 +160,7 @@ impl GeoFrame {
                     .map(|parts| assemble(parts.iter().map(&mut take), rule))
                     .collect()
             }
-            Layout::Padded { kind, counts } => {
+            Layout::Padded { kind, counts, .. } => {
                 let (room, parts) =
                     (shape[shape.len() - 2], if shape.len() == 4 { shape[1] } else { 1 });
                 let counts: Option<Vec<i64>> = match shape.len() {
@@ -184,9 +184,25 @@ impl GeoFrame {
                     vertices: &vertices[part * room..][..count(part)],
                     is_reversed: false,
                 };
+                let successors = geometries.successors().filter(|_| !vertices.is_empty());
+                let successors: Option<Vec<i64>> =
+                    successors.map(|successors| successors.into_data().iter().collect());
                 (0..shape[0])
                     .map(|geometry| {
-                        assemble((geometry * parts..(geometry + 1) * parts).map(part), rule)
+                        let Some(successors) = &successors else {
+                            return assemble(
+                                (geometry * parts..(geometry + 1) * parts).map(part),
+                                rule,
+                            );
+                        };
+                        let chains =
+                            chains(part(geometry).vertices, &successors[geometry * room..]);
+                        let runs = chains.iter().map(|(kind, vertices)| Run {
+                            kind: *kind,
+                            vertices,
+                            is_reversed: false,
+                        });
+                        assemble(runs, rule)
                     })
                     .collect()
             }
@@ -284,6 +300,26 @@ struct Run<'a> {
     kind: Kind,
     vertices: &'a [Coord],
     is_reversed: bool,
+}
+
+/// The lines and rings that vertices make with their successors.
+fn chains(vertices: &[Coord], successors: &[i64]) -> Vec<(Kind, Vec<Coord>)> {
+    let within = |&next: &i64| usize::try_from(next).ok().filter(|&next| next < vertices.len());
+    let mut next: Vec<Option<usize>> = successors[..vertices.len()].iter().map(within).collect();
+    let mut starts_line = vec![true; vertices.len()];
+    next.iter().flatten().for_each(|&vertex| starts_line[vertex] = false);
+    // Once the lines are taken, only rings are left.
+    let lines =
+        (0..vertices.len()).filter(|&vertex| starts_line[vertex]).map(|first| (Kind::Line, first));
+    let starts = lines.chain((0..vertices.len()).map(|first| (Kind::Ring, first)));
+    let follow = |(kind, first): (Kind, usize)| {
+        next[first]?;
+        let chain = std::iter::successors(Some(first), |&vertex| {
+            next[vertex].take().filter(|&next| next != first)
+        });
+        Some((kind, chain.map(|vertex| vertices[vertex]).collect()))
+    };
+    starts.filter_map(follow).collect()
 }
 
 fn assemble<'a>(parts: impl Iterator<Item = Run<'a>>, rule: FillRule) -> Geometry {

@@ -100,8 +100,16 @@ pub(super) enum Layout {
     Padded {
         kind: Kind,
         counts: Box<Arg>,
+        /// `[G, N]`, in contours: the vertex that each is joined to, or -1.
+        successors: Box<Arg>,
     },
     Ragged(Box<Ragged>),
+}
+
+impl Layout {
+    fn padded(kind: Kind, counts: Option<Tensor<1, Int>>) -> Self {
+        Self::Padded { kind, counts: Box::new(counts.into()), successors: Box::default() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -121,14 +129,14 @@ impl Geometries {
     /// One part for each geometry, from `vertices` of shape `[G, N, 2]`.
     #[track_caller]
     pub fn new(vertices: Tensor<3>, kind: Kind) -> Self {
-        Self::of("Geometries::new", vertices, Layout::Padded { kind, counts: Box::default() })
+        Self::of("Geometries::new", vertices, Layout::padded(kind, None))
     }
 
     /// `P` parts for each geometry, from `vertices` of shape `[G, P, N, 2]`: the two walls of a
     /// road, say, or a shell and its holes. Segment `i` of part `p` is number `p * N + i`.
     #[track_caller]
     pub fn multipart(vertices: Tensor<4>, kind: Kind) -> Self {
-        Self::of("Geometries::multipart", vertices, Layout::Padded { kind, counts: Box::default() })
+        Self::of("Geometries::multipart", vertices, Layout::padded(kind, None))
     }
 
     /// Geometries of any sizes and kinds, without padding. Their parts take consecutive runs of
@@ -184,6 +192,17 @@ impl Geometries {
             sizes,
         };
         Self::of(OP, vertices, Layout::Ragged(Box::new(ragged)))
+    }
+
+    /// Rings in which each vertex names the next. No two may name the same.
+    #[track_caller]
+    pub(crate) fn linked(op: &str, vertices: Tensor<3>, successors: Tensor<2, Int>) -> Self {
+        let successors = Box::new(successors.into());
+        Self::of(
+            op,
+            vertices,
+            Layout::Padded { kind: Kind::Ring, counts: Box::default(), successors },
+        )
     }
 
     #[track_caller]
@@ -269,6 +288,14 @@ impl Geometries {
         self.ragged_layout().map(|ragged| &*ragged.parts)
     }
 
+    /// For [contours](crate::sdf::contours), `[G, N]`: the vertex that each is joined to, or -1.
+    pub fn successors(&self) -> Option<Tensor<2, Int>> {
+        match &self.layout {
+            Layout::Padded { successors, .. } => successors.clone().optional(),
+            Layout::Ragged(_) => None,
+        }
+    }
+
     /// `G`, the number of geometries.
     pub fn len(&self) -> usize {
         match &self.layout {
@@ -308,11 +335,12 @@ impl Geometries {
     pub(super) fn links(&self, launch: &Launch) -> Arg {
         match &self.layout {
             Layout::Ragged(ragged) => ragged.links.clone(),
-            Layout::Padded { kind, counts } => {
+            Layout::Padded { kind, counts, successors } => {
                 let shape = self.vertices.shape();
                 let inputs = kernel::LinkInputs {
                     vertices: self.vertices.clone(),
                     counts: Arg::clone(counts),
+                    successors: Arg::clone(successors),
                     ..Default::default()
                 };
                 link(
@@ -332,11 +360,7 @@ impl From<&Curves> for Geometries {
     #[track_caller]
     fn from(curves: &Curves) -> Self {
         let kind = if curves.closed { Kind::Loop } else { Kind::Line };
-        Self::of(
-            "Geometries::from",
-            curves.points(),
-            Layout::Padded { kind, counts: Box::new(curves.counts().into()) },
-        )
+        Self::of("Geometries::from", curves.points(), Layout::padded(kind, curves.counts()))
     }
 }
 

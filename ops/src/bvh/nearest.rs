@@ -70,7 +70,7 @@ pub fn nearest(
             forest: bvh.forest(),
             signed: options.signed,
             zero_padding: options.padding.is_zero(),
-            grid: None,
+            grids: None,
         },
         NearestInputs {
             points: queries.values.into(),

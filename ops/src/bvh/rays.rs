@@ -3,9 +3,8 @@ use burn_geometry_kernels::bvh::{Cast, CastInputs, CastOutputs};
 
 use super::SegmentBvh;
 use crate::backend::{Arg, Want};
-use crate::check::{self, require};
-use crate::options::options;
-use crate::{Padding, Queries};
+use crate::options::{options, range};
+use crate::{Padding, Queries, check};
 
 options! {
     /// The options of [`ray_cast`] and [`lidar`].
@@ -127,12 +126,11 @@ fn cast<const D: usize, const N: usize>(
     dims: [usize; D],
     options: &RayOptions,
 ) -> Hits<D, N> {
-    let (launch, range) = (bvh.launch(op), options.range.unwrap_or(f64::INFINITY));
-    require!(op, "options.range", range >= 0.0, "be at least 0", range);
-    let [nodes, ends, vertices] = bvh.buffers();
+    let (launch, range) = (bvh.launch(op), range::checked(op, options.range));
+    let [labels, reals, vertices] = bvh.buffers();
     let results = launch.run(
         Cast { forest: bvh.forest(), range, zero_padding: options.padding.is_zero() },
-        CastInputs { nodes, ends, vertices, ..rays },
+        CastInputs { labels, reals, vertices, ..rays },
         CastOutputs {
             distance: launch.floats(dims),
             segment: launch.ints(dims),

@@ -1,16 +1,15 @@
-use burn::tensor::{DType, Int, Tensor};
+use burn::tensor::{Int, Tensor};
+use burn_geometry_kernels::ForestShape;
 use burn_geometry_kernels::bvh::{
-    Build, BuildInputs, BuildOutputs, ForestShape, NearestInputs, node_records,
+    Build, BuildInputs, BuildOutputs, NearestInputs, SEGMENTS, SWEPT_SEGMENTS,
 };
 
 use super::{FillRule, Geometries};
-use crate::backend::{Arg, Launch, Want};
+use crate::backend::{Arg, Launch};
 use crate::check::{self, require};
 use crate::flag::{active_rows, replace_rows};
+use crate::forest::{BRUTE_FORCE, Forest};
 use crate::{Mask, Queries};
-
-/// Where brute force stops being faster; see `docs/performance.md`.
-const BRUTE_FORCE: usize = 16;
 
 /// A hierarchy of boxes over the segments of each geometry in a set, built on the device.
 ///
@@ -31,8 +30,7 @@ const BRUTE_FORCE: usize = 16;
 pub struct SegmentBvh {
     /// After an update, only its vertices and sizes describe every row.
     pub(super) geometries: Geometries,
-    nodes: Arg,
-    ends: Arg,
+    forest: Forest,
     widths: Arg,
     brute_force: usize,
 }
@@ -70,7 +68,7 @@ impl SegmentBvh {
     #[track_caller]
     pub fn update<K: Mask>(self, geometries: &Geometries, active: Tensor<1, K>) -> Self {
         const OP: &str = "SegmentBvh::update";
-        let Self { geometries: old, nodes, ends, brute_force, .. } = self;
+        let Self { geometries: old, forest, brute_force, .. } = self;
         check::shape(OP, "geometries", &geometries.vertices.shape(), &old.vertices.shape());
         check::same_dtype(OP, "geometries", geometries.dtype, old.dtype);
         let [expected, sizes] =
@@ -86,10 +84,36 @@ impl SegmentBvh {
             }
             _ => by_geometry.clone(),
         };
-        let mut bvh = Self::build(OP, geometries, None, by_geometry, BuildOutputs { nodes, ends });
+        let mut bvh = Self::build(OP, geometries, None, by_geometry, forest);
         bvh.geometries.vertices =
             replace_rows(&bvh.launch(OP), old.vertices, geometries.vertices.clone(), by_row);
         bvh.with_brute_force_up_to(brute_force)
+    }
+
+    /// Follows `vertices` that have moved, of the same shape and dtype as before. This is several
+    /// times faster than building anew, and gives the same results. Queries get slower as segments
+    /// that were neighbours move apart.
+    ///
+    /// Memory that nothing else holds is written in place. Gradients go to the new vertices alone.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry::bvh::{self, Geometries, Kind, SegmentBvh};
+    ///
+    /// # let device = Device::flex();
+    /// let wall = Tensor::<3>::from_floats([[[1.0, -1.0], [1.0, 1.0]]], &device);
+    /// let bvh = SegmentBvh::new(&Geometries::new(wall.clone(), Kind::Line)).refit(wall * 3.0);
+    /// let found = bvh::nearest(&bvh, Tensor::zeros([1, 1, 2], &device), &Default::default());
+    /// assert_eq!(found.distances.into_scalar::<f32>(), 3.0);
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn refit<const D: usize>(mut self, vertices: Tensor<D>) -> Self {
+        const OP: &str = "SegmentBvh::refit";
+        check::shape(OP, "vertices", &vertices.dims(), &self.geometries.vertices.shape());
+        check::same_dtype(OP, "vertices", vertices.dtype(), self.geometries.dtype);
+        self.geometries.vertices = vertices.into();
+        self.fit(OP, Arg::default(), Arg::default())
     }
 
     /// Makes queries try every segment of a geometry with room for at most `vertices` vertices, and
@@ -117,38 +141,30 @@ impl SegmentBvh {
         geometries: &Geometries,
         widths: Option<Tensor<2>>,
         active: Arg,
-        previous: BuildOutputs<Arg>,
+        previous: Forest,
     ) -> Self {
-        let launch = geometries.launch(op);
-        let (count, vertices) = (geometries.len(), geometries.vertex_count());
-        let planes = 1 + usize::from(widths.is_some());
-        let widths = Arg::from(widths);
-        let built = launch.run(
-            Build {
-                geometries: count,
-                longest: geometries.longest(),
-                non_zero: geometries.fill_rule() == FillRule::NonZero,
-            },
+        let (links, geometries) = (geometries.links(&geometries.launch(op)), geometries.clone());
+        Self { geometries, forest: previous, widths: widths.into(), brute_force: BRUTE_FORCE }
+            .fit(op, links, active)
+    }
+
+    /// Fits the active rows to the vertices. With `links`, it first orders their segments anew.
+    #[track_caller]
+    fn fit(self, op: &'static str, links: Arg, active: Arg) -> Self {
+        let (launch, shape, geometries) = (self.launch(op), self.forest(), &self.geometries);
+        let (labels, reals) = self.forest.rewritten(&launch, shape);
+        let BuildOutputs { labels, reals } = launch.run(
+            Build { forest: shape, non_zero: geometries.fill_rule() == FillRule::NonZero },
             BuildInputs {
                 vertices: geometries.vertices.clone(),
-                widths: widths.clone(),
-                links: geometries.links(&launch),
+                widths: self.widths.clone(),
+                links,
                 offsets: geometries.ragged_layout().map(|ragged| &ragged.offsets).into(),
                 active,
             },
-            BuildOutputs {
-                nodes: Want::new([node_records(count, vertices), 4], DType::I32)
-                    .over(previous.nodes),
-                ends: launch.floats([planes, vertices, 4]).constant().over(previous.ends),
-            },
+            BuildOutputs { labels, reals },
         );
-        Self {
-            geometries: geometries.clone(),
-            nodes: built.nodes,
-            ends: built.ends,
-            widths,
-            brute_force: BRUTE_FORCE,
-        }
+        Self { forest: Forest { labels, reals }, ..self }
     }
 
     pub(crate) fn launch(&self, op: &'static str) -> Launch {
@@ -156,12 +172,18 @@ impl SegmentBvh {
     }
 
     pub(crate) fn forest(&self) -> ForestShape {
-        ForestShape { geometries: self.len(), brute_force: self.brute_force }
+        ForestShape {
+            layout: if self.widths.is_present() { SWEPT_SEGMENTS } else { SEGMENTS },
+            geometries: self.len(),
+            slots: self.geometries.vertex_count(),
+            longest: self.geometries.longest(),
+            brute_force: self.brute_force,
+        }
     }
 
-    /// The nodes, the segments' ends and the vertices.
+    /// The labels, the reals and the vertices.
     pub(super) fn buffers(&self) -> [Arg; 3] {
-        [self.nodes.clone(), self.ends.clone(), self.geometries.vertices.clone()]
+        [self.forest.labels.clone(), self.forest.reals.clone(), self.geometries.vertices.clone()]
     }
 
     /// Checks queries whose last axis has `lanes` coordinates.
@@ -178,12 +200,7 @@ impl SegmentBvh {
 
     /// The hierarchy's share of a nearest-segment call.
     pub(crate) fn nearest_inputs(&self) -> NearestInputs<Arg> {
-        NearestInputs {
-            nodes: self.nodes.clone(),
-            ends: self.ends.clone(),
-            vertices: self.geometries.vertices.clone(),
-            widths: self.widths.clone(),
-            ..Default::default()
-        }
+        let [labels, reals, vertices] = self.buffers();
+        NearestInputs { labels, reals, vertices, widths: self.widths.clone(), ..Default::default() }
     }
 }

@@ -24,11 +24,11 @@ use crate::backend::Want;
 /// ```
 #[track_caller]
 pub fn self_intersects(bvh: &SegmentBvh) -> Tensor<1, Bool> {
-    let [nodes, ends, _] = bvh.buffers();
+    let [labels, reals, vertices] = bvh.buffers();
     let offsets = bvh.geometries.ragged_layout().map(|ragged| &ragged.offsets).into();
     let results = bvh.launch("bvh::self_intersects").run(
         Crossings { forest: bvh.forest() },
-        CrossingsInputs { nodes, ends, offsets },
+        CrossingsInputs { labels, reals, vertices, offsets },
         CrossingsOutputs { counts: Want::new([bvh.len()], DType::I32) },
     );
     results.counts.tensor::<1, Int>().greater_elem(0)

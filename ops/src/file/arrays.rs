@@ -191,15 +191,15 @@ pub fn check_room(name: &str, elements: usize, dtype: DType, device: &Device) ->
     refusal.map_or(Ok(()), |limit| Err(Fault::Device(format!("`{name}` must {limit}"))))
 }
 
-pub fn upload<const D: usize>(
+pub fn upload<const D: usize, K: Basic>(
     name: &str,
     array: TensorData,
     device: &Device,
-) -> Result<Tensor<D>, Fault> {
+) -> Result<Tensor<D, K>, Fault> {
     let dtype = array.dtype();
     check_room(name, array.num_elements(), dtype, device)?;
     Ok(match array.num_elements() {
-        0 => Tensor::zeros(array.shape().clone(), (device, dtype)),
+        0 => Tensor::empty(array.shape().clone(), (device, dtype)),
         _ => Tensor::from_data(array, (device, dtype)),
     })
 }

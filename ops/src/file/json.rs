@@ -40,9 +40,9 @@ pub fn from_bytes<T: DeserializeOwned>(name: &str, text: &[u8]) -> Result<T, Fau
     Ok(parse(text)?.options)
 }
 
-/// Gives a type of options `save` and `load`.
+/// Gives a type of options `save` and `load`. A module tells apart types of one name.
 macro_rules! stored_as_json {
-    ($name:ident) => {
+    ($name:ident $(in $module:ident)?) => {
         impl $name {
             /// Replaces the file at `path`, atomically, with these options as versioned JSON.
             ///
@@ -51,7 +51,7 @@ macro_rules! stored_as_json {
             pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<(), $crate::FileError> {
                 $crate::file::save(
                     path.as_ref(),
-                    $crate::file::json::to_bytes(stringify!($name), self),
+                    $crate::file::json::to_bytes(concat!($(stringify!($module), "::",)? stringify!($name)), self),
                 )
             }
 
@@ -62,7 +62,7 @@ macro_rules! stored_as_json {
             /// holds a value that the ops would refuse.
             pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self, $crate::FileError> {
                 $crate::file::load(path.as_ref(), |text| {
-                    $crate::file::json::from_bytes(stringify!($name), text)
+                    $crate::file::json::from_bytes(concat!($(stringify!($module), "::",)? stringify!($name)), text)
                 })
             }
         }

@@ -69,7 +69,7 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
-fn io_error(path: &Path, source: std::io::Error) -> FileError {
+pub(crate) fn io_error(path: &Path, source: std::io::Error) -> FileError {
     FileError::Io { path: path.into(), source }
 }
 

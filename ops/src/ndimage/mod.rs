@@ -27,6 +27,7 @@
 //!   includes some dozens of samples around them, where SciPy spoils whole lines.
 
 mod affine;
+mod edt;
 mod field;
 mod filter;
 mod options;
@@ -36,6 +37,7 @@ mod spline;
 mod zoom;
 
 pub use affine::{Affine, affine_transform};
+pub use edt::{Edt, EdtOptions, distance_transform_edt};
 pub use field::{Sampled, map_coordinates, warp};
 pub use filter::{spline_filter, spline_filter1d};
 pub use options::{FilterOptions, Mode, ParseModeError, SplineOptions};

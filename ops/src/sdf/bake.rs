@@ -1,15 +1,17 @@
 use burn::tensor::{DType, Tensor};
-use burn_geometry_kernels::bvh::{Nearest, NearestInputs, NearestOutputs};
+use burn_geometry_kernels::{bvh, mesh};
 
 use super::SdfGrid;
 use super::grid::check_placement;
+use crate::Mask;
 use crate::backend::{Arg, Launch, Want};
 use crate::bvh::SegmentBvh;
+use crate::check::{self, require};
 use crate::curve::Curves;
 use crate::flag::{active_rows, replace_rows};
-use crate::{Mask, check};
+use crate::mesh::MeshBvh;
 
-/// `G` planar regions to [`bake`].
+/// `G` regions to [`bake`].
 #[derive(Clone, Debug)]
 pub struct Region(Source);
 
@@ -18,6 +20,7 @@ pub struct Region(Source);
 enum Source {
     Polygons(SegmentBvh),
     Roads(Curves, Tensor<2>),
+    Meshes(MeshBvh),
 }
 
 impl Region {
@@ -40,17 +43,45 @@ impl Region {
         Self(Source::Roads(centrelines.clone(), widths))
     }
 
+    /// The insides of meshes, by their [winding number](crate::mesh::winding_number), for a
+    /// [3-D layout](GridLayout::new_3d). Each node gets the value of [`nearest`](crate::mesh::nearest).
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry::mesh::{MeshBvh, Meshes};
+    /// use burn_geometry::sdf::{self, GridLayout, Region};
+    ///
+    /// # let device = Device::flex();
+    /// let corners = [[[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 2.0, 0.0], [0.0, 0.0, 4.0]]];
+    /// let faces = Tensor::from_ints([[[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]], &device);
+    /// let tetrahedron = Meshes::new(Tensor::from_floats(corners, &device), faces);
+    /// let origin = Tensor::from_floats([[0.5, 0.5, -0.75]], &device);
+    /// let column = GridLayout::new_3d([2, 1, 1], origin, Tensor::ones([1, 3], &device));
+    /// let grid = sdf::bake(&Region::meshes(&MeshBvh::new(&tetrahedron)), &column);
+    /// assert_eq!(grid.values::<5>().reshape([2]).into_data(), TensorData::from([0.75f32, -0.25]));
+    /// ```
+    pub fn meshes(bvh: &MeshBvh) -> Self {
+        Self(Source::Meshes(bvh.clone()))
+    }
+
     fn len(&self) -> usize {
         match &self.0 {
             Source::Polygons(bvh) => bvh.len(),
             Source::Roads(centrelines, _) => centrelines.points.dims()[0],
+            Source::Meshes(bvh) => bvh.len(),
         }
     }
 
-    /// `[G, 1, ny, nx]`, of which the active rows are baked over `previous`.
+    /// The values of grids, of which the active rows are baked over `previous`.
     #[track_caller]
     fn distances(&self, op: &'static str, layout: &GridLayout, active: Arg, previous: Arg) -> Arg {
-        check_placement(op, "layout", &layout.shape, self.len(), &layout.origin, &layout.spacing);
+        let (grids, nodes) = (self.len(), &layout.shape);
+        let axes = if matches!(self.0, Source::Meshes(_)) { 3 } else { 2 };
+        require!(op, "layout", nodes.len() == axes, "have {axes} axes", nodes);
+        check_placement(op, "layout", nodes, grids, &layout.origin, &layout.spacing);
+        let (origin, spacing) = ((&layout.origin).into(), (&layout.spacing).into());
+        let count = nodes.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
+        let values = |launch: &Launch| launch.floats(layout.values_shape(grids)).over(previous);
         let bvh = match &self.0 {
             Source::Polygons(bvh) => bvh.clone(),
             Source::Roads(centrelines, widths) => SegmentBvh::build(
@@ -60,21 +91,46 @@ impl Region {
                 active.clone(),
                 Default::default(),
             ),
+            Source::Meshes(bvh) => {
+                let (launch, [labels, reals, vertices]) = (bvh.launch(op), bvh.buffers());
+                let results = launch.run(
+                    mesh::Nearest {
+                        forest: bvh.forest(),
+                        signed: true,
+                        max_distance: f64::INFINITY,
+                        zero_padding: false,
+                        grids: Some([grids, nodes[0], nodes[1], nodes[2]]),
+                    },
+                    mesh::NearestInputs {
+                        labels,
+                        reals,
+                        vertices,
+                        origin,
+                        spacing,
+                        active,
+                        ..Default::default()
+                    },
+                    mesh::NearestOutputs {
+                        distance: values(&launch),
+                        hits: Want::new([grids, count], DType::I32).saved(),
+                        ..Default::default()
+                    },
+                );
+                return results.distance;
+            }
         };
         let launch = bvh.launch(op);
-        let (grids, [ny, nx]) = (self.len(), layout.shape);
-        let signed = matches!(self.0, Source::Polygons(_));
         let results = launch.run(
-            Nearest { forest: bvh.forest(), signed, zero_padding: false, grid: Some(layout.shape) },
-            NearestInputs {
-                origin: (&layout.origin).into(),
-                spacing: (&layout.spacing).into(),
-                active,
-                ..bvh.nearest_inputs()
+            bvh::Nearest {
+                forest: bvh.forest(),
+                signed: matches!(self.0, Source::Polygons(_)),
+                zero_padding: false,
+                grids: Some([grids, 1, nodes[0], nodes[1]]),
             },
-            NearestOutputs {
-                distance: launch.floats([grids, 1, ny, nx]).over(previous),
-                hits: Want::new([grids, ny * nx, 2], DType::I32).saved(),
+            bvh::NearestInputs { origin, spacing, active, ..bvh.nearest_inputs() },
+            bvh::NearestOutputs {
+                distance: values(&launch),
+                hits: Want::new([grids, count, 2], DType::I32).saved(),
                 ..Default::default()
             },
         );
@@ -82,24 +138,34 @@ impl Region {
     }
 }
 
-/// Where the nodes of planar grids lie.
+/// Where the nodes of grids lie.
 #[derive(Clone, Debug)]
 pub struct GridLayout {
-    shape: [usize; 2],
+    shape: Vec<usize>,
     origin: Tensor<2>,
     spacing: Tensor<2>,
 }
 
 impl GridLayout {
-    /// Grids whose values have the `shape` `[ny, nx]`. `origin` and `spacing` are (x, y), of shape
-    /// `[G, 2]`, or `[1, 2]` for all.
+    /// Planar grids whose values have the `shape` `[ny, nx]`. `origin` and `spacing` are (x, y), of
+    /// shape `[G, 2]`, or `[1, 2]` for all.
     pub fn new(shape: [usize; 2], origin: Tensor<2>, spacing: Tensor<2>) -> Self {
-        Self { shape, origin, spacing }
+        Self { shape: shape.into(), origin, spacing }
+    }
+
+    /// Grids in space whose values have the `shape` `[nz, ny, nx]`. `origin` and `spacing` are
+    /// (x, y, z), of shape `[G, 3]`, or `[1, 3]` for all.
+    pub fn new_3d(shape: [usize; 3], origin: Tensor<2>, spacing: Tensor<2>) -> Self {
+        Self { shape: shape.into(), origin, spacing }
+    }
+
+    fn values_shape(&self, grids: usize) -> Vec<usize> {
+        [&[grids, 1], &self.shape[..]].concat()
     }
 }
 
 /// Computes each region's signed distance, negative inside, at the nodes of its grid. The values
-/// have shape `[G, 1, ny, nx]` and the vertices' dtype.
+/// have shape `[G, 1, ny, nx]` or `[G, 1, nz, ny, nx]`, and the vertices' dtype.
 ///
 /// They are differentiable by the vertices, widths, origin and spacing. An empty region gives
 /// +inf, and one with a non-finite vertex or width NaN. To bake only the grids of an `active` mask,
@@ -156,7 +222,7 @@ impl SdfGrid {
     ) -> Self {
         const OP: &str = "SdfGrid::update";
         let grids = region.len();
-        check::shape(OP, "self", &self.shape(), &[grids, 1, layout.shape[0], layout.shape[1]]);
+        check::shape(OP, "self", &self.shape(), &layout.values_shape(grids));
         let active = active_rows(OP, active, grids);
         let values = region.distances(OP, layout, active.clone(), self.values);
         let place = |old: Tensor<2>, new: &Tensor<2>| {
@@ -165,7 +231,11 @@ impl SdfGrid {
             }
             let launch = Launch::like(OP, &old);
             let for_each = |rows: Tensor<2>| {
-                if rows.dims()[0] == grids { rows } else { rows.expand([grids, 2]) }
+                if rows.dims()[0] == grids {
+                    rows
+                } else {
+                    rows.expand([grids, layout.shape.len()])
+                }
             };
             replace_rows(
                 &launch,

@@ -81,8 +81,8 @@ impl SdfGrid {
             check_room("values", elements, float, device)?;
         }
         let grid = match shape.len() {
-            4 => Self::new(upload::<4>("values", values, device)?, origin, spacing),
-            _ => Self::new(upload::<5>("values", values, device)?, origin, spacing),
+            4 => Self::new(upload::<4, _>("values", values, device)?, origin, spacing),
+            _ => Self::new(upload::<5, _>("values", values, device)?, origin, spacing),
         };
         Ok(grid.with_interpolation(interpolation))
     }

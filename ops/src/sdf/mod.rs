@@ -3,10 +3,16 @@
 mod bake;
 mod file;
 mod grid;
+mod level_set;
 mod sample;
 mod transform;
 
 pub use bake::{GridLayout, Region, bake};
 pub use grid::{Interpolation, SdfGrid};
+pub use level_set::{Contours, LevelSetOptions, Surface, contours, surface};
 pub use sample::{Outside, SampleOptions, Sampled, sample, sample_with_gradient};
-pub use transform::{TransformOptions, distance_transform};
+pub use transform::{
+    TransformOptions, Transformed, distance_transform, distance_transform_with_nearest,
+};
+
+pub(crate) use transform::transform;

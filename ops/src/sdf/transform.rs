@@ -1,10 +1,11 @@
-use burn::tensor::Tensor;
+use burn::tensor::{Int, Tensor};
 use burn_geometry_kernels::sdf::{Transform, TransformInputs, TransformOutputs};
 
 use super::SdfGrid;
 use super::grid::check_grids;
 use crate::Mask;
 use crate::backend::Launch;
+use crate::check::require;
 use crate::options::options;
 
 options! {
@@ -41,15 +42,65 @@ pub fn distance_transform<const RANK: usize, K: Mask>(
     spacing: Tensor<2>,
     options: &TransformOptions,
 ) -> SdfGrid {
-    let (launch, dims) = (Launch::like("sdf::distance_transform", &spacing), mask.dims());
-    check_grids(launch.name, "mask", &dims, &origin, &spacing);
+    transform("sdf::distance_transform", mask, origin, spacing, options, false).0
+}
+
+/// The result of [`distance_transform_with_nearest`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Transformed<const RANK: usize> {
+    /// The distances.
+    pub grid: SdfGrid,
+    /// Shaped like the mask: the place of each node's nearest set node among those of its channel,
+    /// `(z * ny + y) * nx + x`. A set node has its own. It is -1 where the distance is +inf or NaN.
+    pub nearest: Tensor<RANK, Int>,
+}
+
+/// [`distance_transform`], with each node's nearest set node. A channel has fewer than 2³¹ nodes.
+///
+/// ```
+/// use burn::prelude::*;
+/// use burn_geometry::sdf;
+///
+/// # let device = Device::flex();
+/// let occupied = Tensor::<4, Int>::from_ints([[[[1, 0, 0, 1]]]], &device);
+/// let (origin, spacing) = (Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device));
+/// let found = sdf::distance_transform_with_nearest(occupied, origin, spacing, &Default::default());
+/// assert_eq!(found.nearest.into_data().iter::<i32>().collect::<Vec<_>>(), [0, 0, 3, 3]);
+/// ```
+#[track_caller]
+pub fn distance_transform_with_nearest<const RANK: usize, K: Mask>(
+    mask: Tensor<RANK, K>,
+    origin: Tensor<2>,
+    spacing: Tensor<2>,
+    options: &TransformOptions,
+) -> Transformed<RANK> {
+    let (grid, nearest) =
+        transform("sdf::distance_transform_with_nearest", mask, origin, spacing, options, true);
+    Transformed { grid, nearest: nearest.expect("it was asked for") }
+}
+
+#[track_caller]
+pub(crate) fn transform<const RANK: usize, K: Mask>(
+    op: &'static str,
+    mask: Tensor<RANK, K>,
+    origin: Tensor<2>,
+    spacing: Tensor<2>,
+    options: &TransformOptions,
+    gives_nearest: bool,
+) -> (SdfGrid, Option<Tensor<RANK, Int>>) {
+    let (launch, dims) = (Launch::like(op, &spacing), mask.dims());
+    check_grids(op, "mask", &dims, &origin, &spacing);
+    let is_numbered = !gives_nearest || dims[2..].iter().product::<usize>() < 1 << 31;
+    require!(op, "mask", is_numbered, "have fewer than 2^31 nodes in a channel", dims);
     let results = launch.run(
         Transform { signed: options.signed },
         TransformInputs { mask: mask.into(), spacing: (&spacing).into() },
         TransformOutputs {
             distances: launch.floats(dims),
             steps: launch.floats([1, dims.iter().product(), RANK - 2]).saved(),
+            nearest: launch.ints(dims).only_if(gives_nearest),
         },
     );
-    SdfGrid::linear(results.distances, origin, spacing)
+    (SdfGrid::linear(results.distances, origin, spacing), results.nearest.optional())
 }

@@ -4,7 +4,7 @@
 //! numbers, so one sum gives the gradient of `weight * f + direction . grad f`.
 
 use super::boundary::{Endless, Extension, Mode, wrapped};
-use super::positions::Place;
+use super::place::Place;
 use super::{HIGHEST_ORDER, MOST_AXES};
 use crate::prelude::*;
 

@@ -1,10 +1,12 @@
-//! Consecutive runs of vertices: the parts of a set, or its geometries.
+//! Consecutive runs of items, and the search for the run that holds one.
 
-use crate::prelude::*;
+use cubecl::prelude::*;
+
+use super::{Buffer, In, arguments};
 
 arguments! {
     pub struct Ranges {
-        /// `count + 1` starts, checked by the caller. Without them, every run has `size` vertices.
+        /// `count + 1` starts, checked by the caller. Without them, every run has `size` items.
         offsets: In<i32>,
         pub count: usize,
         size: usize,
@@ -12,8 +14,8 @@ arguments! {
 }
 
 impl Ranges {
-    pub fn new(offsets: &Buffer, count: usize, vertices: usize) -> Self {
-        Self { offsets: offsets.input(), count, size: vertices / count.max(1) }
+    pub fn new(offsets: &Buffer, count: usize, items: usize) -> Self {
+        Self { offsets: offsets.input(), count, size: items / count.max(1) }
     }
 }
 
@@ -29,13 +31,13 @@ impl Ranges {
         self.start(range + 1) - self.start(range)
     }
 
-    /// The run that holds a vertex.
+    /// The run that holds an item.
     #[inline(always)]
-    pub fn holding(&self, vertex: usize) -> usize {
+    pub fn holding(&self, item: usize) -> usize {
         if self.offsets.is_present() {
-            self.last_at(vertex, 1usize, 0usize)
+            self.last_at(item, 1usize, 0usize)
         } else {
-            vertex / self.size
+            item / self.size
         }
     }
 

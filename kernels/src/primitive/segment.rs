@@ -1,6 +1,6 @@
 //! The geometry of one segment.
 
-use super::tree::Bounds;
+use super::Box2;
 use crate::prelude::*;
 
 /// The point of a segment that is nearest to a query.
@@ -20,7 +20,7 @@ pub struct Foot<R: Real> {
 fn foot_at<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>, t: R) -> Foot<R> {
     let (start, end) = (a - query, b - query);
     // Rounding must not carry the foot out of the box that the walk prunes by.
-    Foot::<R> { t, offset: Bounds::<R>::between(start, end).clamp(start.lerp(end, t)) }
+    Foot::<R> { t, offset: Box2::<R>::between(start, end).clamp(start.lerp(end, t)) }
 }
 
 #[cube]
@@ -58,7 +58,7 @@ pub fn swept_foot<R: Real>(a: V2<R>, b: V2<R>, growth: R, query: V2<R>) -> Foot<
 #[inline(always)]
 pub fn lies_on<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> bool {
     let (start, end) = (a - query, b - query);
-    side::<R>(start, end) == zero::<R>() && Bounds::<R>::between(a, b).clamp(query).equals(query)
+    side::<R>(start, end) == zero::<R>() && Box2::<R>::between(a, b).clamp(query).equals(query)
 }
 
 #[cube]
@@ -146,10 +146,8 @@ fn straddles<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
 #[cube]
 #[inline(always)]
 pub fn segments_meet<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
-    let gaps = Bounds::<R>::between(a, b).gaps(Bounds::<R>::between(c, d));
-    greater(gaps.x, gaps.y) <= zero::<R>()
-        && straddles::<R>(a, b, c, d)
-        && straddles::<R>(c, d, a, b)
+    let gaps = Box2::<R>::between(a, b).gaps(Box2::<R>::between(c, d));
+    gaps.largest() <= zero::<R>() && straddles::<R>(a, b, c, d) && straddles::<R>(c, d, a, b)
 }
 
 /// Segments that do not meet are nearest at a tip of one of them.

@@ -1,0 +1,140 @@
+//! Orders shapes as a k-d tree does (Bentley, 1975): each node's slots are divided between its
+//! children along the axis on which their spots spread most. Sibling boxes then hardly overlap.
+//!
+//! A spot is a point of a shape. It is best off centre, so that copies of a shape come together, apart
+//! from those of its mirror image. The order decides how fast a query is, and never its result.
+
+use super::tree::{LEAF, Site, Tree};
+use super::{halve, split};
+use crate::prelude::*;
+use crate::primitive::Box3;
+
+/// Fewer shapes than this are not worth handing to another thread.
+const TASK_SHAPES: usize = 4096;
+
+arguments! {
+    /// The shape that each slot takes, counted through the whole set.
+    #[derive(Default)]
+    pub struct Order {
+        /// Absent if each takes its own.
+        pub shapes: In<i32>,
+    }
+}
+
+#[cube]
+impl Order {
+    #[inline(always)]
+    pub fn shape_in(&self, slot: usize) -> usize {
+        if self.shapes.is_present() { self.shapes.of(slot) as usize } else { slot }
+    }
+}
+
+/// Orders the shapes of the site's active geometries. `locate` fills a view with the spot of each,
+/// or with NaN where there is none.
+pub fn arrange<R: Real>(
+    exec: &Exec,
+    site: &Site,
+    axes: usize,
+    locate: impl FnOnce(Out<R>),
+) -> Order {
+    if site.longest <= LEAF {
+        return Order::default();
+    }
+    let spots = exec.scratch(R::DTYPE, &[1, site.slots, axes.next_power_of_two()]);
+    locate(spots.output().whole_items());
+    let order = exec.scratch(Dtype::I32, &[site.slots]);
+    let mut spots =
+        Spots { points: spots.input::<R>().whole_items(), order: Order::default(), axes };
+    match &exec.gpu {
+        None => on_host(site, &spots, &order),
+        Some(gpu) => {
+            let shape = split::team(gpu, site.longest, axes);
+            if site.longest > shape.capacity() {
+                spots.order = halve::down_to(exec, site, &spots, shape.capacity());
+            }
+            split::within_cubes(gpu, site, spots, shape, &order);
+        }
+    }
+    Order { shapes: order.input() }
+}
+
+arguments! {
+    /// The shapes' spots, in the order so far.
+    pub struct Spots<R: Real> {
+        points: In<R>,
+        pub order: Order,
+        #[cube(comptime)]
+        pub axes: usize,
+    }
+}
+
+#[cube]
+impl<R: Real> Spots<R> {
+    #[inline(always)]
+    pub fn at(&self, slot: usize) -> V3<R> {
+        point::<R>(&self.points, 0usize, self.order.shape_in(slot))
+    }
+
+    /// A point among the spots of `len` slots. Offsets from it keep their digits in f32, wherever the
+    /// shapes lie. As the median of three, it is not drawn away by an outlier.
+    #[inline(always)]
+    pub fn anchor(&self, first: usize, len: usize) -> V3<R> {
+        let a = self.at(first);
+        let (b, c) =
+            (self.at(first + lesser(14usize, len - 1)), self.at(first + lesser(62usize, len - 1)));
+        let a = a.or(a.is_finite(), V3::<R>::zero());
+        Box3::<R>::between(a, b.or(b.is_finite(), a)).clamp(c.or(c.is_finite(), a))
+    }
+}
+
+/// Turns the bits of an f32 into an integer that sorts as it does, and back.
+#[cube]
+#[inline(always)]
+pub fn sortable(bits: i32) -> i32 {
+    select(bits < 0, bits ^ i32::MAX, bits)
+}
+
+fn on_host<R: Real>(site: &Site, spots: &Spots<R>, order: &Buffer) {
+    let order = order.output::<i32>();
+    let arrange = |geometry| {
+        if !is_active(&site.active, geometry) {
+            return;
+        }
+        let tree = site.tree(geometry);
+        let slots = tree.start..tree.start + tree.size;
+        let located = slots.clone().map(|shape| (spots.at(shape), shape as i32));
+        let (mut real, empty): (Vec<_>, Vec<_>) = located.partition(|(spot, _)| spot.is_finite());
+        divide(tree, 1, &mut real);
+        slots
+            .zip(real.iter().chain(&empty))
+            .for_each(|(slot, &(_, shape))| order.set_of(slot, shape));
+    };
+    // SAFETY: a call writes the slots of its own geometry, and geometries do not overlap.
+    unsafe { each_row(site.geometries.count, 1, arrange) }
+}
+
+fn divide<R: Real>(tree: Tree, node: usize, spots: &mut [(V3<R>, i32)]) {
+    let len = spots.len();
+    if len <= LEAF {
+        return;
+    }
+    let (first, end) = tree.slots(2 * node);
+    let left = len.min(end - first);
+    if left < len {
+        let extent = spots.iter().map(|&(spot, _)| Box3::at(spot)).fold(Box3::empty(), Box3::union);
+        let sides = extent.high - extent.low;
+        let axis = (0..2).find(|&axis| sides.along(axis) == sides.largest()).unwrap_or(2);
+        spots.select_nth_unstable_by(left, |(a, _), (b, _)| {
+            a.along(axis).partial_cmp(&b.along(axis)).expect("spots are finite")
+        });
+    }
+    let (left, right) = spots.split_at_mut(left);
+    let (mut left, mut right) =
+        (|| divide(tree, 2 * node, left), || divide(tree, 2 * node + 1, right));
+    if len > TASK_SHAPES {
+        rayon::join(left, right);
+    } else {
+        left();
+        right();
+    }
+}

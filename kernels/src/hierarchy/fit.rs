@@ -1,0 +1,89 @@
+//! Fits the nodes of hierarchies to the shapes in their slots, from the leaves up.
+
+use super::tree::{LEAF, Site, Tree};
+use crate::prelude::*;
+
+/// The most leaves, or nodes of an earlier launch, under one job.
+const WIDEST: usize = 256;
+/// A unit fits a tree of so few leaves by itself.
+const FEW_LEAVES: usize = 8;
+
+/// A family's view of a forest that is being fitted.
+///
+/// # Safety
+/// A call writes only that node's records, and for the root the geometry's header. It reads only
+/// the node's slots or its children.
+#[cube]
+pub unsafe trait Leaves:
+    LaunchArg + Field<Launch = <Self as LaunchArg>::RuntimeArg> + Sized + Send + Sync
+{
+    fn fit(leaves: &Self, geometry: usize, tree: Tree, node: usize);
+}
+
+/// Fits every node of the site's active geometries.
+pub fn fit<L: Leaves>(exec: &Exec, site: &Site, leaves: L) {
+    let leftmost = site.longest.div_ceil(LEAF).next_power_of_two();
+    let mut below = 1;
+    while below <= leftmost {
+        let width = (leftmost / below).min(WIDEST);
+        let capacity = LEAF * below * width;
+        let kernel = Fit { leaves: leaves.clone(), site: site.clone(), below, capacity };
+        match &exec.gpu {
+            Some(gpu) if leftmost > FEW_LEAVES => {
+                let units = width.clamp(gpu.limits.least_units, gpu.limits.units);
+                gpu.teams(site.jobs(capacity), units, kernel);
+            }
+            _ => exec.each_costly(site.jobs(capacity), kernel),
+        }
+        below *= 2 * width;
+    }
+}
+
+arguments! {
+    /// Fits the subtrees of `capacity` slots, from the level whose nodes have `below` leaves each.
+    struct Fit<L: Leaves> {
+        leaves: L,
+        site: Site,
+        below: usize,
+        capacity: usize,
+    }
+}
+
+#[cube]
+impl<L: Leaves> Fit<L> {
+    #[inline(always)]
+    fn solve(&self, job: usize, unit: usize, units: usize, #[comptime] is_team: bool) {
+        let (geometry, tree, root) = self.site.job(job, self.capacity);
+        let lowest = tree.leftmost / self.below / tree.subtrees(self.capacity);
+        let due = select(root > 0, lowest, 0usize);
+        let mut width = if is_team { agreed(due) } else { due };
+        while width > 0 {
+            let end = lesser((root + 1) * width, 2 * tree.leaves);
+            let mut node = root * width + unit;
+            while node < end {
+                L::fit(&self.leaves, geometry, tree, node);
+                node += units;
+            }
+            if is_team {
+                sync_storage();
+            }
+            width /= 2;
+        }
+    }
+}
+
+// SAFETY: an item fits the nodes of its own subtree, each after its children.
+#[cube]
+unsafe impl<L: Leaves> Item for Fit<L> {
+    fn run(args: &Self, _row: usize, job: usize) {
+        args.solve(job, 0usize, 1usize, false);
+    }
+}
+
+// SAFETY: a job fits the nodes of its own subtree, with a barrier after each level.
+#[cube]
+unsafe impl<L: Leaves> Team for Fit<L> {
+    fn run(args: &Self, job: usize, unit: usize) {
+        args.solve(job, unit, CUBE_DIM as usize, true);
+    }
+}

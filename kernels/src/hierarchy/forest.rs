@@ -1,0 +1,244 @@
+//! How the hierarchies of a set are stored, in two buffers of records of four words.
+//!
+//! `labels` has a header for each geometry, a label for each slot, and for each node its
+//! [sole](Forest::sole) slot. A label begins with the shape's number, or -1 in an empty slot, and
+//! the rest is the family's. `reals` has each slot's coordinates, and then each node's box, which is
+//! as precise as they are, followed by whatever else the family keeps of a node.
+
+use super::tree::{Tree, base_of};
+use crate::prelude::*;
+use crate::primitive::{Box2, Box3, HUGE};
+
+/// What a family's shapes take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Layout {
+    pub axes: usize,
+    pub slot_records: usize,
+    /// A box takes one in the plane, and one and a half in space.
+    pub node_records: usize,
+    /// The bits of a label's last word that tell two shapes with the same coordinates apart.
+    pub tag: i32,
+}
+constant_fields!(Layout);
+
+impl Layout {
+    pub fn has_heights(self) -> bool {
+        self.axes == 3
+    }
+}
+
+/// What kernels need to know of a set besides its buffers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ForestShape {
+    pub layout: Layout,
+    pub geometries: usize,
+    pub slots: usize,
+    /// The slots of the largest geometry.
+    pub longest: usize,
+    /// Geometries of at most this many slots are searched by brute force.
+    pub brute_force: usize,
+}
+
+impl ForestShape {
+    fn nodes(self) -> usize {
+        base_of(self.geometries, self.slots)
+    }
+
+    pub fn labels(self) -> [usize; 2] {
+        [self.geometries + self.slots + self.nodes(), 4]
+    }
+
+    pub fn reals(self) -> [usize; 2] {
+        [self.slots * self.layout.slot_records + self.nodes() * self.layout.node_records, 4]
+    }
+}
+
+arguments! {
+    pub struct Forest<R: Real> {
+        labels: View<i32>,
+        reals: View<R>,
+        pub geometries: usize,
+        pub slots: usize,
+        brute_force: usize,
+        #[cube(comptime)]
+        pub layout: Layout,
+    }
+}
+
+impl<R: Real> Forest<R> {
+    pub fn new(labels: &Buffer, reals: &Buffer, shape: ForestShape) -> Self {
+        Self {
+            labels: labels.flattened().input().whole_items(),
+            reals: reals.flattened().input().whole_items(),
+            geometries: shape.geometries,
+            slots: shape.slots,
+            brute_force: shape.brute_force.min(shape.slots),
+            layout: shape.layout,
+        }
+    }
+
+    pub fn writable(labels: &Buffer, reals: &Buffer, shape: ForestShape) -> Self {
+        Self {
+            labels: labels.flattened().workspace().whole_items(),
+            reals: reals.flattened().workspace().whole_items(),
+            ..Self::new(labels, reals, shape)
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Forest<R> {
+    #[inline(always)]
+    pub fn tree(&self, geometry: usize) -> Tree {
+        let header = self.labels.record(geometry);
+        Tree {
+            start: header.x as usize,
+            size: header.y as usize,
+            leaves: header.z as usize,
+            leftmost: header.w as usize,
+            base: base_of(geometry, header.x as usize),
+        }
+    }
+
+    /// Whether the geometry is large enough for its boxes to be worth testing.
+    #[inline(always)]
+    pub fn prunes(&self, tree: Tree) -> bool {
+        tree.size > self.brute_force
+    }
+
+    /// Whether every shape of the geometry is finite.
+    #[inline(always)]
+    pub fn is_sound(&self, tree: Tree) -> bool {
+        self.rectangle(tree.base + 1).high.x < R::new(HUGE)
+    }
+
+    #[inline(always)]
+    pub fn label(&self, slot: usize) -> Quad<i32> {
+        self.labels.record(self.geometries + slot)
+    }
+
+    #[inline(always)]
+    pub fn set_label(&self, slot: usize, label: Quad<i32>) {
+        self.labels.set_quad(0usize, self.geometries + slot, label);
+    }
+
+    #[inline(always)]
+    pub fn shape(&self, slot: usize, record: usize) -> Quad<R> {
+        self.reals.record(slot * comptime!(self.layout.slot_records) + record)
+    }
+
+    #[inline(always)]
+    pub fn set_shape(&self, slot: usize, record: usize, value: Quad<R>) {
+        self.reals.set_quad(0usize, slot * comptime!(self.layout.slot_records) + record, value);
+    }
+
+    /// A `place` is a node's number plus its tree's base.
+    #[inline(always)]
+    fn first_record(&self, place: usize) -> usize {
+        self.slots * comptime!(self.layout.slot_records)
+            + place * comptime!(self.layout.node_records)
+    }
+
+    #[inline(always)]
+    pub fn node(&self, place: usize, record: usize) -> Quad<R> {
+        self.reals.record(self.first_record(place) + record)
+    }
+
+    #[inline(always)]
+    pub fn set_node(&self, place: usize, record: usize, value: Quad<R>) {
+        self.reals.set_quad(0usize, self.first_record(place) + record, value);
+    }
+
+    /// A node's box from above.
+    #[inline(always)]
+    pub fn rectangle(&self, place: usize) -> Box2<R> {
+        let sides = self.node(place, 0usize);
+        Box2::<R> {
+            low: V2::<R> { x: sides.x, y: sides.y },
+            high: V2::<R> { x: sides.z, y: sides.w },
+        }
+    }
+
+    /// A node's box, which in the plane has no height.
+    #[inline(always)]
+    pub fn bounds(&self, place: usize) -> Box3<R> {
+        let rectangle = self.rectangle(place);
+        let mut bounds = Box3::<R> { low: rectangle.low.lifted(), high: rectangle.high.lifted() };
+        if comptime!(self.layout.has_heights()) {
+            let heights = self.node(place, 1usize);
+            bounds.low.z = heights.x;
+            bounds.high.z = heights.y;
+        }
+        bounds
+    }
+
+    /// The union of the children's boxes, which for a leaf is empty.
+    #[inline(always)]
+    pub fn children_bounds(&self, tree: Tree, node: usize) -> Box3<R> {
+        let mut bounds = Box3::<R>::empty();
+        if node < tree.leaves {
+            bounds = self.bounds(tree.base + 2 * node).union(self.bounds(tree.base + 2 * node + 1));
+        }
+        bounds
+    }
+
+    /// Writes a node's box and sole slot, and with the root's the header. In space, the box's second
+    /// record has room for two `spare` numbers.
+    pub fn fit(&self, geometry: usize, tree: Tree, node: usize, bounds: Box3<R>, spare: V2<R>) {
+        let (place, low, high) = (tree.base + node, bounds.low, bounds.high);
+        self.fit_sole(tree, node);
+        self.set_node(place, 0usize, Quad::<R>::new(low.x, low.y, high.x, high.y));
+        if comptime!(self.layout.has_heights()) {
+            self.set_node(place, 1usize, Quad::<R>::new(low.z, high.z, spare.x, spare.y));
+        }
+        if node == 1 {
+            let (start, size) = (tree.start as i32, tree.size as i32);
+            let header = Quad::<i32>::new(start, size, tree.leaves as i32, tree.leftmost as i32);
+            self.labels.set_quad(0usize, geometry, header);
+        }
+    }
+
+    /// If all slots under a node hold copies of one shape, the one with the lowest number; else -1.
+    /// No box tells copies apart, so without this a query would try them all.
+    #[inline(always)]
+    pub fn sole(&self, place: usize) -> i32 {
+        self.labels.record(self.geometries + self.slots + place).x
+    }
+
+    /// Finds a node's sole slot, from its slots or else from its children's.
+    fn fit_sole(&self, tree: Tree, node: usize) {
+        let mut sole = NO_INDEX.runtime();
+        if node < tree.leaves {
+            let left = tree.base + 2 * node;
+            sole = self.lower_copy(self.sole(left), self.sole(left + 1));
+        } else {
+            let (first, end) = tree.slots(node);
+            let mut slot = first;
+            sole = select(first < end, first as i32, sole);
+            while slot < end && sole >= 0 {
+                sole = self.lower_copy(sole, slot as i32);
+                slot += 1;
+            }
+        }
+        let record = self.geometries + self.slots + tree.base + node;
+        self.labels.set_quad(0usize, record, Quad::<i32>::new(sole, 0i32, 0i32, 0i32));
+    }
+
+    /// Of two slots that hold copies of one shape, the one with the lower number; else -1.
+    fn lower_copy(&self, first: i32, second: i32) -> i32 {
+        let mut lower = NO_INDEX.runtime();
+        if lesser(first, second) >= 0 {
+            let (ours, theirs) = (self.label(first as usize), self.label(second as usize));
+            let tag = comptime!(self.layout.tag);
+            let mut same = lesser(ours.x, theirs.x) >= 0 && (ours.w ^ theirs.w) & tag == 0;
+            #[unroll]
+            for record in 0..comptime!(self.layout.slot_records) {
+                let (a, b) =
+                    (self.shape(first as usize, record), self.shape(second as usize, record));
+                same = same && V3::<R>::of(a).equals(V3::<R>::of(b)) && a.w == b.w;
+            }
+            lower = select(same, select(ours.x <= theirs.x, first, second), lower);
+        }
+        lower
+    }
+}

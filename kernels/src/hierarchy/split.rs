@@ -1,0 +1,257 @@
+//! The lower levels of the [order](super::arrange) on a GPU. A cube takes a subtree into shared memory,
+//! and divides it as [`halve`](super::halve) does.
+
+use super::arrange::{Spots, sortable};
+use super::tree::{Site, Tree};
+use crate::prelude::*;
+
+/// A key is the leading bits of an offset from the anchor, above the number of a shape.
+const NUMBER: u32 = (1 << 11) - 1;
+/// Above every offset, so that empty slots come last.
+const EMPTY: u32 = !NUMBER;
+const SIGN: u32 = 1 << 31;
+/// One scan counts for two lists, in the halves of a word.
+const HALF_BITS: u32 = 16;
+const HALF: u32 = (1 << HALF_BITS) - 1;
+
+/// The widest of the smallest cubes that hold `longest` slots, or else of the largest. Its
+/// capacity is a power of two.
+pub fn team(gpu: &Gpu, longest: usize, axes: usize) -> TeamShape {
+    let shapes = [(32, 2), (128, 2), (256, 2), (256, 4), (512, 2), (256, 8), (1024, 2)];
+    let shapes = shapes.into_iter().map(|(units, per_unit)| TeamShape { units, per_unit });
+    let fitting = shapes.filter(|shape| shape.fits(gpu, (axes + 2) * size_of::<u32>()));
+    let shortfall = |shape: &TeamShape| longest.saturating_sub(shape.capacity());
+    let best = fitting.min_by_key(|shape| (shortfall(shape), shape.capacity(), shape.per_unit));
+    best.expect("every GPU runs the smallest")
+}
+
+/// Refines the spots' order within each of the subtrees that fill a cube.
+pub fn within_cubes<R: Real>(
+    gpu: &Gpu,
+    site: &Site,
+    spots: Spots<R>,
+    shape: TeamShape,
+    order: &Buffer,
+) {
+    let kernel = Split { site: site.clone(), spots, order: order.output(), shape };
+    gpu.teams(site.jobs(shape.capacity()), shape.units, kernel);
+}
+
+arguments! {
+    struct Split<R: Real> {
+        site: Site,
+        spots: Spots<R>,
+        order: Out<i32>,
+        #[cube(comptime)]
+        shape: TeamShape,
+    }
+}
+
+/// A subtree in shared memory. Its slots are counted from its first.
+#[derive(CubeType)]
+struct Subtree {
+    tree: Tree,
+    root: usize,
+    first: usize,
+    len: usize,
+    /// A list for each axis, in lanes.
+    keys: View<u32>,
+    /// For each shape, whether it goes to the right.
+    sides: View<u32>,
+    counts: View<u32>,
+    ends: View<u32>,
+    unit: usize,
+}
+
+// SAFETY: a job writes its own subtree's slots, and its loops depend on the subtree's size alone.
+#[cube]
+unsafe impl<R: Real> Team for Split<R> {
+    fn run(args: &Self, job: usize, unit: usize) {
+        let (shape, axes) = (comptime!(args.shape), comptime!(args.spots.axes));
+        let capacity = comptime!(shape.capacity());
+        let (_, tree, root) = args.site.job(job, capacity.runtime());
+        let (first, end) = tree.slots(greater(root, 1usize));
+        let len = agreed(select(root > 0, end - first, 0usize));
+        if len > 0 {
+            let subtree = Subtree {
+                tree,
+                root,
+                first,
+                len,
+                keys: View::<u32>::shared(capacity, axes),
+                sides: View::<u32>::shared(capacity, 1usize),
+                counts: View::<u32>::shared(capacity, 1usize),
+                ends: View::<u32>::shared(shape.units, 1usize),
+                unit,
+            };
+            args.encode(&subtree);
+            subtree.sort(shape, axes);
+            subtree.divide(agreed(tree.leftmost / tree.subtrees(capacity.runtime())), shape, axes);
+            for slot in range_stepped(unit, subtree.len, shape.units.runtime()) {
+                let number = (subtree.keys.at(0usize, slot) & NUMBER) as usize;
+                args.order.set_of(first + slot, args.spots.order.shape_in(first + number) as i32);
+            }
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Split<R> {
+    fn encode(&self, subtree: &Subtree) {
+        let shape = comptime!(self.shape);
+        let anchor = self.spots.anchor(subtree.first, subtree.len);
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            let slot = chunk * shape.units + subtree.unit;
+            let spot = self.spots.at(subtree.first + lesser(slot, subtree.len - 1));
+            #[unroll]
+            for axis in 0..comptime!(self.spots.axes) {
+                let bits = sortable(single_bits(R::to_single((spot - anchor).along(axis))));
+                let key = (u32::reinterpret(bits) ^ SIGN) & EMPTY;
+                let key = select(slot < subtree.len && spot.is_finite(), key, EMPTY);
+                subtree.keys.set_lane(0usize, slot, axis, key | slot as u32);
+            }
+        }
+        sync_cube();
+    }
+}
+
+#[cube]
+impl Subtree {
+    /// Batcher's bitonic sort of all lists. The slots beyond `len` have the highest keys.
+    fn sort(&self, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
+        let mut run = 1usize;
+        while run < self.len {
+            let mut gap = run;
+            while gap > 0 {
+                #[unroll]
+                for chunk in 0..comptime!(shape.per_unit / 2) {
+                    let pair = chunk * shape.units + self.unit;
+                    let low = 2 * pair - (pair & (gap - 1));
+                    let high = low ^ select(gap == run, 2 * run - 1, gap);
+                    #[unroll]
+                    for list in 0..axes {
+                        let (a, b) =
+                            (self.keys.lane(0usize, low, list), self.keys.lane(0usize, high, list));
+                        self.keys.set_lane(0usize, low, list, lesser(a, b));
+                        self.keys.set_lane(0usize, high, list, greater(a, b));
+                    }
+                }
+                sync_cube();
+                gap /= 2;
+            }
+            run *= 2;
+        }
+    }
+
+    /// The number of slots that hold a shape.
+    fn occupied(&self, #[comptime] shape: TeamShape) -> usize {
+        let mut count = 0usize;
+        let mut step = comptime!(shape.capacity()).runtime();
+        while step > 0 {
+            if count + step <= self.len {
+                count += select(self.keys.at(0usize, count + step - 1) < EMPTY, step, 0usize);
+            }
+            step /= 2;
+        }
+        count
+    }
+
+    /// Divides every level of a subtree that is `width` leaves wide at its deepest.
+    fn divide(&self, width: usize, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
+        let (occupied, others) = (self.occupied(shape), comptime!(axes - 1));
+        let mut nodes = Array::<usize>::new(shape.per_unit);
+        let mut firsts = Array::<usize>::new(shape.per_unit);
+        let mut ends = Array::<usize>::new(shape.per_unit);
+        let mut middles = Array::<usize>::new(shape.per_unit);
+        let mut halved = Array::<usize>::new(shape.per_unit);
+        let mut moving = Array::<u32>::new(comptime!(shape.per_unit * others));
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            nodes[chunk] = self.root;
+            ends[chunk] = occupied;
+        }
+        let mut level = 1usize;
+        while level < width {
+            #[unroll]
+            for chunk in 0..shape.per_unit {
+                let slot = chunk * shape.units + self.unit;
+                if slot < occupied {
+                    let child =
+                        select(nodes[chunk] < self.tree.leaves, 2 * nodes[chunk], nodes[chunk]);
+                    let (_, divide) = self.tree.slots(child);
+                    middles[chunk] = lesser(divide - self.first, ends[chunk]);
+                    halved[chunk] = self.widest(firsts[chunk], ends[chunk], axes);
+                    let number = self.keys.lane(0usize, slot, halved[chunk]) & NUMBER;
+                    self.sides.set(0usize, number as usize, (slot >= middles[chunk]) as u32);
+                    #[unroll]
+                    for other in 0..others {
+                        let list = other + (other >= halved[chunk]) as usize;
+                        moving[chunk * others + other] = self.keys.lane(0usize, slot, list);
+                    }
+                }
+            }
+            sync_cube();
+            #[unroll]
+            for chunk in 0..shape.per_unit {
+                let slot = chunk * shape.units + self.unit;
+                let mut sides = 0u32;
+                #[unroll]
+                for other in 0..others {
+                    sides |=
+                        self.side(moving[chunk * others + other]) << (HALF_BITS * other as u32);
+                }
+                self.counts.set(0usize, slot, select(slot < occupied, sides, 0u32));
+            }
+            team_scan::<u32>(&self.counts, &self.ends, self.unit, shape);
+            #[unroll]
+            for chunk in 0..shape.per_unit {
+                let slot = chunk * shape.units + self.unit;
+                if slot < occupied {
+                    let (first, middle) = (firsts[chunk], middles[chunk]);
+                    let before =
+                        select(first > 0, self.counts.at(0usize, greater(first, 1usize) - 1), 0u32);
+                    let counts = self.counts.at(0usize, slot) - before;
+                    #[unroll]
+                    for other in 0..others {
+                        let key = moving[chunk * others + other];
+                        let rightward = ((counts >> (HALF_BITS * other as u32)) & HALF) as usize;
+                        let place =
+                            select(self.side(key) == 1, middle + rightward - 1, slot - rightward);
+                        let list = other + (other >= halved[chunk]) as usize;
+                        self.keys.set_lane(0usize, place, list, key);
+                    }
+                    let is_right = slot >= middle;
+                    nodes[chunk] = 2 * nodes[chunk] + is_right as usize;
+                    firsts[chunk] = select(is_right, middle, first);
+                    ends[chunk] = select(is_right, ends[chunk], middle);
+                }
+            }
+            sync_cube();
+            level *= 2;
+        }
+    }
+
+    fn side(&self, key: u32) -> u32 {
+        self.sides.at(0usize, (key & NUMBER) as usize)
+    }
+
+    /// The list in which the slots of a node spread most.
+    fn widest(&self, first: usize, end: usize, #[comptime] axes: usize) -> usize {
+        let mut widest = 0usize;
+        let mut spread = 0i32;
+        #[unroll]
+        for list in 0..axes {
+            // As bits, even NaN compares alike in all units.
+            let own = single_bits(self.offset(end - 1, list) - self.offset(first, list));
+            widest = select(own > spread, list, widest);
+            spread = greater(own, spread);
+        }
+        widest
+    }
+
+    fn offset(&self, slot: usize, list: usize) -> f32 {
+        let key = self.keys.lane(0usize, slot, list) & EMPTY;
+        single_from_bits(sortable(i32::reinterpret(key ^ SIGN)))
+    }
+}

@@ -1,0 +1,122 @@
+//! The shape of a hierarchy.
+//!
+//! A geometry has a slot for each shape that it has room for, ordered so that neighbours lie close
+//! together. Every `LEAF` slots make a leaf of a binary heap: node `k` has children `2k` and `2k + 1`.
+//! Sizes alone fix the shape, so a geometry is rebuilt in place, and there are no pointers to chase.
+
+use super::ForestShape;
+use crate::prelude::*;
+
+pub const LEAF: usize = 8;
+
+/// The hierarchy of one geometry.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Tree {
+    /// The first slot.
+    pub start: usize,
+    pub size: usize,
+    /// The leaves are nodes `leaves..2 * leaves`.
+    pub leaves: usize,
+    /// The leftmost leaf, which begins the deepest level.
+    pub leftmost: usize,
+    /// The place of node 0 among those of all trees.
+    pub base: usize,
+}
+
+/// [`Tree::base`]. Each geometry has a leaf to spare, which covers its rounding.
+#[cube]
+#[inline(always)]
+pub fn base_of(geometry: usize, start: usize) -> usize {
+    2 * (start / LEAF + geometry)
+}
+
+#[cube]
+impl Tree {
+    /// The first slot under a node, and the end of them.
+    #[inline(always)]
+    pub fn slots(self, node: usize) -> (usize, usize) {
+        let height =
+            ((node as u32).leading_zeros() - (self.leftmost as u32).leading_zeros()) as usize;
+        (self.slot_below(node << height), self.slot_below((node + 1) << height))
+    }
+
+    /// The slots of a leaf, and none for another node.
+    #[inline(always)]
+    pub fn own_slots(self, node: usize) -> (usize, usize) {
+        let (first, end) = self.slots(node);
+        (first, select(node < self.leaves, first, end))
+    }
+
+    /// The first slot under a place on the deepest level. Where that level ends early, each leaf
+    /// stands above two places.
+    #[inline(always)]
+    fn slot_below(self, place: usize) -> usize {
+        let number = lesser(place - self.leftmost, (place + 2 * self.leaves) / 2 - self.leftmost);
+        self.start + lesser(LEAF * number, self.size)
+    }
+
+    /// The node above a slot, on the level that has `width` nodes.
+    #[inline(always)]
+    pub fn node_above(self, slot: usize, width: usize) -> usize {
+        let deepest = self.leftmost + (slot - self.start) / LEAF;
+        greater(deepest, 2 * (deepest - self.leaves)) / (self.leftmost / width)
+    }
+
+    /// The nodes on the highest level where none has more than `capacity` slots, a power of two.
+    #[inline(always)]
+    pub fn subtrees(self, capacity: usize) -> usize {
+        greater(self.leftmost / (capacity / LEAF), 1usize)
+    }
+}
+
+arguments! {
+    /// The hierarchies under construction.
+    pub struct Site {
+        pub geometries: Ranges,
+        pub active: In<i32>,
+        pub slots: usize,
+        /// The slots of the largest geometry.
+        pub longest: usize,
+    }
+}
+
+impl Site {
+    /// Without `offsets`, all geometries have one size.
+    pub fn new(shape: ForestShape, offsets: &Buffer, active: &Buffer) -> Self {
+        let ForestShape { geometries, slots, longest, .. } = shape;
+        let geometries = Ranges::new(offsets, geometries, slots);
+        Self { geometries, active: active.input(), slots, longest }
+    }
+
+    /// Enough jobs for all [subtrees](Tree::subtrees) of that `capacity`.
+    pub fn jobs(&self, capacity: usize) -> usize {
+        self.slots / (capacity / 2) + self.geometries.count
+    }
+}
+
+#[cube]
+impl Site {
+    /// The geometry of one of the [jobs](Self::jobs), its tree, and the subtree's root or else 0.
+    #[inline(always)]
+    pub fn job(&self, job: usize, capacity: usize) -> (usize, Tree, usize) {
+        let geometry = self.geometries.last_at(job, capacity / 2, 1usize);
+        let tree = self.tree(geometry);
+        let (number, subtrees) =
+            (job - tree.start / (capacity / 2) - geometry, tree.subtrees(capacity));
+        let is_due = number < subtrees && is_active(&self.active, geometry);
+        (geometry, tree, select(is_due, subtrees + number, 0usize))
+    }
+
+    #[inline(always)]
+    pub fn is_due(&self, slot: usize) -> bool {
+        !self.active.is_present() || is_active(&self.active, self.geometries.holding(slot))
+    }
+
+    pub fn tree(&self, geometry: usize) -> Tree {
+        let (start, size) = (self.geometries.start(geometry), self.geometries.size(geometry));
+        let leaves = greater(size.div_ceil(LEAF), 1usize);
+        let leftmost = 1usize << ((32 - ((leaves - 1) as u32).leading_zeros()) as usize);
+        Tree { start, size, leaves, leftmost, base: base_of(geometry, start) }
+    }
+}

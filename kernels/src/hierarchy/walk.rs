@@ -1,0 +1,132 @@
+//! The one walk through a hierarchy that every query uses.
+
+use super::{Forest, Tree};
+use crate::prelude::*;
+use crate::primitive::HUGE;
+
+/// Something that looks for shapes.
+#[cube]
+pub trait Probe<R: Real>: CubeType + Sized {
+    /// A score that no shape under the node at `place` undercuts. Lower scores are visited first.
+    /// A node whose bound is over the limit is not asked about again.
+    fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R;
+}
+
+/// A depth-first walk without a stack: bit `k` of `trail` says whether the sibling of the `k`-th
+/// ancestor is still due (Barringer and Akenine-Möller, 2013).
+#[derive(CubeType)]
+pub struct Walk {
+    pub node: u32,
+    trail: u32,
+    /// The walk stops at nodes from this one on.
+    first_stop: usize,
+}
+
+#[cube]
+impl Walk {
+    /// A walk to the leaves.
+    #[inline(always)]
+    pub fn new<R: Real>(forest: &Forest<R>, tree: Tree) -> Walk {
+        Walk::above_leaves::<R>(forest, tree, 0usize)
+    }
+
+    /// A walk that stops `levels` early, for a probe that tries shapes more cheaply than boxes.
+    #[inline(always)]
+    pub fn above_leaves<R: Real>(forest: &Forest<R>, tree: Tree, levels: usize) -> Walk {
+        let first_stop =
+            select(forest.prunes(tree), lesser(tree.leaves, tree.leftmost >> levels), 0usize);
+        // The root is due, as the sibling of node 0.
+        Walk { node: 0u32, trail: 1u32, first_stop }
+    }
+
+    /// The slots to try now.
+    #[inline(always)]
+    pub fn slots(&self, tree: Tree) -> (usize, usize) {
+        tree.slots(self.node as usize)
+    }
+
+    /// The same, but where they are copies of one shape, a single slot. The walk then passes over
+    /// the copies in the nodes around.
+    #[inline(always)]
+    pub fn distinct_slots<R: Real>(&mut self, forest: &Forest<R>, tree: Tree) -> (usize, usize) {
+        let (start, stop) = tree.slots(self.node as usize);
+        let mut first = start;
+        let mut end = stop;
+        if forest.sole(tree.base + self.node as usize) >= 0 {
+            while self.node > 1
+                && forest.sole(tree.base + greater(self.node / 2, 1u32) as usize) >= 0
+            {
+                self.node /= 2;
+                self.trail /= 2;
+            }
+            first = forest.sole(tree.base + self.node as usize) as usize;
+            end = first + 1;
+        }
+        (first, end)
+    }
+}
+
+/// Moves on to the next stop whose bound is at most `limit`, if there is one.
+#[cube]
+#[inline(always)]
+pub fn advance<R: Real, P: Probe<R>>(
+    walk: &mut Walk,
+    forest: &Forest<R>,
+    tree: Tree,
+    probe: &mut P,
+    limit: R,
+) -> bool {
+    let mut open = false;
+    while !open && walk.trail != 0 {
+        let climb = walk.trail.trailing_zeros();
+        walk.node = (walk.node >> climb) ^ 1;
+        walk.trail = (walk.trail >> climb) ^ 1;
+        open = P::bound(probe, forest, tree.base + walk.node as usize) <= limit;
+        while open && (walk.node as usize) < walk.first_stop {
+            let left = P::bound(probe, forest, tree.base + 2 * walk.node as usize);
+            let right = P::bound(probe, forest, tree.base + 2 * walk.node as usize + 1);
+            open = lesser(left, right) <= limit;
+            walk.node = 2 * walk.node + (right < left) as u32;
+            walk.trail = 2 * walk.trail + (greater(left, right) <= limit) as u32;
+        }
+    }
+    open
+}
+
+/// The best shape that a walk found.
+#[derive(CubeType)]
+pub struct Best<R: Real> {
+    pub score: R,
+    pub slot: usize,
+    /// `i32::MAX` if there is none.
+    pub number: i32,
+}
+
+#[cube]
+impl<R: Real> Best<R> {
+    /// None yet, of the shapes whose score is at most `limit`.
+    #[inline(always)]
+    pub fn up_to(limit: R) -> Best<R> {
+        // Below the score of an empty box.
+        let score = lesser(limit, R::new(0.5f32 * HUGE));
+        Best::<R> { score, slot: 0usize, number: i32::MAX.runtime() }
+    }
+
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        self.number != i32::MAX
+    }
+
+    /// Takes the slot if it is better. Ties go to the lowest number.
+    #[inline(always)]
+    pub fn consider(&mut self, forest: &Forest<R>, slot: usize, score: R) {
+        if score <= self.score {
+            let number = forest.label(slot).x;
+            if number >= 0 && (score < self.score || number < self.number) {
+                self.score = score;
+                self.slot = slot;
+                self.number = number;
+            }
+        }
+    }
+}

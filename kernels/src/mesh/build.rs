@@ -1,0 +1,125 @@
+//! Builds or refits the hierarchies of meshes.
+
+use super::faces::Faces;
+use crate::hierarchy::{Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
+use crate::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct Build {
+    pub forest: ForestShape,
+}
+
+slots!(BuildInputs {
+    /// `[G, V, 3]`
+    vertices,
+    /// Without them, the slots keep their faces, and only follow the vertices.
+    faces,
+    active,
+});
+slots!(BuildOutputs { labels, reals });
+
+impl Op for Build {
+    const NAME: &'static str = "mesh::build";
+    type Inputs<T: Default> = BuildInputs<T>;
+    type Outputs<T: Default> = BuildOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &BuildInputs<Buffer>,
+        outputs: &BuildOutputs<Buffer>,
+    ) {
+        let site = Site::new(self.forest, &Buffer::default(), &inputs.active);
+        let forest = Forest::<R>::writable(&outputs.labels, &outputs.reals, self.forest);
+        let (meshes, room) = (self.forest.geometries, self.forest.longest);
+        let source = Source {
+            vertices: inputs.vertices.input().whole_items(),
+            faces: Faces::new(&inputs.faces, &inputs.vertices),
+            active: inputs.active.input(),
+            room,
+        };
+        let locate = |spots| exec.each(meshes, room, Locate { source: source.clone(), spots });
+        let labels = inputs.faces.is_present();
+        let order = if labels { arrange::<R>(exec, &site, 3, locate) } else { Order::default() };
+        exec.each(meshes, room, Store { source, order, forest: forest.clone(), labels });
+        fit(exec, &site, Triangles { forest });
+    }
+}
+
+arguments! {
+    struct Source<R: Real> {
+        vertices: In<R>,
+        faces: Faces,
+        active: In<i32>,
+        /// The slots of a mesh.
+        room: usize,
+    }
+}
+
+arguments! {
+    struct Locate<R: Real> {
+        source: Source<R>,
+        spots: Out<R>,
+    }
+}
+
+// SAFETY: an item writes its own spot.
+#[cube]
+unsafe impl<R: Real> Item for Locate<R> {
+    #[inline(always)]
+    fn run(args: &Self, mesh: usize, item: usize) {
+        let source = &args.source;
+        if is_active(&source.active, mesh) {
+            let face = source.faces.at(mesh, item);
+            let weights =
+                V3::<R>::new(R::new(0.3125f32), R::new(0.328_125f32), R::new(0.359_375f32));
+            let spot = face.triangle::<R>(&source.vertices, mesh).at(weights);
+            let spot = spot.or(face.has_vertices(), V3::<R>::splat(R::not_a_number()));
+            set_point::<R>(&args.spots, 0usize, mesh * source.room + item, spot);
+        }
+    }
+}
+
+arguments! {
+    /// Fills the slots.
+    struct Store<R: Real> {
+        source: Source<R>,
+        order: Order,
+        forest: Forest<R>,
+        #[cube(comptime)]
+        labels: bool,
+    }
+}
+
+// SAFETY: an item reads and writes only its own slot.
+#[cube]
+unsafe impl<R: Real> Item for Store<R> {
+    #[inline(always)]
+    fn run(args: &Self, mesh: usize, item: usize) {
+        let (forest, source) = (&args.forest, &args.source);
+        let slot = mesh * source.room + item;
+        if is_active(&source.active, mesh) {
+            if args.labels {
+                let number = args.order.shape_in(slot) - mesh * source.room;
+                let face = source.faces.at(mesh, number);
+                let number = select(face.is_padding(), NO_INDEX, number as i32);
+                forest.set_label(slot, Quad::<i32>::new(number, face.a, face.b, face.c));
+            }
+            forest.set_triangle(slot, forest.face(slot).triangle::<R>(&source.vertices, mesh));
+        }
+    }
+}
+
+arguments! {
+    struct Triangles<R: Real> {
+        forest: Forest<R>,
+    }
+}
+
+// SAFETY: `fit_patch` writes the node and reads its slots or its children.
+#[cube]
+unsafe impl<R: Real> Leaves for Triangles<R> {
+    fn fit(leaves: &Self, mesh: usize, tree: Tree, node: usize) {
+        leaves.forest.fit_patch(mesh, tree, node);
+    }
+}

@@ -1,0 +1,22 @@
+//! Triangle meshes.
+
+mod build;
+mod cast;
+mod faces;
+mod interpolate;
+mod measure;
+mod nearest;
+mod patch;
+mod pick;
+mod slots;
+mod winding;
+
+pub use build::{Build, BuildInputs, BuildOutputs};
+pub use cast::{Cast, CastInputs, CastOutputs};
+pub use faces::{Trim, TrimInputs, TrimOutputs};
+pub use interpolate::{Interpolate, InterpolateInputs, InterpolateOutputs};
+pub use measure::{Measure, MeasureInputs, MeasureOutputs};
+pub use nearest::{Nearest, NearestInputs, NearestOutputs};
+pub use pick::{Pick, PickInputs, PickOutputs};
+pub use slots::TRIANGLES;
+pub use winding::{Winding, WindingInputs, WindingOutputs};

@@ -1,0 +1,287 @@
+//! The nearest triangle to each of some points, or to each node of a grid.
+
+use super::winding::encloses;
+use crate::grid::Sites;
+use crate::hierarchy::{
+    Best, Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order,
+};
+use crate::prelude::*;
+use crate::primitive::{Box3, HUGE};
+
+/// A grid is baked in bricks. Neighbouring units take the nodes of one layer, whose walks are nearly
+/// the same, and each goes on through the layers, starting from the triangle that it found before.
+const BRICK_COLUMNS: usize = 8;
+const BRICK_LINES: usize = 4;
+const BRICK_LAYERS: usize = 4;
+const BRICK_UNITS: usize = BRICK_COLUMNS * BRICK_LINES;
+
+#[derive(Serialize, Deserialize)]
+pub struct Nearest {
+    pub forest: ForestShape,
+    pub signed: bool,
+    pub max_distance: f64,
+    pub zero_padding: bool,
+    /// `[G, nz, ny, nx]`, if the queries are the nodes of a grid for each mesh.
+    pub grids: Option<[usize; 4]>,
+}
+
+slots!(NearestInputs {
+    labels,
+    reals,
+    /// Unread: gradients go to them.
+    vertices,
+    /// `[B, Q, 3]`
+    points,
+    /// `[B]`
+    index,
+    /// `[G, 3]` or `[1, 3]`, for grids.
+    origin,
+    spacing,
+    active,
+});
+slots!(NearestOutputs {
+    /// `[B, Q]`, or `[G, 1, nz, ny, nx]`.
+    distance,
+    /// `[B, Q]`
+    face,
+    /// `[B, Q, 3]` each
+    nearest,
+    weights,
+    /// `[B, Q]`, for the backward pass: twice the slot, plus 1 if the distance is negative; or -1.
+    hits,
+});
+
+impl Op for Nearest {
+    const NAME: &'static str = "mesh::nearest";
+    type Inputs<T: Default> = NearestInputs<T>;
+    type Outputs<T: Default> = NearestOutputs<T>;
+
+    fn forward<R: Real>(
+        &self,
+        exec: &Exec,
+        inputs: &NearestInputs<Buffer>,
+        outputs: &NearestOutputs<Buffer>,
+    ) {
+        let queries = Sites::<R>::new(&inputs.points, self.grids, &inputs.origin, &inputs.spacing);
+        let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
+        let maps = Maps::new(&inputs.index, self.forest.geometries);
+        let bricks = self.grids.map(|[_, nz, ny, nx]| {
+            nx.div_ceil(BRICK_COLUMNS) * ny.div_ceil(BRICK_LINES) * nz.div_ceil(BRICK_LAYERS)
+        });
+        let (rows, items) =
+            (queries.rows, bricks.map_or(queries.count(), |count| count * BRICK_UNITS));
+        let kernel = Search {
+            order: coherent_order(exec, &forest, Errands::Points(&inputs.points), &maps).input(),
+            forest,
+            queries,
+            maps,
+            active: inputs.active.input(),
+            limit: R::from_float(self.max_distance.powi(2).min(HUGE.into())),
+            distance: Sites::<R>::as_lines(&outputs.distance).output(),
+            face: outputs.face.output(),
+            nearest: outputs.nearest.output().whole_items(),
+            weights: outputs.weights.output().whole_items(),
+            hits: outputs.hits.output(),
+            bakes: bricks.is_some(),
+            signed: self.signed,
+            zero_padding: self.zero_padding,
+        };
+        exec.each(rows, items, kernel);
+    }
+
+    fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
+        let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
+        let queries = Sites::<R>::new(&inputs.points, self.grids, &inputs.origin, &inputs.spacing);
+        let (rows, items) = (queries.rows, queries.count());
+        let disjoint = Maps::new(&inputs.index, self.forest.geometries).are_disjoint(rows);
+        let kernel = NearestAdjoint {
+            forest: Forest::new(&inputs.labels, &inputs.reals, self.forest),
+            room: Divisor::new(self.forest.longest),
+            queries,
+            hits: outputs.hits.input(),
+            distance: Sites::<R>::as_lines(&from_outputs.distance).gradient(),
+            nearest: from_outputs.nearest.gradient().whole_items(),
+            weights: from_outputs.weights.gradient().whole_items(),
+            to_vertices: to_inputs.vertices.row_sum(disjoint),
+            to_points: to_inputs.points.output().whole_items(),
+            to_origin: to_inputs.origin.flattened().sum(),
+            to_spacing: to_inputs.spacing.flattened().sum(),
+        };
+        exec.each(rows, items, kernel);
+    }
+}
+
+/// Scores nodes by their squared distance from a point.
+#[derive(CubeType)]
+struct Proximity<R: Real> {
+    point: V3<R>,
+}
+
+#[cube]
+impl<R: Real> Probe<R> for Proximity<R> {
+    #[inline(always)]
+    fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
+        let boxed = forest.bounds(place).separation_squared(Box3::<R>::at(probe.point));
+        greater(forest.patch(place).separation_squared(probe.point), boxed)
+    }
+}
+
+#[cube]
+#[inline(always)]
+fn try_slot<R: Real>(best: &mut Best<R>, forest: &Forest<R>, slot: usize, point: V3<R>) {
+    let offset = forest.sorted_triangle(slot).closest(point).offset;
+    best.consider(forest, slot, offset.dot(offset));
+}
+
+#[cube]
+#[inline(always)]
+fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
+    let mut probe = Proximity::<R> { point };
+    let mut walk = Walk::new::<R>(forest, tree);
+    while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {
+        let (first, end) = walk.distinct_slots::<R>(forest, tree);
+        for slot in first..end {
+            try_slot::<R>(best, forest, slot, point);
+        }
+    }
+}
+
+arguments! {
+    struct Search<R: Real> {
+        order: In<i32>,
+        forest: Forest<R>,
+        queries: Sites<R>,
+        maps: Maps,
+        active: In<i32>,
+        /// The square of the largest distance.
+        limit: R,
+        distance: Out<R>,
+        face: Out<i32>,
+        nearest: Out<R>,
+        weights: Out<R>,
+        hits: Out<i32>,
+        #[cube(comptime)]
+        bakes: bool,
+        #[cube(comptime)]
+        signed: bool,
+        #[cube(comptime)]
+        zero_padding: bool,
+    }
+}
+
+// SAFETY: an item writes the results of its own queries. Bricks do not overlap, and the order is a
+// permutation.
+#[cube]
+unsafe impl<R: Real> Item for Search<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, unit: usize) {
+        if args.bakes {
+            let (nx, ny, nz) = (args.queries.nx, args.queries.ny, args.queries.nz);
+            let (brick, lane) = (unit / BRICK_UNITS, unit % BRICK_UNITS);
+            let (across, up) = (nx.div_ceil(BRICK_COLUMNS), ny.div_ceil(BRICK_LINES));
+            let x = brick % across * BRICK_COLUMNS + lane % BRICK_COLUMNS;
+            let y = brick / across % up * BRICK_LINES + lane / BRICK_COLUMNS;
+            let bottom = brick / across / up * BRICK_LAYERS;
+            let mut hit = NO_INDEX.runtime();
+            if x < nx && y < ny {
+                for z in bottom..lesser(bottom + BRICK_LAYERS, nz) {
+                    hit = args.answer(row, (z * ny + y) * nx + x, hit);
+                }
+            }
+        } else {
+            let item =
+                if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+            args.answer(row, item, NO_INDEX.runtime());
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Search<R> {
+    /// Writes a query's results, given the hit of one nearby, and gives its own.
+    #[inline(always)]
+    fn answer(&self, row: usize, item: usize, nearby: i32) -> i32 {
+        let mut hit = NO_INDEX.runtime();
+        if is_active(&self.active, row) {
+            let (forest, query) = (&self.forest, self.queries.position(row, item));
+            let mut distance = R::not_a_number();
+            let mut face = NO_INDEX.runtime();
+            let mut nearest = V3::<R>::splat(padding::<R>(self.zero_padding.runtime()));
+            let mut weights = nearest;
+            if forest.answers(&self.maps, row) && query.is_finite() {
+                let tree = forest.tree(self.maps.of(row));
+                let mut best = Best::<R>::up_to(self.limit);
+                if nearby >= 0 {
+                    try_slot::<R>(&mut best, forest, nearby as usize / 2, query);
+                }
+                improve::<R>(&mut best, forest, tree, query);
+                distance = R::infinite();
+                if best.exists() {
+                    let triangle = forest.triangle(best.slot);
+                    let closest = triangle.settled(query);
+                    distance = closest.offset.length();
+                    face = best.number;
+                    nearest = query.or(distance == zero::<R>(), triangle.point_at(closest.weights));
+                    weights = closest.weights;
+                }
+                let mut inside = false;
+                if self.signed.runtime() && distance != zero::<R>() {
+                    inside = encloses::<R>(forest, tree, query);
+                }
+                distance = select(inside, -distance, distance);
+                hit = select(best.exists(), 2 * best.slot as i32 + inside as i32, hit);
+            }
+            let (line, column) = self.queries.place(item);
+            self.distance.set_lane(row, line, column, distance);
+            self.face.set(row, item, face);
+            set_point::<R>(&self.nearest, row, item, nearest);
+            set_point::<R>(&self.weights, row, item, weights);
+        }
+        self.hits.set(row, item, hit);
+        hit
+    }
+}
+
+arguments! {
+    struct NearestAdjoint<R: Real> {
+        forest: Forest<R>,
+        /// The slots of a mesh.
+        room: Divisor,
+        queries: Sites<R>,
+        hits: In<i32>,
+        distance: In<R>,
+        nearest: In<R>,
+        weights: In<R>,
+        to_vertices: Sum<R>,
+        to_points: Out<R>,
+        to_origin: Sum<R>,
+        to_spacing: Sum<R>,
+    }
+}
+
+// SAFETY: an item writes only at its own place, and adds the rest through sums. That of the vertices
+// is a row sum only where each row has a mesh to itself.
+#[cube]
+unsafe impl<R: Real> Item for NearestAdjoint<R> {
+    #[inline(always)]
+    fn run(args: &Self, row: usize, item: usize) {
+        let hit = args.hits.at(row, item);
+        let mut by_query = V3::<R>::zero();
+        if hit >= 0 {
+            let slot = hit as usize / 2;
+            let (triangle, (line, column)) = (args.forest.triangle(slot), args.queries.place(item));
+            let by_distance = args.distance.lane(row, line, column);
+            let (by_corners, pull) = triangle.closest_adjoint(
+                triangle.settled(args.queries.position(row, item)),
+                select(hit % 2 == 1, -by_distance, by_distance),
+                point::<R>(&args.nearest, row, item),
+                point::<R>(&args.weights, row, item),
+            );
+            let (mesh, _) = args.room.div_mod(slot);
+            args.forest.face(slot).add_to::<R>(&args.to_vertices, mesh, by_corners);
+            args.queries.add_to_grid(&args.to_origin, &args.to_spacing, row, item, pull);
+            by_query = pull;
+        }
+        set_point::<R>(&args.to_points, row, item, by_query);
+    }
+}

@@ -1,0 +1,92 @@
+//! Where a ray in space meets a triangle.
+//!
+//! The corners are projected along the ray, as in Woop, Benthin and Wald (2013). A corner's image
+//! depends on that corner alone, and an edge whose side is in doubt counts for both its triangles,
+//! so no ray slips between two that share it.
+
+use super::{Box2, HUGE, Triangle, side};
+use crate::prelude::*;
+
+/// A ray, with two axes across it. All three directions have unit length.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Sight<R: Real> {
+    pub origin: V3<R>,
+    pub direction: V3<R>,
+    right: V3<R>,
+    up: V3<R>,
+}
+
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Piercing<R: Real> {
+    /// `HUGE` on a miss.
+    pub distance: R,
+    /// Barycentric coordinates.
+    pub weights: V3<R>,
+}
+
+#[cube]
+impl<R: Real> Sight<R> {
+    /// The direction has any length. One of none gives a sight that is not [proper](Self::is_proper).
+    #[inline(always)]
+    pub fn new(origin: V3<R>, given: V3<R>) -> Sight<R> {
+        let (direction, _) = given.or(given.is_finite(), V3::<R>::zero()).polar();
+        // Built on the least axis, the images of a floor that the ray runs along are exactly flat.
+        let size = direction.absolute();
+        let later = select(size.y <= size.z, 1usize, 2usize);
+        let least = select(size.x <= lesser(size.y, size.z), 0usize, later);
+        let right = direction.cross(V3::<R>::on_axis(least, one::<R>())).unit();
+        Sight::<R> { origin, direction, right, up: direction.cross(right) }
+    }
+
+    #[inline(always)]
+    pub fn is_proper(self) -> bool {
+        self.origin.is_finite() && self.direction.dot(self.direction) > R::new(0.5f32)
+    }
+
+    /// The image of a point that is given relative to the origin.
+    #[inline(always)]
+    pub fn image(self, offset: V3<R>) -> V2<R> {
+        V2::<R> { x: offset.dot(self.right), y: offset.dot(self.up) }
+    }
+
+    /// A triangle is hit from either side, and missed if it is seen edge on.
+    #[inline(always)]
+    pub fn pierce(self, triangle: Triangle<R>) -> Piercing<R> {
+        let seen = triangle.seen_from(self.origin);
+        let (a, b, c) = (self.image(seen.a), self.image(seen.b), self.image(seen.c));
+        let extent = Box2::<R> { low: a.least(b).least(c), high: a.most(b).most(c) };
+        let mut distance = R::new(HUGE);
+        let mut weights = V3::<R>::zero();
+        // Besides being cheap, this keeps a sliver's doubtful edges from reaching beyond its ends.
+        if extent.gaps(Box2::<R>::at(V2::<R>::splat(zero::<R>()))).largest() <= zero::<R>() {
+            let areas = V3::<R>::new(side::<R>(b, c), side::<R>(c, a), side::<R>(a, b));
+            let (has_left, has_right) =
+                (areas.largest() > zero::<R>(), (areas * -one::<R>()).largest() > zero::<R>());
+            if differ(has_left, has_right) {
+                let total = areas.x + areas.y + areas.z;
+                weights =
+                    V3::<R>::new(areas.x / total, areas.y / total, areas.z / total).absolute();
+                let depths = seen.along(self.direction);
+                let depth = depths.dot(weights);
+                // Rounding must not put a face that the origin lies on behind it.
+                let doubt = depths.absolute().dot(weights) * (R::new(4.0f32) * R::spacing_at_one());
+                if depth >= -doubt {
+                    distance = select(depth > doubt, depth, zero::<R>());
+                }
+            }
+        }
+        Piercing::<R> { distance, weights }
+    }
+
+    /// Takes gradients by a hit's distance and weights back to the origin. That by the direction is
+    /// `distance` times as much, and the corners share its opposite by their weights.
+    #[inline(always)]
+    pub fn pierce_adjoint(self, triangle: Triangle<R>, by_distance: R, by_weights: V3<R>) -> V3<R> {
+        let (normal, _) = triangle.flux().polar();
+        let slide = triangle.slopes().at(by_weights);
+        let by_depth = by_distance + slide.dot(self.direction);
+        slide - normal * (by_depth * reciprocal_or_zero::<R>(normal.dot(self.direction)))
+    }
+}
