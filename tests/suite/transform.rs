@@ -93,3 +93,21 @@ fn spacings_of_any_size_work_unless_they_are_too_uneven() {
         1e-6,
     );
 }
+
+#[test]
+fn scipys_transform_measures_to_the_zeros_and_names_them() {
+    use burn_geometry::ndimage::{EdtOptions, distance_transform_edt};
+
+    let images = ints(&[0, 5, -1, 1, 1, 0, 1, 1, 1, 1, 1, 1]).reshape([1, 2, 2, 3]);
+    let options = EdtOptions::default().with_sampling([3.0, 1.0]).with_return_indices(true);
+    let found = distance_transform_edt(images, &options);
+    assert_values(&found.distances, &[[0.0, 1.0, 2.0, 2.0, 1.0, 0.0], [INF; 6]].concat(), 1e-6);
+    let expected =
+        [[0.0, 0.0, 0.0, 1.0, 1.0, 1.0], [0.0, 0.0, 0.0, 2.0, 2.0, 2.0], [-1.0; 6], [-1.0; 6]];
+    assert_values(&found.indices.unwrap(), expected.as_flattened(), 0.0);
+
+    let line = bools(&[true, true, false, true]).reshape([1, 1, 4]);
+    let found = distance_transform_edt(line, &options.with_sampling(0.5));
+    assert_values(&found.distances, &[1.0, 0.5, 0.0, 0.5], 1e-6);
+    assert_values(&found.indices.unwrap(), &[2.0; 4], 0.0);
+}

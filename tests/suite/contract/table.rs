@@ -25,7 +25,7 @@ fn paths(call: &mut Call) -> ReferencePaths {
     ReferencePaths::new(&curves(call))
 }
 
-fn queries<const D: usize>(call: &mut Call, axes: &'static str) -> Queries<D> {
+pub fn queries<const D: usize>(call: &mut Call, axes: &'static str) -> Queries<D> {
     Queries::new(call.coordinates(axes, -1.0, 4.0)).with_index(call.index())
 }
 
@@ -192,6 +192,10 @@ pub const BVH: &[Op] = &[
         let bvh = tree(call).update(&rings(call), call.mask("G"));
         nearest(call, &bvh);
     }),
+    ("SegmentBvh::refit", |call| {
+        let bvh = tree(call).refit::<3>(call.coordinates("GN2", -4.0, 4.0));
+        nearest(call, &bvh);
+    }),
     ("ray_cast", |call| {
         let (bvh, origins, directions) =
             (tree(call), queries(call, "BQ2"), call.coordinates("BQ2", -1.0, 0.5));
@@ -218,7 +222,7 @@ pub const BVH: &[Op] = &[
     }),
 ];
 
-fn placement(call: &mut Call, axes: &'static str) -> (Tensor<2>, Tensor<2>) {
+pub fn placement(call: &mut Call, axes: &'static str) -> (Tensor<2>, Tensor<2>) {
     (call.coordinates(axes, -0.5, 0.5), call.coordinates(axes, 0.75, 1.5))
 }
 
@@ -269,6 +273,28 @@ pub const SDF: &[Op] = &[
         let (mask, (origin, spacing)) = (call.mask::<4>("GCHW"), placement(call, "G2"));
         let grid = sdf::distance_transform(mask, origin, spacing, &Default::default());
         call.result("GCHW", grid.values::<4>());
+    }),
+    ("distance_transform_with_nearest", |call| {
+        let (mask, (origin, spacing)) = (call.mask::<4>("GCHW"), placement(call, "G2"));
+        let found =
+            sdf::distance_transform_with_nearest(mask, origin, spacing, &Default::default());
+        call.result("GCHW", found.grid.values::<4>());
+        call.labels("GCHW", found.nearest);
+    }),
+    ("contours", |call| {
+        let (values, (origin, spacing)) = (call.samples::<4>("G1HW"), placement(call, "G2"));
+        let found = sdf::contours(&SdfGrid::new(values, origin, spacing), 9, &Default::default());
+        call.result("G92", found.geometries.vertices::<3>());
+        call.labels("G9", found.geometries.successors().unwrap());
+        call.labels("G", found.real_counts);
+    }),
+    ("surface", |call| {
+        let (values, (origin, spacing)) = (call.samples::<5>("G1YHW"), placement(call, "G3"));
+        let found =
+            sdf::surface(&SdfGrid::new(values, origin, spacing), [9, 7], &Default::default());
+        call.result("G93", found.meshes.vertices());
+        call.labels("G73", found.meshes.faces());
+        call.labels("G", found.real_face_counts);
     }),
 ];
 
@@ -337,6 +363,12 @@ pub const NDIMAGE: &[Op] = &[
         let moved =
             ndimage::zoom_shift(images(call), Zoom::to([2, 6]), 0.5, &spline(1, Mode::Nearest));
         call.result("GC26", moved);
+    }),
+    ("distance_transform_edt", |call| {
+        let options = ndimage::EdtOptions::default().with_return_indices(true);
+        let found = ndimage::distance_transform_edt(call.mask::<4>("GPHW"), &options);
+        call.labels("GPHW", found.distances);
+        call.labels("GDHW", found.indices.unwrap());
     }),
     ("spline_filter", |call| {
         let coefficients = ndimage::spline_filter(images(call), &Default::default());

@@ -60,7 +60,7 @@ fn errors_name_the_file_and_the_cause() {
         (SPLINE_OPTIONS.into(), SET, "this is not a whole safetensors file"),
         (edited(VOLUMES, "\"version\":\"1\"", "\"version\":\"2\""), GRID, "has version 2"),
         (edited(SPLINE_OPTIONS, "\"version\": 1", "\"version\": 2"), SPLINE, "has version 2"),
-        (edited(UNION, "\"version\":\"2\"", "\"version\":\"3\""), SET, "has version 3"),
+        (edited(UNION, "\"version\":\"2\"", "\"version\":\"4\""), SET, "has version 4"),
         (rewritten(UNION, "non_zero", "positive"), SET, "`fill_rule`: unknown variant"),
         (
             rewritten(UNION, "\x04\0\0\0\x04\0\0\0", "\x04\0\0\0\x02\0\0\0"),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use burn_geometry::bvh::Geometries;
+use burn_geometry::mesh::Meshes;
 use burn_geometry::sdf::SdfGrid;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::race::Driver;
@@ -15,6 +16,8 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use super::File;
+use super::formats::{FACET, HOUSE, cube, glb, parse, written};
+use super::meshes::{CONTOURS, MESHES};
 use super::samples::{PADDED, RAGGED, VOLUMES};
 use crate::support::*;
 
@@ -113,6 +116,24 @@ proptest! {
     }
 
     #[test]
+    fn a_mangled_mesh_is_proper_or_an_error_that_names_it(which in 0..7usize, splices in splices(), kept in 0.3..3.0) {
+        let (extension, bytes) = match which {
+            0 => ("stl", FACET.into()),
+            1 => ("ply", HOUSE.into()),
+            2 => ("glb", glb(serde_json::json!([{"mesh": 0}]))),
+            3 => ("obj", "v 0 0 0\nv 4 0 0\nv 1 1 0\nv 0 4 0\nv 0 2 0\nf 2 3 4 5 1\n".into()),
+            _ => (["obj", "stl", "ply"][which - 4], written(&cube(), ["obj", "stl", "ply"][which - 4])),
+        };
+        // Keeping a GLB's length lets the damage reach past its chunks.
+        let splices = splices.into_iter().map(|(place, len, new)| (place, if which == 2 { new.len() } else { len }, new));
+        let mut bytes = spliced(&bytes, splices.collect());
+        bytes.truncate((bytes.len() as f64 * kept) as usize);
+        if let Ok(mesh) = parse(extension, bytes) {
+            prop_assert!(mesh.bounds().unwrap().as_flattened().iter().all(|x| x.is_finite()));
+        }
+    }
+
+    #[test]
     fn a_device_that_parses_is_named_the_same_again(text in "(cuda|WGPU|flex|ws://h)?[:#0-9 xé-]{0,4}") {
         if let Ok(choice) = text.parse::<DeviceChoice>() {
             prop_assert_eq!(choice.to_string().parse::<DeviceChoice>().unwrap(), choice);
@@ -121,16 +142,17 @@ proptest! {
 
     #[test]
     fn a_file_with_any_arrays_loads_or_gives_an_error_that_names_it(
-        sample in select(&[VOLUMES, PADDED, RAGGED][..]),
+        sample in select(&[VOLUMES, PADDED, RAGGED, CONTOURS, MESHES][..]),
         which in any::<Index>(),
         dtype in select(&[Dtype::F32, Dtype::F64, Dtype::F16, Dtype::I32, Dtype::I64, Dtype::U64, Dtype::U8, Dtype::BOOL][..]),
         shape in vec(select(&[0, 1, 1, 2, 2, 3, 5, 1 << 25, 1 << 40][..]), 0..8),
         fill in vec(select(&[0, 0, 0, 1, 5, 16, 255][..]), 1..9),
     ) {
         let file = File::with(&with_other_array(sample, which, dtype, shape, &fill));
-        let outcome = match sample == VOLUMES {
-            true => SdfGrid::load(&file.path, &another_device()).map(drop),
-            false => Geometries::load(&file.path, &another_device()).map(drop),
+        let outcome = match sample {
+            VOLUMES => SdfGrid::load(&file.path, &another_device()).map(drop),
+            MESHES => Meshes::load(&file.path, &another_device()).map(drop),
+            _ => Geometries::load(&file.path, &another_device()).map(drop),
         };
         prop_assert!(outcome.err().is_none_or(|error| error.to_string().contains("saved.bpk")));
     }

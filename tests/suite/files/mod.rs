@@ -1,8 +1,10 @@
 //! What users save: it comes back whole, from this release and from every earlier one.
 
 mod damage;
+mod formats;
 mod fuzz;
 mod layers;
+mod meshes;
 mod options;
 #[cfg(unix)]
 mod paths;

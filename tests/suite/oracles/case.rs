@@ -93,6 +93,10 @@ impl Case {
         &self.arrays[&self.expected[name]]
     }
 
+    pub fn expects(&self, name: &str) -> bool {
+        self.expected.contains_key(name)
+    }
+
     pub fn number(&self, name: &str) -> f64 {
         as_number(&self.params[name])
     }

@@ -3,7 +3,9 @@
 
 mod case;
 mod curves;
+mod fields;
 mod geometry;
+mod mesh;
 mod ndimage;
 mod sdf;
 
@@ -31,6 +33,8 @@ fn replay_of(family: &str, op: &str) -> Option<Replay> {
     match family {
         "curves" => curves::replay_of(op),
         "geometry" => geometry::replay_of(op),
+        "fields" => fields::replay_of(op),
+        "mesh" => mesh::replay_of(op),
         "ndimage" => ndimage::replay_of(op),
         "sdf" => sdf::replay_of(op),
         _ => None,

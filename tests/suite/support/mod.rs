@@ -2,6 +2,7 @@
 
 pub mod finite_differences;
 pub mod reference;
+pub mod solid;
 pub mod spline;
 
 use std::io::Write;
