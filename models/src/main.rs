@@ -16,6 +16,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Bakes a mesh file into a grid of signed distances.
+    Bake(command::bake::Arguments),
+    /// Prints what is read from a mesh file.
+    Mesh(command::mesh::Arguments),
     /// Trains the line of least bending around circuits.
     Raceline(command::raceline::Arguments),
     /// Trains and tries a racing agent.
@@ -23,19 +27,27 @@ enum Command {
     Race(command::race::Command),
     /// Hosts this machine's devices for others, until it is interrupted.
     Serve(command::serve::Arguments),
+    /// Writes the surface of a grid as a mesh file.
+    Surface(command::surface::Arguments),
     /// Prints what is read from a track file.
     Track(command::track::Arguments),
 }
 
+fn run(command: Command) -> command::Outcome<command::Report> {
+    Ok(match command {
+        Command::Bake(arguments) => command::bake::run(&arguments)?.into(),
+        Command::Mesh(arguments) => command::mesh::run(&arguments)?.into(),
+        Command::Raceline(arguments) => command::raceline::run(arguments)?,
+        Command::Race(command) => command::race::run(command)?,
+        Command::Serve(arguments) => command::serve::run(&arguments)?,
+        Command::Surface(arguments) => command::surface::run(&arguments)?.into(),
+        Command::Track(arguments) => command::track::run(&arguments)?.into(),
+    })
+}
+
 fn main() -> ExitCode {
     let raceline = || Command::Raceline(Parser::parse_from(["raceline"]));
-    let outcome = match Arguments::parse().command.unwrap_or_else(raceline) {
-        Command::Raceline(arguments) => command::raceline::run(arguments),
-        Command::Race(command) => command::race::run(command),
-        Command::Serve(arguments) => command::serve::run(&arguments),
-        Command::Track(arguments) => command::track::run(&arguments).map(Into::into),
-    };
-    match outcome {
+    match run(Arguments::parse().command.unwrap_or_else(raceline)) {
         Ok(report) => report.print(),
         Err(error) => {
             eprintln!("error: {error}");

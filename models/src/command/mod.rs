@@ -1,18 +1,44 @@
 //! The subcommands. Each parses its arguments, calls the library and gives a report to print.
 
+pub mod bake;
+pub mod mesh;
 pub mod race;
 pub mod raceline;
 pub mod serve;
+pub mod surface;
 pub mod track;
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use burn_geometry_models::Error;
 use burn_geometry_models::device::{DeviceChoice, SelectedDevice};
 use burn_geometry_models::track::Track;
 use indicatif::{ProgressBar, ProgressStyle};
+
+pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// The CPU if it is compiled in, which has every dtype and no limit on a buffer.
+fn host() -> Result<SelectedDevice, Error> {
+    let cpu = DeviceChoice::Flex.select().or_else(|_| DeviceChoice::Ndarray.select());
+    cpu.or_else(|_| DeviceChoice::Auto.select())
+}
+
+/// Refuses, before any work is done, an output that cannot be written or is not of the right kind.
+fn check_output(output: &Path, input: &Path, extensions: &[&str]) -> Outcome<()> {
+    let refuse = |cause: String| Err(format!("{}: {cause}", output.display()).into());
+    let extension = output.extension().unwrap_or_default();
+    if let Err(error) = burn_geometry::__prepare_file(output) {
+        refuse(error.to_string())
+    } else if same_file::is_same_file(output, input).unwrap_or(false) {
+        refuse("this input would be overwritten; choose another place for the output".into())
+    } else if !extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        refuse(format!("the output's name must end in .{}", extensions.join(" or .")))
+    } else {
+        Ok(())
+    }
+}
 
 fn tracks_or_generated(files: &[PathBuf]) -> Result<Vec<Track>, Error> {
     match files {

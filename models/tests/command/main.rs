@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod interruptions;
+mod mesh;
 #[cfg(unix)]
 mod outputs;
 mod race;
