@@ -24,6 +24,10 @@ def synchronizer(runtime: str) -> Callable[[], object]:
         import cupy
 
         return lambda: cupy.cuda.runtime.deviceSynchronize()
+    if runtime.startswith("warp"):
+        import warp
+
+        return lambda: warp.synchronize()
     return lambda: None
 
 
@@ -47,6 +51,12 @@ def eager(call: Callable[[], object], runtime: str) -> float:
 
 def replayed(run: Run, runtime: str) -> float | None:
     """The time of a captured graph, if the peer can be captured."""
+    if runtime == "warp":
+        import warp
+
+        with warp.ScopedCapture() as capture:
+            run()
+        return eager(lambda: warp.capture_launch(capture.graph), runtime)
     if runtime != "torch":
         return None
     import torch
@@ -66,4 +76,6 @@ def to_numpy(result: Any, runtime: str) -> Array:
         result = result.detach().cpu()
     elif runtime == "cupy":
         result = result.get()
+    elif hasattr(result, "numpy"):
+        result = result.numpy()
     return np.asarray(result)

@@ -19,7 +19,7 @@ class Peer:
     name: str
     prepare: Callable[[Arrays], Run]
     runtime: str = "cpu"
-    """`cpu`, `torch` or `cupy`: how to wait for it and whether it can be captured."""
+    """`cpu`, `torch`, `cupy`, `warp` or `warp-eager`: how to wait for it and capture it."""
     is_rival: bool = True
     """Whether the speed-up counts against it, or its time is only shown."""
 
@@ -53,7 +53,7 @@ class Workload:
 def disagreement(workload: Workload, ours: Arrays, theirs: Arrays) -> str | None:
     """Says how two sets of results differ, if they do."""
     shared = [name for name in workload.tolerances if name in theirs]
-    if not shared:
+    if workload.tolerances and not shared:
         return "no result in common"
     for name in shared:
         expected = theirs[name].ravel()

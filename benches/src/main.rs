@@ -3,6 +3,8 @@
 mod bvh;
 mod curve;
 mod data;
+mod growth;
+mod mesh;
 mod ndimage;
 mod pairs;
 mod race;
@@ -78,6 +80,17 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "warp-2d" => ndimage::planar(inputs),
         "warp-2d-train" => ndimage::planar_train(inputs),
         "race-step" => race::step(inputs),
+        "mesh-nearest" => mesh::nearest(inputs, false),
+        "mesh-signed" => mesh::nearest(inputs, true),
+        "mesh-bake" => mesh::bake(inputs),
+        "mesh-rays" => mesh::rays(inputs),
+        "mesh-build" => mesh::build(inputs),
+        "mesh-refit" => mesh::refit(inputs),
+        "mesh-train" => mesh::train(inputs),
+        "surface" => mesh::surface(inputs),
+        "growth-road" => growth::road(inputs),
+        "growth-nearest" => growth::nearest(inputs),
+        "growth-rays" => growth::rays(inputs),
         "small-rows" => bvh::small_rows(inputs),
         _ => panic!("there is no workload named {name}"),
     }

@@ -1,0 +1,131 @@
+"""The mesh workloads in NVIDIA Warp. Each takes its builder and the size of its leaves."""
+
+from typing import Any
+
+import warp as wp
+
+from .workload import Arrays, Run
+
+wp.config.quiet = True
+wp.set_module_options({"enable_backward": False})
+FAR = 1.0e6
+Points: Any = wp.array(dtype=wp.vec3)
+Numbers: Any = wp.array(dtype=float)
+
+
+def tree(arrays: Arrays, builder: str, leaf: int, winds: bool = False) -> Any:
+    faces = wp.array(arrays["faces"].ravel(), wp.int32)
+    return wp.Mesh(points(arrays, "vertices"), faces, None, winds, builder, leaf)
+
+
+def points(arrays: Arrays, name: str) -> Any:
+    return wp.array(arrays[name][0], wp.vec3)
+
+
+def distances(kernel: Any, mesh: Any, count: int, *arguments: Any) -> Run:
+    results = wp.zeros(count)
+
+    def run() -> dict[str, Any]:
+        wp.launch(kernel, count, [mesh.id, *arguments, results])
+        return {"distance": results}
+
+    return run
+
+
+@wp.func
+def signed_distance(mesh: wp.uint64, point: wp.vec3) -> float:
+    found = wp.mesh_query_point_sign_winding_number(mesh, point, FAR)
+    foot = wp.mesh_eval_position(mesh, found.face, found.u, found.v)
+    distance: float = found.sign * wp.length(point - foot)
+    return distance
+
+
+@wp.kernel
+def unsigned_kernel(mesh: wp.uint64, queries: Points, results: Numbers) -> None:
+    point = queries[wp.tid()]
+    found = wp.mesh_query_point_no_sign(mesh, point, FAR)
+    results[wp.tid()] = wp.length(point - wp.mesh_eval_position(mesh, found.face, found.u, found.v))
+
+
+@wp.kernel
+def signed_kernel(mesh: wp.uint64, queries: Points, results: Numbers) -> None:
+    results[wp.tid()] = signed_distance(mesh, queries[wp.tid()])
+
+
+@wp.kernel
+def bake_kernel(mesh: wp.uint64, side: int, spacing: float, results: Numbers) -> None:
+    n = wp.tid()
+    node = wp.vec3(float(n % side), float(n // side % side), float(n // side // side))
+    results[n] = signed_distance(mesh, node * spacing - wp.vec3(1.0))
+
+
+@wp.kernel
+def ray_kernel(mesh: wp.uint64, origins: Points, directions: Points, results: Numbers) -> None:
+    hit = wp.mesh_query_ray(mesh, origins[wp.tid()], directions[wp.tid()], FAR)
+    results[wp.tid()] = wp.where(hit.result, hit.t, wp.inf)
+
+
+@wp.kernel
+def gradient_kernel(mesh: wp.uint64, queries: Points, gradients: Points) -> None:
+    point = queries[wp.tid()]
+    found = wp.mesh_query_point_no_sign(mesh, point, FAR)
+    away = wp.normalize(wp.mesh_eval_position(mesh, found.face, found.u, found.v) - point)
+    weights = wp.vec3(found.u, found.v, 1.0 - found.u - found.v)
+    for corner in range(3):
+        vertex = wp.mesh_get_index(mesh, 3 * found.face + corner)
+        wp.atomic_add(gradients, vertex, away * weights[corner])
+
+
+def nearest(arrays: Arrays, builder: str, leaf: int) -> Run:
+    queries = points(arrays, "points")
+    return distances(unsigned_kernel, tree(arrays, builder, leaf), len(queries), queries)
+
+
+def signed(arrays: Arrays, builder: str, leaf: int) -> Run:
+    queries = points(arrays, "points")
+    return distances(signed_kernel, tree(arrays, builder, leaf, True), len(queries), queries)
+
+
+def bake(arrays: Arrays, builder: str, leaf: int) -> Run:
+    side, spacing = int(arrays["side"][0]), float(arrays["spacing"][0, 0])
+    return distances(bake_kernel, tree(arrays, builder, leaf, True), side**3, side, spacing)
+
+
+def rays(arrays: Arrays, builder: str, leaf: int) -> Run:
+    origins, directions = points(arrays, "origins"), points(arrays, "directions")
+    return distances(ray_kernel, tree(arrays, builder, leaf), len(origins), origins, directions)
+
+
+def build(arrays: Arrays, builder: str, leaf: int) -> Run:
+    mesh = tree(arrays, builder, leaf)
+
+    def run() -> dict[str, Any]:
+        wp.Mesh(mesh.points, mesh.indices, None, False, builder, leaf)
+        return {}
+
+    return run
+
+
+def refit(arrays: Arrays, builder: str, leaf: int) -> Run:
+    mesh = tree(arrays, builder, leaf)
+    return lambda: mesh.refit() or {}
+
+
+def train(arrays: Arrays, builder: str, leaf: int) -> Run:
+    mesh, queries = tree(arrays, builder, leaf), points(arrays, "points")
+    gradients = wp.zeros_like(mesh.points)
+
+    def run() -> dict[str, Any]:
+        mesh.refit()
+        gradients.zero_()
+        wp.launch(gradient_kernel, len(queries), [mesh.id, queries, gradients])
+        return {"by_vertices": gradients}
+
+    return run
+
+
+def surface(arrays: Arrays, builder: str, leaf: int) -> Run:
+    from warp.geometry import IsoSurfaceMarchingCubes
+
+    values = wp.array(arrays["values"][0, 0])
+    return lambda: {"count": len(IsoSurfaceMarchingCubes.extract(values)[0])}
