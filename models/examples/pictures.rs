@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use burn::prelude::*;
 use burn_geometry::bvh::{self, Geometries, Kind, Pairs, SegmentBvh};
 use burn_geometry::curve::{self, Curves, ReferencePaths};
-use burn_geometry::sdf::{self, GridLayout, Region};
+use burn_geometry::mesh::{self, MeshBvh};
+use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 use burn_geometry_models::plot::{BLUE, GREY, ORANGE, Plot};
 use burn_geometry_models::{Error, shapes};
 
@@ -63,10 +64,45 @@ fn field() -> Plot {
         .dots(probes, "black")
 }
 
+/// The surface that lies 9 from the points of a trefoil, on a canvas of 110 by 110.
+fn knot(device: &Device) -> MeshBvh {
+    let turns = shapes::angles(150, device).reshape([-1, 1, 1, 1]);
+    let reach = (turns.clone() * 3.0).cos() * 13.0 + 28.0;
+    let (x, y) = ((turns.clone() * 2.0).cos() * reach.clone(), (turns.clone() * 2.0).sin() * reach);
+    let nodes = Tensor::<1, Int>::arange(-27..28, device).float() * 2.0;
+    let along = |shape: [i32; 4], spine: Tensor<4>| (nodes.clone().reshape(shape) - spine).square();
+    let squares = along([1, 1, 1, -1], x)
+        + along([1, 1, -1, 1], y)
+        + along([1, -1, 1, 1], (turns * 3.0).sin() * 13.0);
+    let (origin, spacing) =
+        (Tensor::from_floats([[0.0, 0.0, -54.0]], device), Tensor::full([1, 3], 2.0, device));
+    let grid = SdfGrid::new((squares.min_dim(0).sqrt() - 9.0).unsqueeze::<5>(), origin, spacing);
+    MeshBvh::new(&sdf::surface(&grid, [20_000, 40_000], &Default::default()).meshes)
+}
+
+fn meshes() -> Plot {
+    let (device, side) = (Device::flex(), 110);
+    let (bvh, ones) = (knot(&device), Tensor::ones([1, 3], &device));
+    let plane = GridLayout::new_3d([1, side, side], ones.zeros_like(), ones);
+    let slice = sdf::bake(&Region::meshes(&bvh), &plane).values::<5>().squeeze_dim::<4>(2);
+    let slice = SdfGrid::new(slice, Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device));
+
+    let pixels = Tensor::<1, Int>::arange(0..(side * side) as i64, &device);
+    let (x, y) =
+        ((pixels.clone() % side as i64).float(), -(pixels / side as i64).float() + side as f64);
+    let origins = Tensor::stack::<2>(vec![x.clone(), y, x.full_like(50.0)], 1).unsqueeze::<3>();
+    let down = Tensor::<3>::from_floats([[[0.0, 0.0, -1.0]]], &device).expand(origins.dims());
+    let hits = mesh::ray_cast(&bvh, origins, down, &Default::default());
+    let facing =
+        hits.normals.clone().expect("normals are on by default").narrow(2, 2, 1).squeeze_dim(2);
+    let shades = (facing * 0.7).mask_fill(hits.mask().bool_not(), 1.0).reshape([1, 1, side, side]);
+    Plot::map("A slice of a baked mesh, and its rays' normals").field(&slice, 12.0).image(shades)
+}
+
 fn main() -> Result<(), Error> {
     let folder =
         PathBuf::from(std::env::args_os().nth(1).unwrap_or_else(|| "docs/pictures".into()));
-    [("curve", curves()), ("bvh", queries()), ("sdf", field())]
+    [("curve", curves()), ("bvh", queries()), ("mesh", meshes()), ("sdf", field())]
         .into_iter()
         .try_for_each(|(name, plot)| plot.save(folder.join(format!("{name}.svg"))))
 }
