@@ -106,7 +106,6 @@ fn only_polygons_that_may_overlap_get_the_non_zero_rule() {
 fn neighbours_and_polygons_within_others_do_not_become_holes() {
     for text in [
         "POLYGON((1 1,1 2,2 2,1 1)),POLYGON((0 0,4 0,4 4,0 4,0 0))",
-        "POLYGON((0 0,4 0,4 4,0 4,0 0),(1 1,2 1,2 2,1 1)),POLYGON((1 1,2 1,2 2,1 1))",
         "POINT(9 9),POLYGON((0 0,9 0,9 9,0 9,0 0),(4 4,5 4,5 5,4 4)),POLYGON((3 3,6 3,6 6,3 6,3 3))",
     ] {
         let geometries = [parse(&format!("GEOMETRYCOLLECTION({text})"))];
@@ -115,6 +114,7 @@ fn neighbours_and_polygons_within_others_do_not_become_holes() {
     for (first, second) in [
         ("((1 0,1 1,1 2,1 3,0 3,0 0,1 0))", "((1 0,2 0,2 3,1 3,1 0))"),
         ("((0 0,3 0,3 1,0 1,0 0))", "((0 1,3 1,3 2,0 1))"),
+        ("((0 0,4 0,4 4,0 4,0 0),(1 1,2 1,2 2,1 1))", "((1 1,2 1,2 2,1 1))"),
     ] {
         let neighbours = [parse(&format!("MULTIPOLYGON({first},{second})"))];
         let collection = [parse(&format!("GEOMETRYCOLLECTION(POLYGON{first},POLYGON{second})"))];

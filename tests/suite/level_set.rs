@@ -1,6 +1,7 @@
 //! Surfaces and contours.
 
 use burn::prelude::*;
+use burn::tensor::DType;
 use burn_geometry::bvh::{self, GeoFrame, NearestOptions, SegmentBvh};
 use burn_geometry::mesh;
 use burn_geometry::sdf::{self, LevelSetOptions, SdfGrid};
@@ -170,4 +171,17 @@ fn gradients() {
             })]
         });
     }
+}
+
+#[test]
+fn an_origin_in_f64_keeps_its_digits() {
+    if !has_dtype(DType::F64, "a far origin") {
+        return;
+    }
+    let values = floats(&[-1.0, 1.0].repeat(4), [1, 1, 2, 2, 2]).require_grad();
+    let origin = floats_as(&[4e7 + 0.1; 3], [1, 3], DType::F64);
+    let far = SdfGrid::new(values.clone(), origin, floats(&[1.0; 3], [1, 3]));
+    let across = sdf::surface(&far, [4, 2], &Default::default()).meshes.vertices().narrow(2, 0, 1);
+    assert_values(&(across.clone() - 4e7), &[0.6; 4], 1e-7);
+    assert_close(&gradient(across.sum(), &values), &[-0.25; 8], 1e-6);
 }

@@ -7,6 +7,9 @@
 use super::{Box2, HUGE, Triangle, side};
 use crate::prelude::*;
 
+/// An origin may lie on a face if the hit is nearer than this share of the farthest corner's offset.
+const NEAR: f32 = 1e-4;
+
 /// A ray, with two axes across it. All three directions have unit length.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
@@ -51,7 +54,8 @@ impl<R: Real> Sight<R> {
         V2::<R> { x: offset.dot(self.right), y: offset.dot(self.up) }
     }
 
-    /// A triangle is hit from either side, and missed if it is seen edge on.
+    /// A triangle is hit from either side. One that is seen edge on is missed, unless rounding gives
+    /// its image some area.
     #[inline(always)]
     pub fn pierce(self, triangle: Triangle<R>) -> Piercing<R> {
         let seen = triangle.seen_from(self.origin);
@@ -68,12 +72,22 @@ impl<R: Real> Sight<R> {
                 let total = areas.x + areas.y + areas.z;
                 weights =
                     V3::<R>::new(areas.x / total, areas.y / total, areas.z / total).absolute();
-                let depths = seen.along(self.direction);
-                let depth = depths.dot(weights);
+                // The areas of a very thin image are mostly rounding, and lead away from the ray.
+                let size =
+                    seen.a.absolute().most(seen.b.absolute()).most(seen.c.absolute()).largest();
+                let image = Triangle::<R> { a: a.lifted(), b: b.lifted(), c: c.lifted() };
+                if image.at(weights).absolute().largest() > size * rounding::<R>() {
+                    weights = image.closest(V3::<R>::zero()).weights;
+                }
+                let depth = seen.along(self.direction).dot(weights);
+                distance = select(depth >= zero::<R>(), depth, distance);
                 // Rounding must not put a face that the origin lies on behind it.
-                let doubt = depths.absolute().dot(weights) * (R::new(4.0f32) * R::spacing_at_one());
-                if depth >= -doubt {
-                    distance = select(depth > doubt, depth, zero::<R>());
+                if R::absolute(depth) <= size * R::new(NEAR) {
+                    let flux = triangle.flux();
+                    let unit = R::new(4.0f32) * R::spacing_at_one();
+                    let doubt = flux.absolute().dot(seen.a.absolute()) * unit;
+                    let is_on = R::absolute(flux.dot(seen.a)) <= doubt;
+                    distance = select(is_on, zero::<R>(), distance);
                 }
             }
         }

@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "MESH.ply")]
     out: PathBuf,
     /// The value at which the surface lies. Lower values are inside.
-    #[arg(long, value_name = "L", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "L", default_value_t = 0.0, allow_hyphen_values = true)]
     level: f64,
     /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N].
     #[arg(long, default_value = "auto")]
@@ -59,8 +59,9 @@ pub fn run(arguments: &Arguments) -> Outcome<String> {
         let top = (bottom + layers).min(nz + 1);
         let (first, end) = (bottom.max(1) - 1, top.min(nz));
         let own = values.clone().slice(s![first..end]).into_data();
+        // NaN counts as outside too, or it would leave a hole.
         let own = TensorData::new(
-            own.iter::<f64>().map(|value| (value - level) as f32).collect(),
+            own.iter::<f64>().map(|value| ((value - level) as f32).min(f32::INFINITY)).collect(),
             [end - first, ny, nx],
         );
         let slab = Tensor::full(
@@ -85,7 +86,8 @@ pub fn run(arguments: &Arguments) -> Outcome<String> {
         let least: f32 = values.min().into_scalar();
         return Err(format!("{name}: no node is below the level {level}, since the least is {least}; try a higher --level").into());
     }
-    let mesh = mesh.welded();
+    let mut mesh = mesh.welded();
+    mesh.faces.retain(|&[a, b, c]| a != b && b != c && c != a);
     mesh.write(&arguments.out)?;
     Ok(format!("{} triangles: {}\n", mesh.faces.len(), arguments.out.display()))
 }

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 use std::path::Path;
 
+use burn_geometry::mesh::MeshData;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -37,6 +38,8 @@ fn there_and_back(text: &str, nodes: &str, level: &str) -> Value {
     }
     let found = summary(folder.path(), "out.ply");
     assert_eq!(found["closed"], true);
+    let faces = MeshData::read(folder.path().join("out.ply")).unwrap().faces;
+    assert!(faces.iter().all(|[a, b, c]| a != b && b != c && c != a));
     found
 }
 
@@ -48,10 +51,12 @@ fn assert_near(found: &Value, expected: f64, tolerance: f64) {
 #[test]
 fn a_summary_is_one_object() {
     let expected = json!({
-        "triangles": 12, "area": 28.0, "volume": 8.0, "closed": true,
+        "triangles": 12, "area": 28.0, "volume": null, "closed": true,
         "min": [1.0, 0.0, 0.0], "max": [5.0, 2.0, 1.0],
     });
-    assert_eq!(summary(folder_with(&brick(1.0)).path(), "in.obj"), expected);
+    let mut found = summary(folder_with(&brick(1.0)).path(), "in.obj");
+    assert_near(&found["volume"].take(), 8.0, 1e-14);
+    assert_eq!(found, expected);
 }
 
 #[test]
@@ -87,7 +92,7 @@ fn refusals_name_the_cause_and_leave_the_input() {
         ("bake in.obj --nodes 5000 --out h.safetensors", "8..=1024"),
         ("surface in.obj --out out.ply", "in.obj: this is not a whole safetensors file"),
         ("surface g.safetensors --out out.glb", "must end in .ply"),
-        ("surface g.safetensors --out out.ply --level -5", "no node is below the level -5"),
+        ("surface g.safetensors --out out.ply --level -5e0", "no node is below the level -5"),
     ] {
         let outcome = run(folder.path(), &arguments.split(' ').collect::<Vec<_>>());
         assert!(!outcome.succeeded && outcome.stderr.contains(cause), "{}", outcome.stderr);

@@ -9,7 +9,7 @@ use crate::options::options;
 use crate::{Padding, Queries, check};
 
 options! {
-    /// The options of [`interpolate`] and [`sample_surface`].
+    /// The options of [`interpolate`].
     InterpolateOptions in mesh {
         /// What stands for the values at the face -1.
         padding, with_padding: Padding = Padding::Nan;
@@ -65,6 +65,14 @@ pub fn interpolate(
         .tensor()
 }
 
+options! {
+    /// The options of [`sample_surface`].
+    SampleOptions in mesh {
+        /// What stands for a sample that does not exist.
+        padding, with_padding: Padding = Padding::Nan;
+    }
+}
+
 /// The result of [`sample_surface`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -106,7 +114,7 @@ impl Samples {
 pub fn sample_surface(
     meshes: &Meshes,
     uniforms: impl Into<Queries<3>>,
-    options: &InterpolateOptions,
+    options: &SampleOptions,
 ) -> Samples {
     let launch = meshes.launch("mesh::sample_surface");
     let Queries { values, index } =

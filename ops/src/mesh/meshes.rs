@@ -128,6 +128,13 @@ impl Meshes {
         count_mask(&self.vertex_counts().unwrap_or_else(all), room)
     }
 
+    /// Which faces are not padding, `[G, F]`.
+    pub fn face_mask(&self) -> Tensor<2, Bool> {
+        let faces: Tensor<3, Int> = self.trimmed_faces().tensor();
+        let is_real = faces.not_equal_elem(-1).any_dim(2).squeeze_dim::<2>(2);
+        is_real.expand([self.len(), self.face_room()])
+    }
+
     /// `G`, the number of meshes.
     pub fn len(&self) -> usize {
         self.vertices.dims()[0]

@@ -28,7 +28,7 @@ mod nearest;
 mod rays;
 
 pub use data::MeshData;
-pub use interpolate::{InterpolateOptions, Samples, interpolate, sample_surface};
+pub use interpolate::{InterpolateOptions, SampleOptions, Samples, interpolate, sample_surface};
 pub use measure::{NormalOptions, area, face_normals, vertex_normals, volume};
 pub use mesh_bvh::MeshBvh;
 pub use meshes::Meshes;

@@ -15,7 +15,7 @@ options! {
         /// or below minus a half.
         signed, with_signed: bool = false;
         /// The farthest that a face is looked for, or `None` for no limit. A limit speeds up queries
-        /// that lie beyond it, and gives them an infinite distance.
+        /// that lie beyond it, and gives them an infinite distance, which has a sign as any other does.
         #[serde(with = "max_distance")]
         max_distance, with_max_distance: Option<f64> = None;
         /// Whether to give the nearest points.

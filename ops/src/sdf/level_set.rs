@@ -44,7 +44,7 @@ pub struct Surface {
 /// reaches the grid's border or a NaN, whose cells have no faces. A grid has at most 2²⁹ nodes.
 ///
 /// The vertices are differentiable by the values, origin and spacing, and have the spacing's dtype,
-/// or f64 if the values do. An improper origin or spacing makes them NaN.
+/// or f64 if the values or the origin do. An improper origin or spacing makes them NaN.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -141,7 +141,7 @@ fn extract(
     require!(op, "grid", nodes <= MOST_NODES, "have at most {MOST_NODES} nodes", shape);
     require!(op, "options.level", level.is_finite(), "be finite", level);
     let (mut launch, grids) = (Launch::like(op, &grid.spacing), shape[0]);
-    if grid.values.dtype() == DType::F64 {
+    if [grid.values.dtype(), grid.origin.dtype()].contains(&DType::F64) {
         launch.float = DType::F64;
     }
     launch.run(

@@ -52,7 +52,8 @@ pub struct Transformed<const RANK: usize> {
     /// The distances.
     pub grid: SdfGrid,
     /// Shaped like the mask: the place of each node's nearest set node among those of its channel,
-    /// `(z * ny + y) * nx + x`. A set node has its own. It is -1 where the distance is +inf or NaN.
+    /// `(z * ny + y) * nx + x`. A set node has its own. Any other has -1 where its distance is
+    /// +inf or NaN.
     pub nearest: Tensor<RANK, Int>,
 }
 

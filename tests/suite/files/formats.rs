@@ -100,6 +100,34 @@ fn a_concave_polygon_keeps_its_area_its_turn_and_its_corners() {
 }
 
 #[test]
+fn a_polygon_that_is_not_flat_or_crosses_itself_leaves_no_gap() {
+    for seed in 0..200 {
+        let coordinate = |place: usize| ((seed * 15 + place) as f64).powi(2).sin();
+        let corner = |at: usize| {
+            format!(
+                "v {} {} {}\n",
+                coordinate(3 * at),
+                coordinate(3 * at + 1),
+                coordinate(3 * at + 2)
+            )
+        };
+        let corners: String = (0..5).map(corner).collect();
+        let mesh = parse("obj", corners + "f 1 2 3 4 5\nf 3 2 1\nf 4 3 1\nf 5 4 1").unwrap();
+        assert!(mesh.faces.len() == 6 && mesh.is_closed(), "{mesh:?}");
+    }
+}
+
+#[test]
+fn more_than_a_header_declares_is_refused() {
+    assert_refused("ply", HOUSE.replace("property uchar red\n", ""), "line 10: there are more");
+    assert_refused("ply", HOUSE.replace("face 2", "face 1"), "line 17: there are more");
+    assert_refused("ply", [written(&cube(), "ply"), vec![3, 1]].concat(), "there are more");
+    let mut stl = written(&cube(), "stl");
+    stl[80] = 6;
+    assert_refused("stl", stl, "6 more facets");
+}
+
+#[test]
 fn every_solid_is_read_and_a_binary_file_may_say_solid() {
     let two = parse("stl", FACET.repeat(2)).unwrap();
     assert_eq!((two.faces.len(), two.vertices.len(), area(&two)), (2, 3, 1.0));

@@ -3,6 +3,7 @@
 use burn::prelude::*;
 use burn_geometry::bvh::Geometries;
 use burn_geometry::mesh::{self, Meshes};
+use burn_geometry::{Padding, ndimage, sdf};
 
 use super::{File, describe_set};
 use crate::level_set::frame;
@@ -35,6 +36,16 @@ fn describe(meshes: &Meshes) -> String {
 }
 
 #[test]
+fn a_face_beyond_its_count_is_masked() {
+    assert_values(&cubes().face_mask(), &[&[1.0; 22][..], &[0.0; 2]].concat(), 0.0);
+    assert_values(
+        &Solid::new(&[[0.0; 3]], &[[-1; 3], [0; 3]]).meshes().face_mask(),
+        &[0.0, 1.0],
+        0.0,
+    );
+}
+
+#[test]
 fn meshes_come_back() {
     let file = File::with(b"");
     for meshes in [cubes(), Solid::torus(4, 3).meshes(), Solid::new(&[], &[]).meshes()] {
@@ -60,4 +71,23 @@ fn options_of_one_name_are_told_apart_by_their_module() {
     assert_eq!(mesh::NearestOptions::load(&file.path).unwrap(), options);
     let error = burn_geometry::bvh::NearestOptions::load(&file.path).unwrap_err().to_string();
     assert!(error.contains("found \"mesh::NearestOptions\""), "{error}");
+}
+
+#[test]
+fn stored_options_load() {
+    macro_rules! assert_stored {
+        ($($sample:literal: $options:ty { $($with:ident($value:expr)),* })*) => {$(
+            let file = File::with(include_bytes!(concat!("../../stored/1/", $sample, ".json")));
+            assert_eq!(<$options>::load(&file.path).unwrap(), <$options>::default()$(.$with($value))*);
+        )*};
+    }
+    assert_stored! {
+        "mesh-NearestOptions": mesh::NearestOptions { with_signed(true), with_max_distance(2.0), with_points(false) }
+        "mesh-RayOptions": mesh::RayOptions { with_range(0.5), with_barycentrics(false) }
+        "mesh-InterpolateOptions": mesh::InterpolateOptions { with_padding(Padding::Zero) }
+        "mesh-SampleOptions": mesh::SampleOptions { with_padding(Padding::Zero) }
+        "mesh-NormalOptions": mesh::NormalOptions { with_padding(Padding::Zero) }
+        "LevelSetOptions": sdf::LevelSetOptions { with_level(0.25) }
+        "EdtOptions": ndimage::EdtOptions { with_sampling([1.0, 2.5]), with_return_indices(true) }
+    }
 }

@@ -110,3 +110,25 @@ fn no_ray_slips_through_a_vertex_or_an_edge() {
         mesh::ray_cast(&solid.bvh(), cloud(&[origin; 18]), cloud(&directions), &Default::default());
     assert_values(&hits.distances, &directions.into_iter().map(length).collect::<Vec<_>>(), 1e-6);
 }
+
+fn lattice() -> Vec<[f64; 3]> {
+    (0..1000).map(|n| [n % 10, n / 10 % 10, n / 100].map(|x| f64::from(2 * x - 9))).collect()
+}
+
+#[test]
+fn a_face_with_no_area_is_hit_only_where_it_is() {
+    let needle = Solid::new(&[[0.0; 3], [1.0, 0.0, 0.0], [3.0, 0.0, 0.0]], &[[0, 1, 2]]).bvh();
+    let directions: Vec<_> = lattice().iter().map(|[x, y, z]| [2.0 - x, -y, -z]).collect();
+    let hits = mesh::ray_cast(&needle, cloud(&lattice()), cloud(&directions), &Default::default());
+    for (found, direction) in read(&hits.distances).into_iter().zip(directions) {
+        assert!(found == INF || (found - length(direction)).abs() < 1e-4, "{found} {direction:?}");
+    }
+}
+
+#[test]
+fn an_origin_on_a_slanted_face_is_at_distance_zero() {
+    let slope = Solid::new(&[[4.0, 0.0, 0.0], [0.0, 4.0, 0.0], [0.0, 0.0, 4.0]], &[[0, 1, 2]]);
+    let origins = cloud(&[[1.5, 1.5, 1.0]; 1000]);
+    let hits = mesh::ray_cast(&slope.bvh(), origins, cloud(&lattice()), &Default::default());
+    assert_values(&hits.distances, &[0.0; 1000], 0.0);
+}

@@ -7,6 +7,7 @@ use crate::file::{Fault, ensure};
 
 const COMPRESSIONS: [&str; 3] =
     ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"];
+const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 const TRIANGLES: u32 = 4;
 const STRIP: u32 = 5;
 const FAN: u32 = 6;
@@ -65,12 +66,20 @@ pub fn read(bytes: &[u8]) -> Result<MeshData, Fault> {
             !COMPRESSIONS.contains(&&**extension),
             "it is compressed by {extension}; export it without compression"
         );
+        ensure!(extension != INSTANCING, "it needs {INSTANCING}; export it without instancing");
     }
 
     // A mesh may have many instances, so all are counted before any is made.
-    let (mut parts, mut items) = (Vec::new(), [0, 0]);
-    for (mesh, matrix) in document.instances()? {
-        for primitive in &item(&document.meshes, mesh, "mesh")?.primitives {
+    let instances = document.instances()?;
+    let mut copies = vec![0usize; document.meshes.len()];
+    for &(mesh, _) in &instances {
+        item(&copies, mesh, "mesh")?;
+        copies[mesh] += 1;
+    }
+    let (mut parts, mut items) = (Vec::new(), [0usize; 2]);
+    for (mesh, copies) in document.meshes.iter().zip(copies) {
+        let mut own = Vec::new();
+        for primitive in mesh.primitives.iter().filter(|_| copies > 0) {
             let (Some(positions), mode @ TRIANGLES..=FAN) =
                 (primitive.attributes.position, primitive.mode.unwrap_or(TRIANGLES))
             else {
@@ -81,14 +90,22 @@ pub fn read(bytes: &[u8]) -> Result<MeshData, Fault> {
                 primitive.indices.map(|indices| document.array(indices, 1, binary)).transpose()?;
             let corners = indices.as_ref().unwrap_or(&positions).count;
             let faces = if mode == TRIANGLES { corners / 3 } else { corners.saturating_sub(2) };
-            items = [items[0] + positions.count, items[1] + faces];
-            check_count(items[0].max(items[1]))?;
-            parts.push((matrix, positions, indices, mode, faces));
+            if faces > 0 {
+                for (total, count) in items.iter_mut().zip([positions.count, faces]) {
+                    *total = total.saturating_add(count.saturating_mul(copies));
+                    check_count(*total)?;
+                }
+                own.push((positions, indices, mode, faces));
+            }
         }
+        parts.push(own);
     }
 
     let mut mesh = MeshData::default();
-    for (matrix, positions, indices, mode, faces) in parts {
+    let placed = instances
+        .into_iter()
+        .flat_map(|(mesh, matrix)| parts[mesh].iter().map(move |part| (matrix, part)));
+    for (matrix, &(ref positions, ref indices, mode, faces)) in placed {
         let (first, is_mirrored) = (mesh.vertices.len(), determinant(matrix) < 0.0);
         mesh.vertices.extend((0..positions.count).map(|vertex| {
             let [x, y, z] = [0, 1, 2].map(|axis| positions.at(vertex, axis));

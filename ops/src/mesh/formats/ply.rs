@@ -5,6 +5,7 @@ use super::{MeshData, Scalar, at_line, lines, parsed, text};
 use crate::file::{Fault, ensure};
 
 const END: &[u8] = b"end_header";
+const SURPLUS: &str = "there are more numbers than the header declares";
 
 struct Element {
     name: String,
@@ -44,10 +45,16 @@ pub fn read(bytes: &[u8]) -> Result<MeshData, Fault> {
         let (body, above) = (text(body), lines(&header).count() - 1);
         let mut words = lines(&body)
             .flat_map(|(line, text)| text.split_whitespace().map(move |word| (line, word)));
-        return read_body(&elements, |_| {
+        let mut last = 0;
+        let mesh = read_body(&elements, |_, begins_item| {
             let (line, word) = words.next().ok_or_else(cut)?;
+            if std::mem::replace(&mut last, line) == line && begins_item {
+                return Err(at_line(above + line, SURPLUS));
+            }
             parsed(above + line, Some(word), "a number")
-        });
+        })?;
+        let surplus = words.next().filter(|(_, word)| word.parse::<f64>().is_ok());
+        return surplus.map_or(Ok(mesh), |(line, _)| Err(at_line(above + line, SURPLUS)));
     }
     let is_big_endian = format == "binary_big_endian";
     ensure!(
@@ -56,9 +63,11 @@ pub fn read(bytes: &[u8]) -> Result<MeshData, Fault> {
     );
     let newline = if bytes[..=end].ends_with(b"\r\n") && body.starts_with(b"\r\n") { 2 } else { 1 };
     let mut rest = body.get(newline..).unwrap_or_default();
-    read_body(&elements, |scalar| {
+    let mesh = read_body(&elements, |scalar, _| {
         Ok(scalar.decode(rest.split_off(..scalar.size()).ok_or_else(cut)?, is_big_endian))
-    })
+    })?;
+    ensure!(rest.trim_ascii().iter().all(|&byte| byte == 0), "{SURPLUS}");
+    Ok(mesh)
 }
 
 fn read_header(header: &str) -> Result<(&str, Vec<Element>), Fault> {
@@ -102,9 +111,10 @@ fn read_header(header: &str) -> Result<(&str, Vec<Element>), Fault> {
     Ok((format, elements))
 }
 
+/// `next` gives a number, and is told whether that begins a vertex, a face or another item.
 fn read_body(
     elements: &[Element],
-    mut next: impl FnMut(Scalar) -> Result<f64, Fault>,
+    mut next: impl FnMut(Scalar, bool) -> Result<f64, Fault>,
 ) -> Result<MeshData, Fault> {
     let whole = |number: f64, what: &str| {
         ensure!(
@@ -131,9 +141,9 @@ fn read_body(
             for (place, property) in properties.iter().enumerate() {
                 let length = property
                     .length
-                    .map_or(Ok(1), |length| whole(next(length)?, "a list's length"))?;
+                    .map_or(Ok(1), |length| whole(next(length, place == 0)?, "a list's length"))?;
                 for _ in 0..length {
-                    let number = next(property.scalar)?;
+                    let number = next(property.scalar, place == 0 && property.length.is_none())?;
                     if corners == Some(place) {
                         polygons.corners.push(whole(number, "a face's vertex")?);
                     } else if let Some(axis) = axes.iter().position(|&axis| axis == Some(place)) {

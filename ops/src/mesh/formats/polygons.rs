@@ -47,33 +47,46 @@ impl Polygons {
     }
 }
 
-/// The view along the axis from which a polygon looks largest.
+/// The view along a polygon's mean normal, drawn on the plane of two axes.
 fn flattened(corners: &[[f64; 3]]) -> Vec<[f64; 2]> {
-    let view = |[u, v]: [usize; 2]| -> Vec<[f64; 2]> {
-        corners
-            .iter()
-            .map(|corner| [corner[u] - corners[0][u], corner[v] - corners[0][v]])
-            .collect()
+    let offsets: Vec<_> = corners
+        .iter()
+        .map(|corner| [0, 1, 2].map(|axis| corner[axis] - corners[0][axis]))
+        .collect();
+    let others = |axis: usize| [(axis + 1) % 3, (axis + 2) % 3];
+    let normal = [0, 1, 2].map(others).map(|[u, v]| {
+        offsets
+            .windows(2)
+            .map(|edge| edge[0][u] * edge[1][v] - edge[0][v] * edge[1][u])
+            .sum::<f64>()
+    });
+    let steepest = (0..3).max_by(|&a, &b| normal[a].abs().total_cmp(&normal[b].abs())).unwrap_or(2);
+    let slide = |offset: &[f64; 3]| {
+        others(steepest)
+            .map(|axis| offset[axis] - offset[steepest] * normal[axis] / normal[steepest])
     };
-    let area = |view: &[[f64; 2]]| {
-        view.windows(2).map(|edge| turn([0.0; 2], edge[0], edge[1])).sum::<f64>().abs()
-    };
-    let views = [[0, 1], [1, 2], [2, 0]].map(view).into_iter();
-    views.max_by(|a, b| area(a).total_cmp(&area(b))).expect("there are three")
+    offsets.iter().map(slide).collect()
 }
 
 fn turn(a: [f64; 2], b: [f64; 2], c: [f64; 2]) -> f64 {
     (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 }
 
+/// An outline that crosses itself has no proper split, and gets a fan, which leaves no gap.
 fn triangles(outline: &[[f64; 2]]) -> Vec<[usize; 3]> {
     let len = outline.len();
     let ribs = || (1..len - 1).map(|corner| turn(outline[0], outline[corner], outline[corner + 1]));
     let is_fan = ribs().all(|turn| turn >= 0.0) || ribs().all(|turn| turn <= 0.0);
-    let mut corners: Vec<usize> = Vec::new();
-    if !is_fan && outline.as_flattened().iter().all(|x| x.is_finite()) {
-        earcut::Earcut::new().earcut(outline.iter().copied(), &[], &mut corners);
-    }
+    let is_finite = outline.as_flattened().iter().all(|x| x.is_finite());
+    (!is_fan && is_finite)
+        .then(|| ears(outline))
+        .filter(|ears| ears.len() == len - 2)
+        .unwrap_or_else(|| (1..len - 1).map(|corner| [0, corner, corner + 1]).collect())
+}
+
+fn ears(outline: &[[f64; 2]]) -> Vec<[usize; 3]> {
+    let (len, mut corners) = (outline.len(), Vec::<usize>::new());
+    earcut::Earcut::new().earcut(outline.iter().copied(), &[], &mut corners);
     let mut triangles = corners.as_chunks().0.to_vec();
     triangles.iter_mut().for_each(|triangle| triangle.sort_unstable());
 

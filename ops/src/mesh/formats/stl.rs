@@ -22,6 +22,13 @@ pub fn read(bytes: &[u8]) -> Result<MeshData, Fault> {
         needed <= len,
         "this is not text that begins with \"solid\", and as binary STL it would need {needed} bytes, not {len}"
     );
+    // Some programs pad their files, but whole facets beyond the count would be lost.
+    let rest = &bytes[needed..];
+    ensure!(
+        !rest.len().is_multiple_of(FACET) || rest.iter().all(|&byte| byte == 0),
+        "it has {} more facets than its header counts",
+        rest.len() / FACET
+    );
     let facets = bytes[HEADER..needed].chunks(FACET);
     check_count(facets.len())?;
     let corner = |bytes: &[u8]| [0, 4, 8].map(|at| Scalar::Float(4).decode(&bytes[at..], false));
