@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from . import sizes
+from . import mesh, sizes
 from .__main__ import Row, write_atomically
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -151,6 +151,29 @@ def cpu_table() -> str:
     return table(header, (cells(*each) for each in round_rows(flex)))
 
 
+def mesh_tables() -> dict[str, str]:
+    cuda, wgpu, flex = load("meshes", "cuda"), load("meshes", "wgpu"), load("meshes-cpu", "flex")
+
+    def beside_peer(name: str, row: Row, unit: float = 1) -> list[str]:
+        peer = f"{row['peer']} {number(row['peer_us'], unit)}" if row["peer"] else "-"
+        return [name, number(row["ours_us"], unit), peer, ratio(row["peer_us"], row["ours_us"])]
+
+    def on_gpu(name: str) -> list[str]:
+        row = cuda[name]
+        others = [ratio(wgpu[name]["ours_us"], row["ours_us"]), number(row["peak_bytes"], 1e6)]
+        return [*beside_peer(name, row), *others, limit(row)]
+
+    return {
+        "meshes": table(
+            "Workload<|CUDA|Fastest peer<|Speed-up|WGPU over CUDA|Memory, MB|Limit<",
+            (on_gpu(workload.name) for workload in mesh.WORKLOADS),
+        ),
+        "meshes_cpu": table(
+            "Workload<|Flex|Peer<|Speed-up", (beside_peer(*each, 1e3) for each in flex.items())
+        ),
+    }
+
+
 def chart() -> str:
     """A bar for each workload's speed-up, from 1 on a logarithmic axis."""
     rows = [(name, row) for name, row in round_rows(load("gpu", "cuda")) if row["peer"]]
@@ -180,7 +203,7 @@ def chart() -> str:
 
 
 def main() -> None:
-    tables, page = gpu_tables() | {"cpu": cpu_table()}, DOCS / "performance.md"
+    tables, page = gpu_tables() | mesh_tables() | {"cpu": cpu_table()}, DOCS / "performance.md"
 
     def replaced(match: re.Match[str]) -> str:
         return f"<!-- {match[1]} -->\n{tables[match[1]]}\n"

@@ -136,6 +136,7 @@ pub fn sample_surface(
     let (faces, barycentrics): (Tensor<2, Int>, Tensor<3>) =
         (picked.chosen.tensor(), picked.weights.tensor());
     let places = Queries { values: barycentrics.clone(), index };
-    let points = interpolate(meshes, meshes.vertices(), faces.clone(), places, options);
+    let blend = InterpolateOptions::default().with_padding(options.padding);
+    let points = interpolate(meshes, meshes.vertices(), faces.clone(), places, &blend);
     Samples { points, faces, barycentrics }
 }
