@@ -33,11 +33,10 @@ def distances(kernel: Any, mesh: Any, count: int, *arguments: Any) -> Run:
 
 
 @wp.func
-def signed_distance(mesh: wp.uint64, point: wp.vec3) -> float:
+def signed_distance(mesh: wp.uint64, point: wp.vec3) -> wp.float32:
     found = wp.mesh_query_point_sign_winding_number(mesh, point, FAR)
     foot = wp.mesh_eval_position(mesh, found.face, found.u, found.v)
-    distance: float = found.sign * wp.length(point - foot)
-    return distance
+    return found.sign * wp.length(point - foot)
 
 
 @wp.kernel

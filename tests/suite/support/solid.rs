@@ -61,7 +61,7 @@ impl Solid {
         };
         let face = |octant: i64| {
             let [x, y, z] = [0, 1, 2].map(|axis| 2 * axis + (octant >> axis & 1));
-            if octant.count_ones() % 2 == 0 { [x, y, z] } else { [x, z, y] }
+            if octant.count_ones().is_multiple_of(2) { [x, y, z] } else { [x, z, y] }
         };
         Self { vertices: (0..6).map(corner).collect(), faces: (0..8).map(face).collect() }
     }
@@ -80,7 +80,7 @@ impl Solid {
             let at = |i, j| {
                 ((number / 2 / around + i) % along * around + (number / 2 + j) % around) as i64
             };
-            if number % 2 == 0 {
+            if number.is_multiple_of(2) {
                 [at(0, 0), at(1, 0), at(1, 1)]
             } else {
                 [at(0, 0), at(1, 1), at(0, 1)]
