@@ -173,6 +173,6 @@ unsafe impl<R: Real> Leaves for Segments<R> {
                     bounds.union(Box3::<R>::between(a, b).loosened(a.is_finite() && b.is_finite()));
             }
         }
-        forest.fit(geometry, tree, node, bounds, V2::<R>::splat(zero::<R>()));
+        forest.fit(geometry, tree, node, bounds, V2::<R>::splat(zero::<R>()), 0i32);
     }
 }

@@ -12,13 +12,14 @@ const SIFTED: usize = 32;
 #[inline(always)]
 pub fn first_strike<R: Real>(forest: &Forest<R>, tree: Tree, ray: Ray<R>, range: R) -> Best<R> {
     let mut probe = Beam::<R>::new(forest, tree, ray.origin.lifted(), ray.direction.lifted());
+    // One far vertex blunts the sieve, but the boxes still prune.
+    let reach = forest.rectangle(tree.base + 1).reach(ray.origin);
+    let slack = rounding::<R>() * reach + R::new(1e-30f32);
     let mut best = Best::<R>::up_to(range);
     let levels = comptime!((SIFTED / LEAF).ilog2() as usize).runtime();
     let mut walk = Walk::above_leaves::<R>(forest, tree, levels);
     while advance::<R, Beam<R>>(&mut walk, forest, tree, &mut probe, best.score) {
         let (start, end) = walk.distinct_slots::<R>(forest, tree);
-        let reach = forest.rectangle(tree.base + walk.node as usize).reach(ray.origin);
-        let slack = rounding::<R>() * reach + R::new(1e-30f32);
         let mut first = start;
         while first < end {
             let mut due = sift::<R>(forest, ray, slack, first, lesser(end - first, SIFTED));

@@ -157,7 +157,8 @@ impl<R: Real> Enter<R> {
     fn spatial_bin(&self, extent: Box3<R>, query: V3<R>, direction: V3<R>) -> u32 {
         let (half, side) = (R::new(0.5f32), (extent.high - extent.low).largest() * R::new(1.25f32));
         let offset = (query - extent.centre()) * reciprocal_or_zero::<R>(side);
-        let mut centred = offset;
+        // A point outside the cube is drawn in along its bearing, which decides what it is nearest to.
+        let mut centred = offset * (half / greater(offset.absolute().largest(), half));
         let mut fourth = zero::<R>();
         let mut depth = zero::<R>();
         if comptime!(self.coordinates == 4) {

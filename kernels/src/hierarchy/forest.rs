@@ -1,13 +1,15 @@
 //! How the hierarchies of a set are stored, in two buffers of records of four words.
 //!
 //! `labels` has a header for each geometry, a label for each slot, and for each node its
-//! [sole](Forest::sole) slot. A label begins with the shape's number, or -1 in an empty slot, and
-//! the rest is the family's. `reals` has each slot's coordinates, and then each node's box, which is
+//! [sole](Forest::sole) slot and its [note](Forest::note). A label begins with the shape's number, or -1
+//! in an empty slot, and the rest is the family's. `reals` has each slot's coordinates, and then each node's box, which is
 //! as precise as they are, followed by whatever else the family keeps of a node.
 
 use super::tree::{Tree, base_of};
 use crate::prelude::*;
 use crate::primitive::{Box2, Box3, HUGE};
+
+const PACKET_QUERIES_PER_SLOT: usize = 4;
 
 /// What a family's shapes take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +64,9 @@ arguments! {
         brute_force: usize,
         #[cube(comptime)]
         pub layout: Layout,
+        /// Whether the lanes of a plane walk as one [packet](Self::in_packets).
+        #[cube(comptime)]
+        pub packets: bool,
     }
 }
 
@@ -74,7 +79,17 @@ impl<R: Real> Forest<R> {
             slots: shape.slots,
             brute_force: shape.brute_force.min(shape.slots),
             layout: shape.layout,
+            packets: false,
         }
+    }
+
+    /// For rows of so many `queries`, in an order that keeps neighbours together. If they are dense
+    /// enough, a plane visits every node that any of its lanes needs, and no lane waits for another
+    /// (Günther and others, 2007).
+    pub fn in_packets(self, exec: &Exec, queries: usize) -> Self {
+        let has_planes = exec.gpu.as_ref().is_some_and(|gpu| gpu.limits.plane.is_some());
+        let is_dense = queries * self.geometries >= PACKET_QUERIES_PER_SLOT * self.slots;
+        Self { packets: has_planes && is_dense, ..self }
     }
 
     pub fn writable(labels: &Buffer, reals: &Buffer, shape: ForestShape) -> Self {
@@ -182,11 +197,20 @@ impl<R: Real> Forest<R> {
         bounds
     }
 
-    /// Writes a node's box and sole slot, and with the root's the header. In space, the box's second
-    /// record has room for two `spare` numbers.
-    pub fn fit(&self, geometry: usize, tree: Tree, node: usize, bounds: Box3<R>, spare: V2<R>) {
+    /// Writes a node's box, sole slot and note, and with the root's the header. In space, the box's
+    /// second record has room for two `spare` numbers.
+    pub fn fit(
+        &self,
+        geometry: usize,
+        tree: Tree,
+        node: usize,
+        bounds: Box3<R>,
+        spare: V2<R>,
+        note: i32,
+    ) {
         let (place, low, high) = (tree.base + node, bounds.low, bounds.high);
-        self.fit_sole(tree, node);
+        let label = Quad::<i32>::new(self.find_sole(tree, node), note, 0i32, 0i32);
+        self.labels.set_quad(0usize, self.geometries + self.slots + place, label);
         self.set_node(place, 0usize, Quad::<R>::new(low.x, low.y, high.x, high.y));
         if comptime!(self.layout.has_heights()) {
             self.set_node(place, 1usize, Quad::<R>::new(low.z, high.z, spare.x, spare.y));
@@ -205,8 +229,14 @@ impl<R: Real> Forest<R> {
         self.labels.record(self.geometries + self.slots + place).x
     }
 
+    /// An integer that the family keeps of a node.
+    #[inline(always)]
+    pub fn note(&self, place: usize) -> i32 {
+        self.labels.record(self.geometries + self.slots + place).y
+    }
+
     /// Finds a node's sole slot, from its slots or else from its children's.
-    fn fit_sole(&self, tree: Tree, node: usize) {
+    fn find_sole(&self, tree: Tree, node: usize) -> i32 {
         let mut sole = NO_INDEX.runtime();
         if node < tree.leaves {
             let left = tree.base + 2 * node;
@@ -220,8 +250,7 @@ impl<R: Real> Forest<R> {
                 slot += 1;
             }
         }
-        let record = self.geometries + self.slots + tree.base + node;
-        self.labels.set_quad(0usize, record, Quad::<i32>::new(sole, 0i32, 0i32, 0i32));
+        sole
     }
 
     /// Of two slots that hold copies of one shape, the one with the lower number; else -1.

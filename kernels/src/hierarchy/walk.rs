@@ -20,6 +20,8 @@ pub struct Walk {
     trail: u32,
     /// The walk stops at nodes from this one on.
     first_stop: usize,
+    #[cube(comptime)]
+    packets: bool,
 }
 
 #[cube]
@@ -30,13 +32,33 @@ impl Walk {
         Walk::above_leaves::<R>(forest, tree, 0usize)
     }
 
+    /// The same in [packets](Forest::in_packets), for a probe that may visit more than it needs.
+    #[inline(always)]
+    pub fn in_packets<R: Real>(forest: &Forest<R>, tree: Tree) -> Walk {
+        let first_stop = Walk::new::<R>(forest, tree).first_stop;
+        Walk { node: 0u32, trail: 1u32, first_stop, packets: comptime!(forest.packets) }
+    }
+
     /// A walk that stops `levels` early, for a probe that tries shapes more cheaply than boxes.
     #[inline(always)]
     pub fn above_leaves<R: Real>(forest: &Forest<R>, tree: Tree, levels: usize) -> Walk {
         let first_stop =
             select(forest.prunes(tree), lesser(tree.leaves, tree.leftmost >> levels), 0usize);
         // The root is due, as the sibling of node 0.
-        Walk { node: 0u32, trail: 1u32, first_stop }
+        Walk { node: 0u32, trail: 1u32, first_stop, packets: false }
+    }
+
+    /// Goes to the deepest node that is still due.
+    #[inline(always)]
+    fn resume(&mut self) {
+        let climb = self.trail.trailing_zeros();
+        self.node = (self.node >> climb) ^ 1;
+        self.trail = (self.trail >> climb) ^ 1;
+    }
+
+    #[inline(always)]
+    fn is_above_stops(&self) -> bool {
+        (self.node as usize) < self.first_stop
     }
 
     /// The slots to try now.
@@ -76,21 +98,71 @@ pub fn advance<R: Real, P: Probe<R>>(
     probe: &mut P,
     limit: R,
 ) -> bool {
+    let packets = comptime!(walk.packets);
     let mut open = false;
-    while !open && walk.trail != 0 {
-        let climb = walk.trail.trailing_zeros();
-        walk.node = (walk.node >> climb) ^ 1;
-        walk.trail = (walk.trail >> climb) ^ 1;
-        open = P::bound(probe, forest, tree.base + walk.node as usize) <= limit;
-        while open && (walk.node as usize) < walk.first_stop {
-            let left = P::bound(probe, forest, tree.base + 2 * walk.node as usize);
-            let right = P::bound(probe, forest, tree.base + 2 * walk.node as usize + 1);
-            open = lesser(left, right) <= limit;
-            walk.node = 2 * walk.node + (right < left) as u32;
-            walk.trail = 2 * walk.trail + (greater(left, right) <= limit) as u32;
+    if comptime!(packets || !forest.layout.has_heights()) {
+        while !open && walk.trail != 0 {
+            walk.resume();
+            open =
+                anyone(P::bound(probe, forest, tree.base + walk.node as usize) <= limit, packets);
+            while open && walk.is_above_stops() {
+                open = descend::<R, P>(walk, forest, tree, probe, limit);
+            }
+        }
+    } else {
+        // In space, descents differ so much in length that lanes gain from taking one step at a time.
+        while select(open, walk.is_above_stops(), walk.trail != 0) {
+            if !open {
+                walk.resume();
+            }
+            if walk.is_above_stops() {
+                open = descend::<R, P>(walk, forest, tree, probe, limit);
+            } else {
+                open = P::bound(probe, forest, tree.base + walk.node as usize) <= limit;
+            }
         }
     }
     open
+}
+
+/// Goes to the nearer child, and says whether that is worth a visit. A lane never passes over a child
+/// that it needs itself, so the result is right whichever lanes take part in a vote.
+#[cube]
+#[inline(always)]
+fn descend<R: Real, P: Probe<R>>(
+    walk: &mut Walk,
+    forest: &Forest<R>,
+    tree: Tree,
+    probe: &mut P,
+    limit: R,
+) -> bool {
+    let left = P::bound(probe, forest, tree.base + 2 * walk.node as usize);
+    let right = P::bound(probe, forest, tree.base + 2 * walk.node as usize + 1);
+    let mut open = lesser(left, right) <= limit;
+    let mut both = greater(left, right) <= limit;
+    let mut turns_right = right < left;
+    if comptime!(walk.packets) {
+        let is_preferred = 2 * votes(open & turns_right) > votes(open);
+        let (needs_left, needs_right) = (plane_any(left <= limit), plane_any(right <= limit));
+        open = needs_left | needs_right;
+        both = needs_left & needs_right;
+        turns_right = select(both, is_preferred, needs_right);
+    }
+    walk.node = 2 * walk.node + turns_right as u32;
+    walk.trail = 2 * walk.trail + both as u32;
+    open
+}
+
+#[cube]
+#[inline(always)]
+fn anyone(wants: bool, #[comptime] packets: bool) -> bool {
+    if packets { plane_any(wants) } else { wants }
+}
+
+/// Among the first 32 lanes.
+#[cube]
+fn votes(wants: bool) -> u32 {
+    plane_ballot(wants).extract(0usize).count_ones()
 }
 
 /// The best shape that a walk found.

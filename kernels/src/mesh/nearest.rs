@@ -9,11 +9,15 @@ use crate::prelude::*;
 use crate::primitive::{Box3, HUGE};
 
 /// A grid is baked in bricks. Neighbouring units take the nodes of one layer, whose walks are nearly
-/// the same, and each goes on through the layers, starting from the triangle that it found before.
+/// the same, and each goes on through the layers, starting from the triangle and the side that
+/// it found before. Bricks are as tall as still leaves enough of them.
 const BRICK_COLUMNS: usize = 8;
 const BRICK_LINES: usize = 4;
-const BRICK_LAYERS: usize = 4;
+const BRICK_LAYERS: [usize; 2] = [4, 32];
+const FEWEST_UNITS: usize = 1 << 19;
 const BRICK_UNITS: usize = BRICK_COLUMNS * BRICK_LINES;
+/// The slots that are sifted at once: a bit for each.
+const SIFTED: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Nearest {
@@ -65,14 +69,20 @@ impl Op for Nearest {
         let queries = Sites::<R>::new(&inputs.points, self.grids, &inputs.origin, &inputs.spacing);
         let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
         let maps = Maps::new(&inputs.index, self.forest.geometries);
+        let fewest = if exec.gpu.is_some() { FEWEST_UNITS } else { 1 };
+        let layers =
+            (queries.rows * queries.count() / fewest).clamp(BRICK_LAYERS[0], BRICK_LAYERS[1]);
         let bricks = self.grids.map(|[_, nz, ny, nx]| {
-            nx.div_ceil(BRICK_COLUMNS) * ny.div_ceil(BRICK_LINES) * nz.div_ceil(BRICK_LAYERS)
+            nx.div_ceil(BRICK_COLUMNS) * ny.div_ceil(BRICK_LINES) * nz.div_ceil(layers)
         });
         let (rows, items) =
             (queries.rows, bricks.map_or(queries.count(), |count| count * BRICK_UNITS));
+        let order = coherent_order(exec, &forest, Errands::Points(&inputs.points), &maps);
+        let coherent = if bricks.is_some() || order.is_present() { queries.count() } else { 0 };
         let kernel = Search {
-            order: coherent_order(exec, &forest, Errands::Points(&inputs.points), &maps).input(),
-            forest,
+            order: order.input(),
+            forest: forest.in_packets(exec, coherent),
+            layers,
             queries,
             maps,
             active: inputs.active.input(),
@@ -137,11 +147,20 @@ fn try_slot<R: Real>(best: &mut Best<R>, forest: &Forest<R>, slot: usize, point:
 #[inline(always)]
 fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
     let mut probe = Proximity::<R> { point };
-    let mut walk = Walk::new::<R>(forest, tree);
+    let mut walk = Walk::in_packets::<R>(forest, tree);
     while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {
-        let (first, end) = walk.distinct_slots::<R>(forest, tree);
-        for slot in first..end {
-            try_slot::<R>(best, forest, slot, point);
+        let (start, end) = walk.distinct_slots::<R>(forest, tree);
+        for first in range_stepped(start, end, SIFTED.runtime()) {
+            // Few triangles pass, and the lanes of a plane then try theirs together.
+            let mut due = 0u32;
+            for index in 0..lesser(end - first, SIFTED) {
+                let seen = forest.sorted_triangle(first + index).seen_from(point);
+                due |= (!seen.is_beyond(best.score) as u32) << index as u32;
+            }
+            while due != 0 {
+                try_slot::<R>(best, forest, first + due.trailing_zeros() as usize, point);
+                due &= due - 1;
+            }
         }
     }
 }
@@ -153,6 +172,8 @@ arguments! {
         queries: Sites<R>,
         maps: Maps,
         active: In<i32>,
+        /// Those of a brick.
+        layers: usize,
         /// The square of the largest distance.
         limit: R,
         distance: Out<R>,
@@ -175,32 +196,42 @@ arguments! {
 unsafe impl<R: Real> Item for Search<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, unit: usize) {
+        let mut last =
+            Answer::<R> { query: V3::<R>::zero(), clearance: zero::<R>(), hit: NO_INDEX.runtime() };
         if args.bakes {
             let (nx, ny, nz) = (args.queries.nx, args.queries.ny, args.queries.nz);
             let (brick, lane) = (unit / BRICK_UNITS, unit % BRICK_UNITS);
             let (across, up) = (nx.div_ceil(BRICK_COLUMNS), ny.div_ceil(BRICK_LINES));
             let x = brick % across * BRICK_COLUMNS + lane % BRICK_COLUMNS;
             let y = brick / across % up * BRICK_LINES + lane / BRICK_COLUMNS;
-            let bottom = brick / across / up * BRICK_LAYERS;
-            let mut hit = NO_INDEX.runtime();
+            let bottom = brick / across / up * args.layers;
             if x < nx && y < ny {
-                for z in bottom..lesser(bottom + BRICK_LAYERS, nz) {
-                    hit = args.answer(row, (z * ny + y) * nx + x, hit);
+                for z in bottom..lesser(bottom + args.layers, nz) {
+                    args.answer(row, (z * ny + y) * nx + x, &mut last);
                 }
             }
         } else {
             let item =
                 if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
-            args.answer(row, item, NO_INDEX.runtime());
+            args.answer(row, item, &mut last);
         }
     }
 }
 
+/// What one query tells the next of the same mesh.
+#[derive(CubeType)]
+struct Answer<R: Real> {
+    query: V3<R>,
+    /// The distance without its sign.
+    clearance: R,
+    hit: i32,
+}
+
 #[cube]
 impl<R: Real> Search<R> {
-    /// Writes a query's results, given the hit of one nearby, and gives its own.
+    /// Writes a query's results, and makes it the `last`.
     #[inline(always)]
-    fn answer(&self, row: usize, item: usize, nearby: i32) -> i32 {
+    fn answer(&self, row: usize, item: usize, last: &mut Answer<R>) {
         let mut hit = NO_INDEX.runtime();
         if is_active(&self.active, row) {
             let (forest, query) = (&self.forest, self.queries.position(row, item));
@@ -211,8 +242,8 @@ impl<R: Real> Search<R> {
             if forest.answers(&self.maps, row) && query.is_finite() {
                 let tree = forest.tree(self.maps.of(row));
                 let mut best = Best::<R>::up_to(self.limit);
-                if nearby >= 0 {
-                    try_slot::<R>(&mut best, forest, nearby as usize / 2, query);
+                if last.hit >= 0 {
+                    try_slot::<R>(&mut best, forest, last.hit as usize / 2, query);
                 }
                 improve::<R>(&mut best, forest, tree, query);
                 distance = R::infinite();
@@ -226,8 +257,19 @@ impl<R: Real> Search<R> {
                 }
                 let mut inside = false;
                 if self.signed.runtime() && distance != zero::<R>() {
-                    inside = encloses::<R>(forest, tree, query);
+                    // A closed mesh's winding number changes only at its faces, and none lies between
+                    // two points whose empty balls overlap.
+                    let gap = (query - last.query).length() * R::new(1.01f32);
+                    let is_joined = last.clearance > gap * R::new(0.01f32)
+                        && distance > gap * R::new(0.01f32)
+                        && last.clearance + distance > gap;
+                    inside = last.hit % 2 == 1;
+                    if !(last.hit >= 0 && is_joined && forest.is_closed(tree)) {
+                        inside = encloses::<R>(forest, tree, query);
+                    }
                 }
+                last.query = query;
+                last.clearance = distance;
                 distance = select(inside, -distance, distance);
                 hit = select(best.exists(), 2 * best.slot as i32 + inside as i32, hit);
             }
@@ -238,7 +280,7 @@ impl<R: Real> Search<R> {
             set_point::<R>(&self.weights, row, item, weights);
         }
         self.hits.set(row, item, hit);
-        hit
+        last.hit = hit;
     }
 }
 

@@ -4,8 +4,9 @@
 //! its neighbours apart. The cylinder is only as thick as the piece is curved.
 
 use crate::hierarchy::{Forest, ForestExpand, Tree};
+use crate::math::wrapping_mul_add;
 use crate::prelude::*;
-use crate::primitive::Box3;
+use crate::primitive::{Box3, Triangle};
 
 #[derive(CubeType, CubeTypeMut, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
@@ -37,51 +38,103 @@ impl<R: Real> Forest<R> {
         }
     }
 
-    /// Writes a node's box and patch.
+    /// Whether the mesh's faces run along each edge as often one way as the other. An open mesh passes
+    /// for closed about once in 2³⁰.
+    #[inline(always)]
+    pub fn is_closed(&self, tree: Tree) -> bool {
+        self.note(tree.base + 1) == 0
+    }
+
+    /// Writes a node's box and patch, and as its note the sum of its triangles' rims.
     pub fn fit_patch(&self, mesh: usize, tree: Tree, node: usize) {
-        let mut bounds = self.children_bounds(tree, node);
-        let (first, end) = tree.own_slots(node);
-        let children = 2 * node + select(node < tree.leaves, 2usize, 0usize);
+        let mut bounds = Box3::<R>::empty();
         let mut sums =
             Sums::<R> { centre: V3::<R>::zero(), flux: V3::<R>::zero(), area: zero::<R>() };
-        for child in 2 * node..children {
-            let part = self.patch(tree.base + child);
-            sums.add(part.centre, part.axis * part.flux, part.area);
-        }
-        for slot in first..end {
-            let triangle = self.triangle(slot);
-            if self.label(slot).x >= 0 {
-                bounds = bounds.union(triangle.bounds().loosened(triangle.is_finite()));
-                let (_, area) = triangle.flux().polar();
-                sums.add(
-                    triangle.at(V3::<R>::splat(one::<R>() / R::new(3.0f32))),
-                    triangle.flux(),
-                    area,
-                );
-            }
-        }
-
+        #[allow(unused_assignments, reason = "a kernel cannot declare a variable without a value")]
         let mut patch = sums.patch(bounds);
-        for child in 2 * node..children {
-            if !self.bounds(tree.base + child).is_empty() {
-                patch.cover(self.patch(tree.base + child));
+        let mut rims = 0i32;
+        if node < tree.leaves {
+            // All loads come first, since their latency is most of a level's time.
+            let (left, right) = (tree.base + 2 * node, tree.base + 2 * node + 1);
+            let (left_box, right_box) = (self.bounds(left), self.bounds(right));
+            let (left_patch, right_patch) = (self.patch(left), self.patch(right));
+            rims = wrapping_mul_add(self.note(left), 1i32, self.note(right));
+            bounds = left_box.union(right_box);
+            sums.add(left_patch.centre, left_patch.axis * left_patch.flux, left_patch.area);
+            sums.add(right_patch.centre, right_patch.axis * right_patch.flux, right_patch.area);
+            patch = sums.patch(bounds);
+            if !left_box.is_empty() {
+                patch.cover(left_patch);
             }
-        }
-        for slot in first..end {
-            let triangle = self.triangle(slot);
-            if self.label(slot).x >= 0 {
-                patch.reach(triangle.a, zero::<R>(), zero::<R>());
-                patch.reach(triangle.b, zero::<R>(), zero::<R>());
-                patch.reach(triangle.c, zero::<R>(), zero::<R>());
+            if !right_box.is_empty() {
+                patch.cover(right_patch);
             }
+        } else {
+            let (first, end) = tree.slots(node);
+            for slot in first..end {
+                let triangle = self.triangle(slot);
+                if self.label(slot).x >= 0 {
+                    bounds = bounds.union(triangle.bounds().loosened(triangle.is_finite()));
+                    rims = wrapping_mul_add(rims, 1i32, rim::<R>(triangle));
+                    let (_, area) = triangle.flux().polar();
+                    let centre = triangle.at(V3::<R>::splat(one::<R>() / R::new(3.0f32)));
+                    sums.add(centre, triangle.flux(), area);
+                }
+            }
+            patch = sums.patch(bounds);
+            let mut square = zero::<R>();
+            for slot in first..end {
+                let seen = self.sorted_triangle(slot).seen_from(patch.centre);
+                if self.label(slot).x >= 0 {
+                    let (a, b) = (seen.a.across(patch.axis), seen.b.across(patch.axis));
+                    let c = seen.c.across(patch.axis);
+                    square = greater(greater(square, a.dot(a)), greater(b.dot(b), c.dot(c)));
+                    patch.depth = greater(patch.depth, seen.along(patch.axis).absolute().largest());
+                }
+            }
+            patch.radius = R::root(square);
         }
         let farthest = (bounds.high - patch.centre).most(patch.centre - bounds.low).length();
         let room = (patch.radius + patch.depth) * rounding::<R>();
         let (radius, depth) = (lesser(patch.radius, farthest), lesser(patch.depth, farthest));
-        self.fit(mesh, tree, node, bounds, V2::<R> { x: patch.flux, y: patch.area });
+        self.fit(mesh, tree, node, bounds, V2::<R> { x: patch.flux, y: patch.area }, rims);
         self.set_node(tree.base + node, 2usize, patch.centre.with(radius + room));
         self.set_node(tree.base + node, 3usize, patch.axis.with(depth + room));
     }
+}
+
+/// A hash of a triangle's edges, in which an edge cancels its reverse.
+#[cube]
+#[inline(always)]
+fn rim<R: Real>(triangle: Triangle<R>) -> i32 {
+    let (a, b, c) = (hash::<R>(triangle.a), hash::<R>(triangle.b), hash::<R>(triangle.c));
+    let (p, q, r) = (mix(a), mix(b), mix(c));
+    let forwards = wrapping_mul_add(a, q, wrapping_mul_add(b, r, wrapping_mul_add(c, p, 0i32)));
+    let backwards = wrapping_mul_add(b, p, wrapping_mul_add(c, q, wrapping_mul_add(a, r, 0i32)));
+    wrapping_mul_add(backwards, -1i32, forwards)
+}
+
+#[cube]
+#[inline(always)]
+fn hash<R: Real>(point: V3<R>) -> i32 {
+    let mut state = 1i32;
+    #[unroll]
+    for axis in 0..3usize {
+        let leading = R::to_single(point.along(axis));
+        state = mix(state ^ single_bits(leading));
+        if comptime!(R::DTYPE.size() == 8) {
+            state =
+                mix(state ^ single_bits(R::to_single(point.along(axis) - R::from_single(leading))));
+        }
+    }
+    state
+}
+
+#[cube]
+#[inline(always)]
+fn mix(bits: i32) -> i32 {
+    let product = wrapping_mul_add(bits ^ ((bits >> 16) & 0xffff), 0x61c8_8647i32, 1i32);
+    product ^ ((product >> 15) & 0x1_ffff)
 }
 
 #[derive(CubeType)]
@@ -121,20 +174,14 @@ impl<R: Real> Sums<R> {
 
 #[cube]
 impl<R: Real> Patch<R> {
-    /// Grows to a point, and so far beyond it across the axis and along it.
-    #[inline(always)]
-    fn reach(&mut self, point: V3<R>, across: R, along: R) {
-        let offset = point - self.centre;
-        self.radius = greater(self.radius, offset.across(self.axis).length() + across);
-        self.depth = greater(self.depth, R::absolute(offset.dot(self.axis)) + along);
-    }
-
     #[inline(always)]
     fn cover(&mut self, part: Patch<R>) {
         let (cosine, sine) =
             (R::absolute(part.axis.dot(self.axis)), part.axis.cross(self.axis).length());
         let across = lesser(part.radius + part.depth * sine, R::root(part.span_squared()));
-        self.reach(part.centre, across, part.depth * cosine + part.radius * sine);
+        let (offset, along) = (part.centre - self.centre, part.depth * cosine + part.radius * sine);
+        self.radius = greater(self.radius, offset.across(self.axis).length() + across);
+        self.depth = greater(self.depth, R::absolute(offset.dot(self.axis)) + along);
     }
 
     /// The square of the radius of a ball round the cylinder.

@@ -29,6 +29,25 @@ pub struct Piercing<R: Real> {
     pub weights: V3<R>,
 }
 
+/// How far from the ray the point at `weights` of an image lies.
+#[cube]
+#[inline(always)]
+fn miss<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, weights: V3<R>) -> R {
+    (a * weights.x + b * weights.y + c * weights.z).lifted().absolute().largest()
+}
+
+/// The weights of the point on an image's longest edge that is nearest to the ray.
+#[cube]
+#[inline(always)]
+fn along_longest_edge<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>) -> V3<R> {
+    let (ab, bc, ac) = ((b - a).dot(b - a), (c - b).dot(c - b), (c - a).dot(c - a));
+    let longest = greater(greater(ab, bc), ac);
+    let (skips_a, skips_c) = (bc == longest, bc < longest && ab == longest);
+    let (start, end) = (b.or(skips_a, a), b.or(skips_c, c));
+    let t = within::<R>(start.dot(start - end) / longest, zero::<R>(), one::<R>());
+    V3::<R>::on_axis(skips_a as usize, one::<R>() - t) + V3::<R>::on_axis(2 - skips_c as usize, t)
+}
+
 #[cube]
 impl<R: Real> Sight<R> {
     /// The direction has any length. One of none gives a sight that is not [proper](Self::is_proper).
@@ -73,17 +92,16 @@ impl<R: Real> Sight<R> {
                 weights =
                     V3::<R>::new(areas.x / total, areas.y / total, areas.z / total).absolute();
                 // The areas of a very thin image are mostly rounding, and lead away from the ray.
-                let size =
-                    seen.a.absolute().most(seen.b.absolute()).most(seen.c.absolute()).largest();
-                let image = Triangle::<R> { a: a.lifted(), b: b.lifted(), c: c.lifted() };
-                if image.at(weights).absolute().largest() > size * rounding::<R>() {
-                    weights = image.closest(V3::<R>::zero()).weights;
+                let (size, astray) = (seen.size(), miss::<R>(a, b, c, weights));
+                if astray > size * rounding::<R>() {
+                    let on_edge = along_longest_edge::<R>(a, b, c);
+                    weights = on_edge.or(miss::<R>(a, b, c, on_edge) < astray, weights);
                 }
                 let depth = seen.along(self.direction).dot(weights);
                 distance = select(depth >= zero::<R>(), depth, distance);
                 // Rounding must not put a face that the origin lies on behind it.
                 if R::absolute(depth) <= size * R::new(NEAR) {
-                    let flux = triangle.flux();
+                    let flux = seen.flux();
                     let unit = R::new(4.0f32) * R::spacing_at_one();
                     let doubt = flux.absolute().dot(seen.a.absolute()) * unit;
                     let is_on = R::absolute(flux.dot(seen.a)) <= doubt;

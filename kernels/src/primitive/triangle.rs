@@ -158,6 +158,23 @@ impl<R: Real> Triangle<R> {
         Closest::<R> { weights, offset }
     }
 
+    /// Whether all of it is surely farther from the origin than the root of `square`, since it lies
+    /// beyond a plane that faces the origin. That is far cheaper than [`Triangle::closest`].
+    #[inline(always)]
+    pub fn is_beyond(self, square: R) -> bool {
+        let (towards, size) = (self.a + self.b + self.c, self.size());
+        let depths = self.along(towards);
+        let doubt = size * size * (R::new(8.0f32) * rounding::<R>());
+        let least = greater(lesser(lesser(depths.x, depths.y), depths.z) - doubt, zero::<R>());
+        least * least > square * towards.dot(towards) + R::new(1e-30f32)
+    }
+
+    /// The largest magnitude of a coordinate.
+    #[inline(always)]
+    pub fn size(self) -> R {
+        self.a.absolute().most(self.b.absolute()).most(self.c.absolute()).largest()
+    }
+
     /// [`Triangle::closest`] for the triangle that a walk found. Over the face the offset is along the
     /// normal, however close the query is, and an offset that rounding alone could have made is zero.
     #[inline(always)]

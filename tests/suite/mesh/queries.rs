@@ -195,6 +195,24 @@ fn a_bake_is_exact_at_every_node_and_updates_the_active_grids() {
     assert_panics("`layout` must have 3 axes", || sdf::bake(&region(&old), &planar));
 }
 
+/// A node may take its side from the one below, but not where a hole lets the inside fade out.
+#[test]
+fn a_bake_keeps_to_the_winding_number_through_thin_walls_and_holes() {
+    let (mut open, mut thin) = (Solid::cube(), Solid::cube());
+    open.faces.retain(|face| face.iter().any(|&corner| corner < 4));
+    open.vertices.iter_mut().filter(|[.., z]| *z > 0.0).for_each(|[x, _, z]| *z += *x);
+    thin.vertices.iter_mut().for_each(|[.., z]| *z = 0.52 + *z * 0.01);
+    let (origin, spacing) = ([0.3, 0.4, -0.275], [0.3, 0.3, 0.1]);
+    let layout = GridLayout::new_3d([40, 1, 2], floats(&origin, [1, 3]), floats(&spacing, [1, 3]));
+    for solid in [open, thin] {
+        let node = |n: u8| [0.3 + f64::from(n % 2) * 0.3, 0.4, f64::from(n / 2) * 0.1 - 0.275];
+        let expected: Vec<f64> = (0..80).map(|n| solid.signed_distance(node(n))).collect();
+        assert!(expected.iter().any(|&distance| distance < 0.0));
+        let baked = sdf::bake(&Region::meshes(&solid.bvh()), &layout);
+        assert_values(&baked.values::<5>(), &expected, 1e-5);
+    }
+}
+
 #[test]
 fn a_step_that_refits_and_updates_replays_as_it_runs() {
     if !is_alone("mesh::queries::a_step_that_refits_and_updates_replays_as_it_runs") {
