@@ -164,6 +164,17 @@ pub mod greater {
     pub use cubecl::prelude::max::expand;
 }
 
+/// `select` for a condition that a CPU cannot foresee, as in a bisection. Left alone, a compiler may
+/// branch on it.
+#[inline(always)]
+pub fn toss<T>(condition: bool, then: T, or_else: T) -> T {
+    std::hint::select_unpredictable(condition, then, or_else)
+}
+
+pub mod toss {
+    pub use cubecl::prelude::select::expand;
+}
+
 /// `a * b + c` modulo `2^32`.
 #[inline(always)]
 pub fn wrapping_mul_add(a: i32, b: i32, c: i32) -> i32 {
