@@ -48,7 +48,8 @@ def peers(row: Row, unit: float = 1) -> str:
 
 
 def round_rows(rows: Rows) -> list[tuple[str, Row]]:
-    return [(name, row) for name, row in rows.items() if name not in VARIANTS]
+    apart = {*VARIANTS, *(workload.name for workload in mesh.WORKLOADS)}
+    return [(name, row) for name, row in rows.items() if name not in apart]
 
 
 def limit(row: Row) -> str:
@@ -160,12 +161,11 @@ def mesh_tables() -> dict[str, str]:
 
     def on_gpu(name: str) -> list[str]:
         row = cuda[name]
-        others = [ratio(wgpu[name]["ours_us"], row["ours_us"]), number(row["peak_bytes"], 1e6)]
-        return [*beside_peer(name, row), *others, limit(row)]
+        return [*beside_peer(name, row), ratio(wgpu[name]["ours_us"], row["ours_us"])]
 
     return {
         "meshes": table(
-            "Workload<|CUDA|Fastest peer<|Speed-up|WGPU over CUDA|Memory, MB|Limit<",
+            "Workload<|CUDA|Fastest peer<|Speed-up|WGPU over CUDA",
             (on_gpu(workload.name) for workload in mesh.WORKLOADS),
         ),
         "meshes_cpu": table(

@@ -28,9 +28,10 @@ fn a_length_within_rounding_of_a_multiple_is_that_multiple() {
         let lines =
             resample(Curves::open, sides().flat_map(|side| [0.0, 0.0, side, 0.0]).collect());
         assert_values(&(lines.counts - 1), &multiples, 0.0);
-        let (points, lengths) = (read(&lines.points), read(&lines.lengths));
-        for (row, length) in lengths.into_iter().enumerate() {
-            assert_eq!(points[row * 480 + 2 * (row + 1)], length, "the end of row {row}");
+        let points = read(&lines.points);
+        let ends = read(&floats_as(&sides().collect::<Vec<_>>(), [60], dtype));
+        for (row, end) in ends.into_iter().enumerate() {
+            assert_eq!(points[row * 480 + 2 * (row + 1)], end, "the end of row {row}");
         }
         let squares = sides().flat_map(|side| square(0.0, side)).flatten();
         let loops = resample(Curves::closed, squares.collect());

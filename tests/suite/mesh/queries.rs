@@ -223,13 +223,20 @@ fn a_step_that_refits_and_updates_replays_as_it_runs() {
     let (targets, all) =
         (Random::new(5).tensor([1, 50, 3], -2.0, 2.0).inner(), bools(&[true]).inner());
     let step = |(bvh, vertices): (MeshBvh, Tensor<3>)| {
-        let tracked = vertices.clone().autodiff().require_grad();
-        let loss = with_deterministic_gradients(|| {
-            mesh::nearest(&bvh.clone().refit(tracked.clone()), targets.clone(), &Default::default())
+        // A write is in place, as a replay needs, only once nothing else holds the vertices.
+        let moved = {
+            let tracked = vertices.clone().autodiff().require_grad();
+            let loss = with_deterministic_gradients(|| {
+                mesh::nearest(
+                    &bvh.clone().refit(tracked.clone()),
+                    targets.clone(),
+                    &Default::default(),
+                )
                 .distances
                 .sum()
-        });
-        let moved = vertices.clone() - tracked.grad(&loss.backward()).unwrap() * 0.01;
+            });
+            vertices.clone() - tracked.grad(&loss.backward()).unwrap() * 0.01
+        };
         (
             bvh.update(&meshes.clone().with_vertices(moved.clone()), all.clone()),
             flag::overwrite(vertices, moved),
@@ -241,11 +248,13 @@ fn a_step_that_refits_and_updates_replays_as_it_runs() {
         state.replace(Some(step(state.take().unwrap())));
         device.flush().unwrap();
     });
+    let captured = bits(&state.borrow().as_ref().unwrap().1);
     for _ in 0..3 {
         // SAFETY: `state` and the locals hold every tensor that the step uses, on this thread alone.
         unsafe { graph.replay() };
     }
     let replayed = bits(&state.borrow().as_ref().unwrap().1);
+    assert!(replayed != captured, "the replays changed nothing");
     // Backends differ in how many steps capturing takes.
     let eager = std::iter::successors(Some(first()), |state| Some(step(state.clone())));
     assert!(eager.skip(3).take(6).any(|(_, vertices)| bits(&vertices) == replayed));
