@@ -161,7 +161,7 @@ pub fn search<R: Real>(arcs: &View<R>, line: Line, along: R) -> usize {
         let mut candidates = line.segments();
         while candidates > 1 {
             let half = candidates / 2;
-            first = toss(arcs.at(line.row, first + half) < along, first + half, first);
+            first = foreseen(arcs.at(line.row, first + half) < along, first + half, first);
             candidates -= half;
         }
     }

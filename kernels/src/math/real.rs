@@ -164,14 +164,19 @@ pub mod greater {
     pub use cubecl::prelude::max::expand;
 }
 
-/// `select` for a condition that a CPU cannot foresee, as in a bisection. Left alone, a compiler may
-/// branch on it.
+/// `select` that stays a branch on a CPU, for a bisection whose neighbouring items take nearly the same
+/// path. A conditional move would make each load wait for the one before.
 #[inline(always)]
-pub fn toss<T>(condition: bool, then: T, or_else: T) -> T {
-    std::hint::select_unpredictable(condition, then, or_else)
+pub fn foreseen<T>(condition: bool, then: T, or_else: T) -> T {
+    if condition {
+        then
+    } else {
+        std::hint::cold_path();
+        or_else
+    }
 }
 
-pub mod toss {
+pub mod foreseen {
     pub use cubecl::prelude::select::expand;
 }
 

@@ -83,7 +83,7 @@ unsafe impl<R: Real> Item for Choose<R> {
                 while candidates > 1 {
                     let half = candidates / 2;
                     let end = args.ends.at(mesh, before + half - 1);
-                    before = toss((end <= shares.x * total) & (end < total), before + half, before);
+                    before += select(end <= shares.x * total && end < total, half, 0usize);
                     candidates -= half;
                 }
                 let reach = R::root(shares.y);
