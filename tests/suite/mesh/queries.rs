@@ -235,7 +235,8 @@ fn a_step_that_refits_and_updates_replays_as_it_runs() {
                 .distances
                 .sum()
             });
-            vertices.clone() - tracked.grad(&loss.backward()).unwrap() * 0.01
+            // A power of two rounds alike whether or not Fusion joins the product to the difference.
+            vertices.clone() - tracked.grad(&loss.backward()).unwrap() * 0.007_812_5
         };
         (
             bvh.update(&meshes.clone().with_vertices(moved.clone()), all.clone()),
