@@ -11,6 +11,8 @@ ENTRY = re.compile(
 )
 # No browser has these, so there a tensor of one is refused before any kernel is compiled.
 WIDE_TYPE = re.compile(r"var<storage.*\b[fiu]64\b")
+# An op works in f64 only if it is given such a tensor, though not all of its kernels bind that one.
+WIDE_OP = re.compile(r"<f64,")
 
 
 def our_kernels(log: Path) -> dict[str, str]:
@@ -27,7 +29,11 @@ def our_kernels(log: Path) -> dict[str, str]:
 
 def main() -> None:
     names = our_kernels(Path(sys.argv[1]))
-    sources = [source for source in names if not WIDE_TYPE.search(source)]
+    sources = [
+        source
+        for source, name in names.items()
+        if not WIDE_TYPE.search(source) and not WIDE_OP.search(name)
+    ]
     if not any("workgroupBarrier" in source for source in sources):
         raise SystemExit("The log has none of our kernels with a barrier")
     verdicts = zip(sources, refusals(sources), strict=True)
