@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::Real;
 use crate::runtime::{Buffer, Exec};
-use crate::{bvh, curve, flag, mesh, ndimage, sdf};
+use crate::{bvh, contact, curve, flag, mesh, ndimage, pose, scene, sdf};
 
 /// A struct of named tensors that travels as a list.
 pub trait Slots<T>: Default {
@@ -130,6 +130,13 @@ impl Descriptor {
             mesh::Pick,
             mesh::Trim,
             mesh::Winding,
+            pose::Move,
+            scene::Build,
+            scene::Cast,
+            scene::Nearest,
+            contact::Overlap,
+            contact::Separation,
+            sdf::Cast,
             sdf::LevelSet,
             sdf::Sample,
             sdf::Transform,
@@ -137,6 +144,7 @@ impl Descriptor {
             ndimage::Sample,
             flag::CopyRows,
             flag::CountMask,
+            flag::Splice,
         );
     }
 

@@ -63,3 +63,30 @@ pub(crate) fn same_device(op: &str, argument: &str, got: &Device, expected: &Dev
 pub(crate) fn positions(op: &str, argument: &str, count: usize) {
     require!(op, argument, count <= MOST_POSITIONS, "not exceed {MOST_POSITIONS}", count);
 }
+
+/// Checks that a tensor has the dtype and the device of another.
+#[track_caller]
+pub(crate) fn alike<const D: usize, const E: usize>(
+    op: &str,
+    argument: &str,
+    got: &Tensor<D>,
+    like: &Tensor<E>,
+) {
+    same_dtype(op, argument, got.dtype(), like.dtype());
+    same_device(op, argument, &got.device(), &like.device());
+}
+
+/// The first two axes of a result from tensors that have these. An axis of 1 serves all.
+#[track_caller]
+pub(crate) fn broadcast(op: &str, argument: &str, got: &[usize], other: [usize; 2]) -> [usize; 2] {
+    let holds = (0..2).all(|axis| got[axis] == other[axis] || got[axis] == 1 || other[axis] == 1);
+    require!(op, argument, holds, "begin with the axes {other:?}, or 1 for either", got);
+    [0, 1].map(|axis| if got[axis] == 1 { other[axis] } else { got[axis] })
+}
+
+/// Checks two axes that must be `expected`, or 1 to serve all.
+#[track_caller]
+pub(crate) fn shared_axes(op: &str, argument: &str, got: [usize; 2], expected: [usize; 2]) {
+    let holds = (0..2).all(|axis| got[axis] == expected[axis] || got[axis] == 1);
+    require!(op, argument, holds, "have the axes {expected:?}, or 1 for either", got);
+}

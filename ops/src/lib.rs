@@ -5,7 +5,10 @@
 //! | [`curve`] | arc length, resampling, lookup, carrying channels, frames, Frenet coordinates |
 //! | [`bvh`] | distances from points and between geometries, rays, lidar, self-intersection |
 //! | [`mesh`] | distances, winding numbers and rays on triangle meshes, samples of their surface, normals |
-//! | [`sdf`] | sampling and baking signed distance grids, their level sets, distance transforms |
+//! | [`scene`] | distances, rays, lidar and depth images in worlds of bodies that move by their [`Poses`] |
+//! | [`contact`] | gaps, penetration and overlap of boxes, convex polygons, spheres and capsules |
+//! | [`sdf`] | sampling and baking signed distance grids, their level sets, rays, distance transforms |
+//! | [`sensor`] | the lidars and cameras that look at scenes and grids |
 //! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
 //! | [`flag`] | flags that stay on the device, and masked writes in place |
 //! | `remote` | serving the ops to other machines, with the feature of that name |
@@ -42,6 +45,7 @@
 mod backend;
 pub mod bvh;
 mod check;
+pub mod contact;
 pub mod curve;
 mod determinism;
 mod file;
@@ -50,10 +54,14 @@ mod forest;
 pub mod mesh;
 pub mod ndimage;
 mod options;
+mod pose;
 mod queries;
 #[cfg(feature = "remote")]
 pub mod remote;
+pub mod scene;
 pub mod sdf;
+pub mod sensor;
+mod splice;
 
 pub use determinism::with_deterministic_gradients;
 pub use file::FileError;
@@ -64,4 +72,5 @@ pub use flag::Mask;
 #[cfg(feature = "geo-types")]
 pub use geo_types;
 pub use options::Padding;
+pub use pose::Poses;
 pub use queries::Queries;

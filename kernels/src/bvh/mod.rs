@@ -19,3 +19,7 @@ pub use link::{Kind, Link, LinkInputs, LinkOutputs};
 pub use nearest::{Nearest, NearestInputs, NearestOutputs};
 pub use pair::{Pair, PairInputs, PairOutputs};
 pub use slots::{SEGMENTS, SWEPT_SEGMENTS};
+
+pub(crate) use interior::encloses;
+pub(crate) use nearest::nearest_slot;
+pub(crate) use strike::first_strike;

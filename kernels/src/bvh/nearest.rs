@@ -67,7 +67,7 @@ impl Op for Nearest {
             queries,
             maps,
             active: inputs.active.input(),
-            distance: Sites::<R>::as_lines(&outputs.distance).output(),
+            distance: outputs.distance.in_rows().output(),
             nearest: outputs.nearest.output().whole_items(),
             segment: outputs.segment.output(),
             hits: outputs.hits.output().whole_items(),
@@ -99,11 +99,12 @@ impl<R: Real> Probe<R> for Proximity<R> {
     }
 }
 
+/// The nearest segment whose score is at most `limit`.
 #[cube]
 #[inline(always)]
-fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> Best<R> {
+pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>, limit: R) -> Best<R> {
     let mut probe = Proximity::<R> { point };
-    let mut best = Best::<R>::up_to(R::new(HUGE));
+    let mut best = Best::<R>::up_to(limit);
     let mut walk = Walk::new::<R>(forest, tree);
     while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {
         let (first, end) = walk.distinct_slots::<R>(forest, tree);
@@ -161,7 +162,7 @@ unsafe impl<R: Real> Item for Search<R> {
                 && forest.is_sound(forest.tree(geometry))
             {
                 let tree = forest.tree(geometry);
-                let best = nearest_slot::<R>(forest, tree, query);
+                let best = nearest_slot::<R>(forest, tree, query, R::new(HUGE));
                 distance = R::infinite();
                 if best.exists() {
                     let (a, b) = forest.segment(best.slot);

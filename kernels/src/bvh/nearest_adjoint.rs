@@ -16,7 +16,7 @@ pub fn backward<R: Real>(op: &Nearest, exec: &Exec, pass: &Backward<Nearest>) {
         widths: inputs.widths.input(),
         row_vertices: inputs.widths.dim(1),
         hits: outputs.hits.input().whole_items(),
-        distance: Sites::<R>::as_lines(&from_outputs.distance).gradient(),
+        distance: from_outputs.distance.in_rows().gradient(),
         nearest: from_outputs.nearest.gradient().whole_items(),
         to_vertices: to_inputs.vertices.flattened().row_sum(disjoint),
         to_widths: to_inputs.widths.row_sum(disjoint),

@@ -1,7 +1,8 @@
-//! Addresses and stencils on grids, for `sdf` and `ndimage`.
+//! Addresses, stencils and walks on grids, for `sdf` and `ndimage`.
 
 mod basis;
 mod boundary;
+mod march;
 mod place;
 mod sites;
 
@@ -9,6 +10,7 @@ pub use boundary::Mode;
 
 pub(crate) use basis::{Axis, Basis, PerAxis, Stencil};
 pub(crate) use boundary::{Endless, Extension};
+pub(crate) use march::{March, on_axes};
 pub(crate) use place::*;
 pub(crate) use sites::Sites;
 

@@ -33,11 +33,6 @@ impl<R: Real> Sites<R> {
     pub fn count(&self) -> usize {
         self.nx * self.ny * self.nz
     }
-
-    /// `[B, Q]` or `[G, 1, ..]` values as `[rows, lines, columns]`.
-    pub fn as_lines(values: &Buffer) -> Buffer {
-        values.grouped(1, values.shape.len().saturating_sub(1).max(2))
-    }
 }
 
 #[cube]

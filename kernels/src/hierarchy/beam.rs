@@ -5,7 +5,7 @@
 
 use super::{Forest, Probe, Tree};
 use crate::prelude::*;
-use crate::primitive::HUGE;
+use crate::primitive::{Box3, HUGE};
 
 /// The cone along one axis.
 #[derive(CubeType, Clone, Copy)]
@@ -66,22 +66,27 @@ impl<R: Real> Beam<R> {
             z: Slab::<R>::new(origin.z, direction.z, reach),
         }
     }
+
+    /// The distance at which the ray enters a box, or `HUGE`.
+    #[inline(always)]
+    pub fn entry(&self, bounds: Box3<R>, #[comptime] has_heights: bool) -> R {
+        let (enters_x, leaves_x) = self.x.span(bounds.low.x, bounds.high.x);
+        let (enters_y, leaves_y) = self.y.span(bounds.low.y, bounds.high.y);
+        let mut entry = greater(greater(enters_x, enters_y), zero::<R>());
+        let mut exit = lesser(leaves_x, leaves_y);
+        if has_heights {
+            let (enters_z, leaves_z) = self.z.span(bounds.low.z, bounds.high.z);
+            entry = greater(entry, enters_z);
+            exit = lesser(exit, leaves_z);
+        }
+        select(entry <= exit, entry, R::new(HUGE))
+    }
 }
 
 #[cube]
 impl<R: Real> Probe<R> for Beam<R> {
     #[inline(always)]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
-        let bounds = forest.bounds(place);
-        let (enters_x, leaves_x) = probe.x.span(bounds.low.x, bounds.high.x);
-        let (enters_y, leaves_y) = probe.y.span(bounds.low.y, bounds.high.y);
-        let mut entry = greater(greater(enters_x, enters_y), zero::<R>());
-        let mut exit = lesser(leaves_x, leaves_y);
-        if comptime!(forest.layout.has_heights()) {
-            let (enters_z, leaves_z) = probe.z.span(bounds.low.z, bounds.high.z);
-            entry = greater(entry, enters_z);
-            exit = lesser(exit, leaves_z);
-        }
-        select(entry <= exit, entry, R::new(HUGE))
+        probe.entry(forest.bounds(place), comptime!(forest.layout.has_heights()))
     }
 }

@@ -207,6 +207,12 @@ impl<R: Real> V3<R> {
         V3::<R> { x, y, z }
     }
 
+    /// The quotient axis by axis.
+    #[inline(always)]
+    pub fn over(self, other: V3<R>) -> V3<R> {
+        V3::<R> { x: self.x / other.x, y: self.y / other.y, z: self.z / other.z }
+    }
+
     #[inline(always)]
     pub fn of(quad: Quad<R>) -> V3<R> {
         V3::<R> { x: quad.x, y: quad.y, z: quad.z }

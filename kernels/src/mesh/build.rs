@@ -14,6 +14,8 @@ slots!(BuildInputs {
     vertices,
     /// Without them, the slots keep their faces, and only follow the vertices.
     faces,
+    /// `[G + 1]`, if the meshes are runs of the faces of one row. Faces are then numbered through it.
+    offsets,
     active,
 });
 slots!(BuildOutputs { labels, reals });
@@ -29,9 +31,10 @@ impl Op for Build {
         inputs: &BuildInputs<Buffer>,
         outputs: &BuildOutputs<Buffer>,
     ) {
-        let site = Site::new(self.forest, &Buffer::default(), &inputs.active);
+        let site = Site::new(self.forest, &inputs.offsets, &inputs.active);
         let forest = Forest::<R>::writable(&outputs.labels, &outputs.reals, self.forest);
-        let (meshes, room) = (self.forest.geometries, self.forest.longest);
+        let meshes = inputs.vertices.dim(0);
+        let room = self.forest.slots / meshes.max(1);
         let source = Source {
             vertices: inputs.vertices.input().whole_items(),
             faces: Faces::new(&inputs.faces, &inputs.vertices),

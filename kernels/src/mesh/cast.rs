@@ -1,6 +1,8 @@
 //! The first triangle on each of some rays, or whether there is one.
 
-use crate::hierarchy::{Beam, Best, Errands, Forest, ForestShape, Walk, advance, coherent_order};
+use crate::hierarchy::{
+    Beam, Best, Errands, Forest, ForestShape, Tree, Walk, advance, coherent_order,
+};
 use crate::prelude::*;
 use crate::primitive::{HUGE, Sight};
 
@@ -114,6 +116,28 @@ impl Op for Cast {
     }
 }
 
+/// Looks for a triangle that a ray meets before the `best`: the first, or else any.
+#[cube]
+#[inline(always)]
+pub fn pierce<R: Real>(
+    best: &mut Best<R>,
+    forest: &Forest<R>,
+    tree: Tree,
+    sight: Sight<R>,
+    #[comptime] stops_at_any: bool,
+) {
+    let mut probe = Beam::<R>::new(forest, tree, sight.origin, sight.direction);
+    let mut walk = Walk::new::<R>(forest, tree);
+    let mut limit = best.score;
+    while advance::<R, Beam<R>>(&mut walk, forest, tree, &mut probe, limit) {
+        let (first, end) = walk.distinct_slots::<R>(forest, tree);
+        for slot in first..end {
+            best.consider(forest, slot, sight.pierce(forest.sorted_triangle(slot)).distance);
+        }
+        limit = select(stops_at_any.runtime() && best.exists(), -one::<R>(), best.score);
+    }
+}
+
 arguments! {
     struct Trace<R: Real> {
         order: In<i32>,
@@ -144,21 +168,7 @@ unsafe impl<R: Real> Item for Trace<R> {
         let mut distance = R::not_a_number();
         if forest.answers(&args.maps, row) && sight.is_proper() {
             let tree = forest.tree(args.maps.of(row));
-            let mut probe = Beam::<R>::new(forest, tree, sight.origin, sight.direction);
-            let mut walk = Walk::new::<R>(forest, tree);
-            let mut limit = best.score;
-            while advance::<R, Beam<R>>(&mut walk, forest, tree, &mut probe, limit) {
-                let (first, end) = walk.distinct_slots::<R>(forest, tree);
-                for slot in first..end {
-                    best.consider(
-                        forest,
-                        slot,
-                        sight.pierce(forest.sorted_triangle(slot)).distance,
-                    );
-                }
-                limit =
-                    select(args.stops_at_any.runtime() && best.exists(), -one::<R>(), best.score);
-            }
+            pierce::<R>(&mut best, forest, tree, sight, args.stops_at_any);
             distance = select(best.exists(), best.score, R::infinite());
         }
         let mut weights = V3::<R>::splat(padding::<R>(args.zero_padding.runtime()));

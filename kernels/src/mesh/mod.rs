@@ -20,3 +20,8 @@ pub use nearest::{Nearest, NearestInputs, NearestOutputs};
 pub use pick::{Pick, PickInputs, PickOutputs};
 pub use slots::TRIANGLES;
 pub use winding::{Winding, WindingInputs, WindingOutputs};
+
+pub(crate) use cast::pierce;
+pub(crate) use faces::Face;
+pub(crate) use nearest::improve;
+pub(crate) use winding::encloses;

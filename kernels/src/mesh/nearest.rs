@@ -87,7 +87,7 @@ impl Op for Nearest {
             maps,
             active: inputs.active.input(),
             limit: R::from_float(self.max_distance.powi(2).min(HUGE.into())),
-            distance: Sites::<R>::as_lines(&outputs.distance).output(),
+            distance: outputs.distance.in_rows().output(),
             face: outputs.face.output(),
             nearest: outputs.nearest.output().whole_items(),
             weights: outputs.weights.output().whole_items(),
@@ -109,7 +109,7 @@ impl Op for Nearest {
             room: Divisor::new(self.forest.longest),
             queries,
             hits: outputs.hits.input(),
-            distance: Sites::<R>::as_lines(&from_outputs.distance).gradient(),
+            distance: from_outputs.distance.in_rows().gradient(),
             nearest: from_outputs.nearest.gradient().whole_items(),
             weights: from_outputs.weights.gradient().whole_items(),
             to_vertices: to_inputs.vertices.row_sum(disjoint),
@@ -143,9 +143,10 @@ fn try_slot<R: Real>(best: &mut Best<R>, forest: &Forest<R>, slot: usize, point:
     best.consider(forest, slot, offset.dot(offset));
 }
 
+/// Makes `best` the nearest triangle, scored by its squared distance, if that is better.
 #[cube]
 #[inline(always)]
-fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
+pub fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
     let mut probe = Proximity::<R> { point };
     let mut walk = Walk::in_packets::<R>(forest, tree);
     while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {

@@ -217,6 +217,11 @@ impl Buffer {
         self.grouped(0, self.shape.len().saturating_sub(1))
     }
 
+    /// The same memory with the axes between the first and the last as one.
+    pub(crate) fn in_rows(&self) -> Self {
+        self.grouped(1, self.shape.len().saturating_sub(1).max(2))
+    }
+
     /// A dense buffer under another shape.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Self {
         Self::dense(self.memory.clone(), self.dtype, shape)

@@ -39,6 +39,11 @@ impl Buffer {
     pub(crate) fn row_sum<R: Real>(&self, disjoint: bool) -> Sum<R> {
         Sum(self.view(if disjoint { Role::RowSum } else { Role::Sum }))
     }
+
+    /// A sum that has a row for each of the launch's `rows`, or one for all.
+    pub(crate) fn sum_for<R: Real>(&self, rows: usize) -> Sum<R> {
+        self.row_sum(self.dim(0) == rows)
+    }
 }
 
 impl<R: Real> Sum<R> {

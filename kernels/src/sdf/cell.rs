@@ -181,7 +181,7 @@ impl<R: Real> Placement<R> {
         let corners = self.face(values, cell, channel, cell.z);
         let (near, corner) = (layer::<R>(corners, cell), corners.x);
         let mut jet = near;
-        if self.points.width() == 3 {
+        if self.origin.width() == 3 {
             let far = layer::<R>(self.face(values, cell, channel, cell.z + cell.z_step), cell);
             let (rise, tilt) = (far.value - near.value, far.slope - near.slope);
             jet.value = near.value + rise * cell.t.z;

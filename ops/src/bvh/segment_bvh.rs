@@ -182,7 +182,7 @@ impl SegmentBvh {
     }
 
     /// The labels, the reals and the vertices.
-    pub(super) fn buffers(&self) -> [Arg; 3] {
+    pub(crate) fn buffers(&self) -> [Arg; 3] {
         [self.forest.labels.clone(), self.forest.reals.clone(), self.geometries.vertices.clone()]
     }
 

@@ -124,7 +124,7 @@ impl MeshBvh {
         let (labels, reals) = self.forest.rewritten(&launch, shape);
         let BuildOutputs { labels, reals } = launch.run(
             Build { forest: shape },
-            BuildInputs { vertices: (&self.vertices).into(), faces, active },
+            BuildInputs { vertices: (&self.vertices).into(), faces, active, ..Default::default() },
             BuildOutputs { labels, reals },
         );
         Self { forest: Forest { labels, reals }, ..self }

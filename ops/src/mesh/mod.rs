@@ -34,3 +34,5 @@ pub use mesh_bvh::MeshBvh;
 pub use meshes::Meshes;
 pub use nearest::{Nearest, NearestOptions, nearest, winding_number};
 pub use rays::{Hits, RayOptions, occluded, ray_cast};
+
+pub(crate) use meshes::MOST_ITEMS;

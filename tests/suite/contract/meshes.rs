@@ -17,7 +17,7 @@ fn meshes(call: &mut Call) -> Meshes {
         .with_counts(Tensor::full([rows], room as i64, &device), call.counts("G"))
 }
 
-fn tree(call: &mut Call) -> MeshBvh {
+pub fn tree(call: &mut Call) -> MeshBvh {
     MeshBvh::new(&meshes(call))
 }
 

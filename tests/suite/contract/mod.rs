@@ -1,5 +1,6 @@
 //! What every op promises, whatever its input. Each test puts the whole table through one kind of trial.
 
+mod bodies;
 mod meshes;
 mod table;
 mod trial;
@@ -19,7 +20,16 @@ struct Subject {
 }
 
 fn all_ops() -> Vec<table::Op> {
-    [table::CURVE, table::BVH, meshes::MESH, table::SDF, table::NDIMAGE, table::FLAG].concat()
+    [
+        table::CURVE,
+        table::BVH,
+        meshes::MESH,
+        bodies::BODIES,
+        table::SDF,
+        table::NDIMAGE,
+        table::FLAG,
+    ]
+    .concat()
 }
 
 fn for_every_op(check: impl Fn(&Subject)) {

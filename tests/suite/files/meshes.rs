@@ -3,7 +3,6 @@
 use burn::prelude::*;
 use burn_geometry::bvh::Geometries;
 use burn_geometry::mesh::{self, Meshes};
-use burn_geometry::{Padding, ndimage, sdf};
 
 use super::{File, describe_set};
 use crate::level_set::frame;
@@ -62,32 +61,4 @@ fn stored_meshes_and_contours_load() {
     );
     let contours = Geometries::load(&File::with(CONTOURS).path, &device()).unwrap();
     assert_eq!(describe_set(&contours), describe_set(&frame().geometries));
-}
-
-#[test]
-fn options_of_one_name_are_told_apart_by_their_module() {
-    let (file, options) = (File::with(b""), mesh::NearestOptions::default().with_max_distance(2.0));
-    options.save(&file.path).unwrap();
-    assert_eq!(mesh::NearestOptions::load(&file.path).unwrap(), options);
-    let error = burn_geometry::bvh::NearestOptions::load(&file.path).unwrap_err().to_string();
-    assert!(error.contains("found \"mesh::NearestOptions\""), "{error}");
-}
-
-#[test]
-fn stored_options_load() {
-    macro_rules! assert_stored {
-        ($($sample:literal: $options:ty { $($with:ident($value:expr)),* })*) => {$(
-            let file = File::with(include_bytes!(concat!("../../stored/1/", $sample, ".json")));
-            assert_eq!(<$options>::load(&file.path).unwrap(), <$options>::default()$(.$with($value))*);
-        )*};
-    }
-    assert_stored! {
-        "mesh-NearestOptions": mesh::NearestOptions { with_signed(true), with_max_distance(2.0), with_points(false) }
-        "mesh-RayOptions": mesh::RayOptions { with_range(0.5), with_barycentrics(false) }
-        "mesh-InterpolateOptions": mesh::InterpolateOptions { with_padding(Padding::Zero) }
-        "mesh-SampleOptions": mesh::SampleOptions { with_padding(Padding::Zero) }
-        "mesh-NormalOptions": mesh::NormalOptions { with_padding(Padding::Zero) }
-        "LevelSetOptions": sdf::LevelSetOptions { with_level(0.25) }
-        "EdtOptions": ndimage::EdtOptions { with_sampling([1.0, 2.5]), with_return_indices(true) }
-    }
 }

@@ -5,6 +5,7 @@ mod formats;
 mod fuzz;
 mod layers;
 mod meshes;
+mod named_options;
 mod options;
 #[cfg(unix)]
 mod paths;

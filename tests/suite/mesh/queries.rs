@@ -1,7 +1,5 @@
 //! Queries against brute force, and on meshes that are ragged, moved or improper.
 
-use std::cell::RefCell;
-
 use burn::prelude::*;
 use burn_geometry::mesh::{self, MeshBvh, Meshes, RayOptions};
 use burn_geometry::sdf::{self, GridLayout, Region};
@@ -243,20 +241,5 @@ fn a_step_that_refits_and_updates_replays_as_it_runs() {
             flag::overwrite(vertices, moved),
         )
     };
-    let first = || step((MeshBvh::new(&meshes), meshes.vertices()));
-    let (state, device) = (RefCell::new(Some(first())), targets.device());
-    let mut graph = burn::tensor::capture(&device, || {
-        state.replace(Some(step(state.take().unwrap())));
-        device.flush().unwrap();
-    });
-    let captured = bits(&state.borrow().as_ref().unwrap().1);
-    for _ in 0..3 {
-        // SAFETY: `state` and the locals hold every tensor that the step uses, on this thread alone.
-        unsafe { graph.replay() };
-    }
-    let replayed = bits(&state.borrow().as_ref().unwrap().1);
-    assert!(replayed != captured, "the replays changed nothing");
-    // Backends differ in how many steps capturing takes.
-    let eager = std::iter::successors(Some(first()), |state| Some(step(state.clone())));
-    assert!(eager.skip(3).take(6).any(|(_, vertices)| bits(&vertices) == replayed));
+    assert_replays(|| (MeshBvh::new(&meshes), meshes.vertices()), step, |state| bits(&state.1));
 }

@@ -1,6 +1,6 @@
 use burn::prelude::*;
 use burn_geometry::Padding;
-use burn_geometry::sdf::{self, LevelSetOptions, SdfGrid, TransformOptions};
+use burn_geometry::sdf::{self, LevelSetOptions, Obstacles, RayOptions, SdfGrid, TransformOptions};
 
 use super::{Case, Replay};
 use crate::support::solid::Solid;
@@ -10,6 +10,10 @@ pub fn replay_of(op: &str) -> Option<Replay> {
     Some(match op {
         "surface" => surface,
         "contours" => contours,
+        "grid_rays" => |case| match case.input("mask").shape.len() {
+            2 => grid_rays::<4>(case),
+            _ => grid_rays::<5>(case),
+        },
         "nearest_feature" => |case| match case.input("mask").shape.len() {
             2 => nearest_feature::<4>(case),
             _ => nearest_feature::<5>(case),
@@ -119,4 +123,15 @@ fn nearest_feature<const RANK: usize>(case: &Case) {
     let distances: Vec<f64> =
         read(&found.nearest).into_iter().enumerate().map(to_nearest).collect();
     case.compare("the distance to the nearest", &distances, expected, tolerance);
+}
+
+fn grid_rays<const RANK: usize>(case: &Case) {
+    let [origin, spacing] =
+        ["origin", "spacing"].map(|name| floats(&case.numbers(name), [1, RANK - 2]));
+    let walls = Obstacles::mask(case.input("mask").ints::<RANK>(), origin, spacing);
+    let [origins, directions] =
+        ["origins", "directions"].map(|name| case.input(name).floats::<3>());
+    let options = RayOptions::default().with_range(case.number("max_distance"));
+    let lengths = read(&sdf::ray_cast(walls, origins, directions, &options));
+    case.check_untied("distance", &lengths, 1e-5 * largest(&case.input("origins").values));
 }

@@ -51,7 +51,7 @@ fn nearest(case: &Case) {
     case.compare("winding", &numbers, winding, |query| is_sure(query).then_some(0.05));
 }
 
-fn check_gradients(case: &Case, distances: Tensor<2>, inputs: &[(&str, Tensor<3>)]) {
+pub fn check_gradients(case: &Case, distances: Tensor<2>, inputs: &[(&str, Tensor<3>)]) {
     let gradients = (distances * case.input("weights").floats()).sum().backward();
     for (name, input) in inputs {
         let tolerance = 2e-3 * largest(&case.expected(name).values);

@@ -2,11 +2,13 @@
 //! `tests/oracles`, whose README gives the format.
 
 mod case;
+mod contact;
 mod curves;
 mod fields;
 mod geometry;
 mod mesh;
 mod ndimage;
+mod scene;
 mod sdf;
 
 use std::collections::BTreeMap;
@@ -31,6 +33,8 @@ fn folder() -> PathBuf {
 
 fn replay_of(family: &str, op: &str) -> Option<Replay> {
     match family {
+        "contact" => contact::replay_of(op),
+        "scene" => scene::replay_of(op),
         "curves" => curves::replay_of(op),
         "geometry" => geometry::replay_of(op),
         "fields" => fields::replay_of(op),

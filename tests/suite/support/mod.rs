@@ -199,3 +199,32 @@ pub fn is_alone_with(test: &str, variables: &[(&str, &str)]) -> bool {
     assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
     false
 }
+
+/// Captures a step on some state, and checks that replays take it where running the step does.
+pub fn assert_replays<S>(
+    start: impl Fn() -> S,
+    step: impl Fn(S) -> S,
+    look: impl Fn(&S) -> Vec<u64>,
+) {
+    let (state, device) = (std::cell::RefCell::new(Some(step(start()))), device().inner());
+    let mut graph = burn::tensor::capture(&device, || {
+        state.replace(Some(step(state.take().unwrap())));
+        device.flush().unwrap();
+    });
+    let captured = look(state.borrow().as_ref().unwrap());
+    for _ in 0..3 {
+        // SAFETY: `state` and `step` hold every tensor that the step uses, on this thread alone.
+        unsafe { graph.replay() };
+    }
+    let replayed = look(state.borrow().as_ref().unwrap());
+    assert!(replayed != captured, "the replays changed nothing");
+    // Backends differ in how many steps capturing takes.
+    let mut eager = (0..3).fold(start(), |state, _| step(state));
+    for _ in 0..6 {
+        eager = step(eager);
+        if look(&eager) == replayed {
+            return;
+        }
+    }
+    panic!("no number of steps gives what the replays did");
+}

@@ -4,26 +4,40 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use burn::prelude::*;
-use burn_geometry::mesh::{MeshBvh, Meshes};
+use burn_geometry::mesh::{MeshBvh, MeshData, Meshes};
 
 use super::{INF, floats, ints, read};
 
 pub type Vector = [f64; 3];
 
-fn minus(a: Vector, b: Vector) -> Vector {
+pub fn minus(a: Vector, b: Vector) -> Vector {
     [0, 1, 2].map(|axis| a[axis] - b[axis])
 }
 
-fn dot(a: Vector, b: Vector) -> f64 {
+pub fn dot(a: Vector, b: Vector) -> f64 {
     (0..3).map(|axis| a[axis] * b[axis]).sum()
 }
 
-fn cross(a: Vector, b: Vector) -> Vector {
+pub fn cross(a: Vector, b: Vector) -> Vector {
     [(1, 2), (2, 0), (0, 1)].map(|(i, j)| a[i] * b[j] - a[j] * b[i])
 }
 
 pub fn length(a: Vector) -> f64 {
     dot(a, a).sqrt()
+}
+
+/// A vector turned by an xyzw quaternion of any length, through Rodrigues' formula.
+pub fn turned(vector: Vector, quaternion: &[f64]) -> Vector {
+    let axis = triples(quaternion)[0];
+    let (sin, cos) = (2.0 * length(axis).atan2(quaternion[3])).sin_cos();
+    let axis = axis.map(|x| x / length(axis).max(1e-300));
+    let (aside, along) = (cross(axis, vector), dot(axis, vector) * (1.0 - cos));
+    [0, 1, 2].map(|i| vector[i] * cos + aside[i] * sin + axis[i] * along)
+}
+
+/// A point moved by a position and an xyzw quaternion.
+pub fn placed(point: Vector, pose: &[f64]) -> Vector {
+    minus(turned(point, &pose[3..]), [0, 1, 2].map(|axis| -pose[axis]))
 }
 
 pub fn triples(values: &[f64]) -> Vec<Vector> {
@@ -105,6 +119,15 @@ impl Solid {
             vertices: counted(read(&meshes.vertices()), meshes.vertex_counts()),
             faces: faces.into_iter().map(|face| face.map(|index| index as i64)).collect(),
         }
+    }
+
+    pub fn mapped(&self, map: impl Fn(Vector) -> Vector) -> Self {
+        Self::new(&self.vertices.iter().copied().map(map).collect::<Vec<_>>(), &self.faces)
+    }
+
+    pub fn data(&self) -> MeshData {
+        let faces = self.faces.iter().map(|face| face.map(|index| index as u32));
+        MeshData::new(self.vertices.clone(), faces.collect())
     }
 
     pub fn meshes(&self) -> Meshes {
