@@ -1,5 +1,6 @@
 //! Our side of `benches/run`: times one workload on inputs from a file, and writes its results.
 
+mod bodies;
 mod bvh;
 mod curve;
 mod data;
@@ -33,6 +34,11 @@ struct Workload {
 impl Workload {
     fn new(ours: Run, stock: Option<Run>) -> Self {
         Self { ours, stock, peer: None }
+    }
+
+    /// One that Burn's own ops cannot express.
+    fn alone(ours: impl Fn() -> Vec<Output> + Send + 'static) -> Self {
+        Self::new(Box::new(ours), None)
     }
 }
 
@@ -88,6 +94,8 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "mesh-refit" => mesh::refit(inputs),
         "mesh-train" => mesh::train(inputs),
         "surface" => mesh::surface(inputs),
+        "depth" => bodies::depth(inputs),
+        "iou" => bodies::iou(inputs),
         "growth-road" => growth::road(inputs),
         "growth-nearest" => growth::nearest(inputs),
         "growth-rays" => growth::rays(inputs),

@@ -5,7 +5,7 @@ use burn_geometry::mesh::{self, MeshBvh, Meshes, NearestOptions, RayOptions};
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 
 use crate::Workload;
-use crate::data::{Inputs, Output, output, weighted_sum};
+use crate::data::{Inputs, output, weighted_sum};
 
 fn meshes(inputs: &Inputs) -> Meshes {
     Meshes::new(inputs.tensor("vertices"), inputs.tensor("faces"))
@@ -15,13 +15,9 @@ fn distance_and_face() -> NearestOptions {
     NearestOptions::default().with_points(false).with_barycentrics(false)
 }
 
-fn workload(ours: impl Fn() -> Vec<Output> + Send + 'static) -> Workload {
-    Workload::new(Box::new(ours), None)
-}
-
 pub fn nearest(inputs: &Inputs, signed: bool) -> Workload {
     let (bvh, points) = (MeshBvh::new(&meshes(inputs)), inputs.tensor::<3, Float>("points"));
-    workload(move || {
+    Workload::alone(move || {
         let found = mesh::nearest(&bvh, points.clone(), &distance_and_face().with_signed(signed));
         vec![output("distance", found.distances), output("face", found.faces)]
     })
@@ -32,7 +28,7 @@ pub fn bake(inputs: &Inputs) -> Workload {
         (Region::meshes(&MeshBvh::new(&meshes(inputs))), inputs.numbers("side")[0]);
     let layout =
         GridLayout::new_3d([side as usize; 3], inputs.tensor("origin"), inputs.tensor("spacing"));
-    workload(move || vec![output("distance", sdf::bake(&region, &layout).values::<5>())])
+    Workload::alone(move || vec![output("distance", sdf::bake(&region, &layout).values::<5>())])
 }
 
 pub fn rays(inputs: &Inputs) -> Workload {
@@ -42,7 +38,7 @@ pub fn rays(inputs: &Inputs) -> Workload {
     );
     let [origins, directions] =
         ["origins", "directions"].map(|name| inputs.tensor::<3, Float>(name));
-    workload(move || {
+    Workload::alone(move || {
         vec![output(
             "distance",
             mesh::ray_cast(&bvh, origins.clone(), directions.clone(), &options).distances,
@@ -54,7 +50,7 @@ pub fn rays(inputs: &Inputs) -> Workload {
 fn trees(inputs: &Inputs, next: impl Fn(MeshBvh, &Meshes) -> MeshBvh + Send + 'static) -> Workload {
     let meshes = meshes(inputs);
     let held = Cell::new(Some(MeshBvh::new(&meshes)));
-    workload(move || {
+    Workload::alone(move || {
         held.set(held.take().map(|bvh| next(bvh, &meshes)));
         Vec::new()
     })
@@ -72,7 +68,7 @@ pub fn train(inputs: &Inputs) -> Workload {
     let (meshes, points) = (meshes(inputs), inputs.tensor::<3, Float>("points"));
     let (bvh, weights) =
         (MeshBvh::new(&meshes), Tensor::ones([1, points.dims()[1]], &inputs.device));
-    workload(move || {
+    Workload::alone(move || {
         let vertices = meshes.vertices().autodiff().require_grad();
         let found = mesh::nearest(
             &bvh.clone().refit(vertices.clone()),
@@ -91,7 +87,7 @@ pub fn surface(inputs: &Inputs) -> Workload {
     let counted = sdf::surface(&grid, [0, 0], &Default::default());
     let capacity = [counted.real_vertex_counts, counted.real_face_counts]
         .map(|count| count.into_scalar::<i64>() as usize * 11 / 10);
-    workload(move || {
+    Workload::alone(move || {
         let found = sdf::surface(&grid, capacity, &Default::default());
         let (vertices, faces) = (found.meshes.vertices(), found.meshes.faces());
         vec![
