@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use burn::prelude::*;
+use burn_geometry::Poses;
 use burn_geometry::bvh::{self, Geometries, Kind, Pairs, SegmentBvh};
+use burn_geometry::contact::{self, Colliders};
 use burn_geometry::curve::{self, Curves, ReferencePaths};
 use burn_geometry::mesh::{self, MeshBvh};
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
@@ -99,10 +101,40 @@ fn meshes() -> Plot {
     Plot::map("A slice of a baked mesh, and its rays' normals").field(&slice, 12.0).image(shades)
 }
 
+fn contacts() -> Plot {
+    let device = Device::flex();
+    let poses = [
+        [[0.0, 0.0, 0.2], [9.0, 0.0, 0.0], [18.0, 0.0, 0.0]],
+        [[2.4, 3.6, 1.2], [10.5, 2.2, 0.8], [19.0, 1.4, 0.0]],
+    ];
+    let poses = poses.map(|row| Poses::planar(Tensor::from_floats([row], &device)));
+    let [left, right] = poses
+        .each_ref()
+        .map(|poses| Colliders::boxes(poses, Tensor::from_floats([[[4.0, 2.0]]], &device)));
+    let corners =
+        Tensor::<4>::from_floats([[[[-2.0, -1.0], [2.0, -1.0], [2.0, 1.0], [-2.0, 1.0]]]], &device);
+    let [below, above] =
+        poses.map(|poses| Curves::closed(poses.apply(corners.clone()).squeeze_dim(0)));
+    let found = contact::separation(&left, &right, &Default::default());
+    let (from, to) = found.left_points.zip(found.right_points).expect("points are on by default");
+    Plot::map("Witnesses of a gap, of a corner that cuts in, and of flat faces")
+        .curves(&below, GREY)
+        .curves(&above, BLUE)
+        .links(from.clone(), to.clone(), ORANGE)
+        .dots(from, GREY)
+        .dots(to, BLUE)
+}
+
 fn main() -> Result<(), Error> {
     let folder =
         PathBuf::from(std::env::args_os().nth(1).unwrap_or_else(|| "docs/pictures".into()));
-    [("curve", curves()), ("bvh", queries()), ("mesh", meshes()), ("sdf", field())]
-        .into_iter()
-        .try_for_each(|(name, plot)| plot.save(folder.join(format!("{name}.svg"))))
+    [
+        ("curve", curves()),
+        ("bvh", queries()),
+        ("mesh", meshes()),
+        ("contact", contacts()),
+        ("sdf", field()),
+    ]
+    .into_iter()
+    .try_for_each(|(name, plot)| plot.save(folder.join(format!("{name}.svg"))))
 }
