@@ -6,6 +6,7 @@
 //! those on `primitive`, and all on `runtime` and `math`. A floor imports only from those below it.
 
 pub mod bvh;
+pub mod cloud;
 pub mod contact;
 pub mod curve;
 pub mod flag;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::Real;
 use crate::runtime::{Buffer, Exec};
-use crate::{bvh, contact, curve, flag, mesh, ndimage, pose, scene, sdf};
+use crate::{bvh, cloud, contact, curve, flag, mesh, ndimage, pose, scene, sdf};
 
 /// A struct of named tensors that travels as a list.
 pub trait Slots<T>: Default {
@@ -136,6 +136,11 @@ impl Descriptor {
             scene::Nearest,
             contact::Overlap,
             contact::Separation,
+            cloud::Build,
+            cloud::Chamfer,
+            cloud::Farthest,
+            cloud::Gather,
+            cloud::Neighbours,
             sdf::Cast,
             sdf::LevelSet,
             sdf::Sample,

@@ -7,6 +7,7 @@
 //! | [`mesh`] | distances, winding numbers and rays on triangle meshes, samples of their surface, normals |
 //! | [`scene`] | distances, rays, lidar and depth images in worlds of bodies that move by their [`Poses`] |
 //! | [`contact`] | gaps, penetration and overlap of boxes, convex polygons, spheres and capsules |
+//! | [`cloud`] | nearest neighbours, the Chamfer loss and farthest-point samples of point clouds |
 //! | [`sdf`] | sampling and baking signed distance grids, their level sets, rays, distance transforms |
 //! | [`sensor`] | the lidars and cameras that look at scenes and grids |
 //! | [`ndimage`] | N-D spline interpolation with SciPy's results: warps, affine maps, zooms, rotations |
@@ -45,6 +46,7 @@
 mod backend;
 pub mod bvh;
 mod check;
+pub mod cloud;
 pub mod contact;
 pub mod curve;
 mod determinism;

@@ -2,6 +2,7 @@
 
 mod bvh;
 mod capture;
+mod cloud;
 mod contact;
 mod contract;
 mod cubic;

@@ -78,6 +78,27 @@ impl MeshData {
         backward.sort_unstable();
         forward == backward
     }
+
+    /// The number of separate pieces that the [welded](Self::welded) faces make.
+    ///
+    /// # Panics
+    /// If an index is out of range.
+    pub fn pieces(&self) -> usize {
+        let Self { vertices, faces } = self.welded();
+        let mut neighbours = vec![Vec::new(); vertices.len()];
+        for (from, to) in faces.iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]) {
+            neighbours[from as usize].push(to);
+        }
+        let mut visit = |&[first, ..]: &[u32; 3]| {
+            let mut due = std::mem::take(&mut neighbours[first as usize]);
+            let is_new = !due.is_empty();
+            while let Some(vertex) = due.pop() {
+                due.append(&mut neighbours[vertex as usize]);
+            }
+            is_new
+        };
+        faces.iter().filter(|face| visit(face)).count()
+    }
 }
 
 impl Meshes {

@@ -1,6 +1,7 @@
 //! What every op promises, whatever its input. Each test puts the whole table through one kind of trial.
 
 mod bodies;
+mod clouds;
 mod meshes;
 mod table;
 mod trial;
@@ -25,6 +26,7 @@ fn all_ops() -> Vec<table::Op> {
         table::BVH,
         meshes::MESH,
         bodies::BODIES,
+        clouds::CLOUD,
         table::SDF,
         table::NDIMAGE,
         table::FLAG,

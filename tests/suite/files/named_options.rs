@@ -1,6 +1,6 @@
 //! The options whose samples are named after their types.
 
-use burn_geometry::{Padding, contact, mesh, ndimage, scene, sdf};
+use burn_geometry::{Padding, cloud, contact, mesh, ndimage, scene, sdf};
 
 use super::File;
 
@@ -33,6 +33,9 @@ fn stored_options_load() {
         "contact-IouOptions": contact::IouOptions { with_sizes(true) }
         "contact-SeparationOptions": contact::SeparationOptions { with_points(false) }
         "sdf-RayOptions": sdf::RayOptions { with_range(0.5) }
+        "cloud-KnnOptions": cloud::KnnOptions { with_max_distance(2.0) }
+        "cloud-ChamferOptions": cloud::ChamferOptions { with_direction(cloud::Direction::RightToLeft) }
+        "cloud-GatherOptions": cloud::GatherOptions { with_padding(Padding::Zero) }
         "LevelSetOptions": sdf::LevelSetOptions { with_level(0.25) }
         "EdtOptions": ndimage::EdtOptions { with_sampling([1.0, 2.5]), with_return_indices(true) }
     }

@@ -2,6 +2,7 @@
 //! `tests/oracles`, whose README gives the format.
 
 mod case;
+mod cloud;
 mod contact;
 mod curves;
 mod fields;
@@ -33,6 +34,7 @@ fn folder() -> PathBuf {
 
 fn replay_of(family: &str, op: &str) -> Option<Replay> {
     match family {
+        "cloud" => cloud::replay_of(op),
         "contact" => contact::replay_of(op),
         "scene" => scene::replay_of(op),
         "curves" => curves::replay_of(op),
@@ -83,12 +85,11 @@ fn oracles() {
         for case in chosen(family, Case::load_all(&file)) {
             let (passed, total) = tallies.entry(format!("{family}/{}", case.op)).or_default();
             *total += 1;
-            match replay_of(family, &case.op)
-                .map(|replay| catch_unwind(AssertUnwindSafe(|| replay(&case))))
-            {
-                Some(Ok(())) => *passed += 1,
-                Some(Err(_)) => wrong.push(case.name),
-                None => {}
+            let unknown = || panic!("the runner does not know the op {family}/{}", case.op);
+            let replay = replay_of(family, &case.op).unwrap_or_else(unknown);
+            match catch_unwind(AssertUnwindSafe(|| replay(&case))) {
+                Ok(()) => *passed += 1,
+                Err(_) => wrong.push(case.name),
             }
         }
     }

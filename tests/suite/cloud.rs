@@ -1,0 +1,127 @@
+//! Clouds, against trying every point.
+
+use burn::prelude::*;
+use burn_geometry::Padding;
+use burn_geometry::cloud::{self, ChamferOptions, CloudBvh, Clouds, Direction, GatherOptions};
+
+use crate::support::finite_differences::{check_gradients, flat};
+use crate::support::solid::{Vector, cloud as spatial, length, minus, triples};
+use crate::support::*;
+
+/// All points by their distance, and then their number.
+fn ranked(points: &[Vector], query: Vector) -> Vec<(f64, f64)> {
+    let mut all: Vec<_> = points
+        .iter()
+        .zip(0..)
+        .map(|(&point, n)| (length(minus(point, query)), f64::from(n)))
+        .collect();
+    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    all
+}
+
+/// Whole coordinates make many ties and copies, and there are enough queries to be put in order.
+#[test]
+fn neighbours_come_by_distance_and_then_by_number() {
+    let mut random = Random::new(170);
+    let mut lattice = |len: usize| {
+        triples(&random.numbers(3 * len, -6.0, 6.0).iter().map(|x| x.round()).collect::<Vec<_>>())
+    };
+    let (points, queries) = (lattice(3000), lattice(70_000));
+    let bvh = CloudBvh::new(&Clouds::new(spatial(&points)));
+    for (k, count) in [(5, queries.len()), (128, 20)] {
+        let found = cloud::knn(&bvh, spatial(&queries[..count]), k, &Default::default());
+        let (distances, indices) = (read(&found.distances), read(&found.indices));
+        for query in (0..count).step_by(count / 20) {
+            let (lengths, numbers): (Vec<_>, Vec<_>) =
+                ranked(&points, queries[query])[..k].iter().copied().unzip();
+            assert_close(&distances[query * k..][..k], &lengths, 1e-6);
+            assert_eq!(indices[query * k..][..k], numbers);
+        }
+    }
+    assert_panics("`k` must not exceed 128, got 2050", || {
+        cloud::knn(&bvh, spatial(&queries[..1]), 2050, &Default::default())
+    });
+}
+
+/// Trying all copies would take 10¹⁰ steps.
+#[test]
+fn a_collapsed_cloud_gives_its_first_points() {
+    let dots = Tensor::<3>::ones([1, 100_000, 3], &device());
+    let found =
+        cloud::knn(&CloudBvh::new(&Clouds::new(dots.clone())), dots * 2.0, 5, &Default::default());
+    assert_values(&found.indices, &[0.0, 1.0, 2.0, 3.0, 4.0].repeat(100_000), 0.0);
+}
+
+#[test]
+fn an_empty_or_improper_cloud_never_matches() {
+    let pair = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
+    let points =
+        floats(&[pair, pair, [0.0, 2.0, 0.0, NAN, 0.0, 0.0]].concat(), [3, 2, 3]).require_grad();
+    let (left, right) = (
+        Clouds::new(points.clone()).with_counts(ints(&[9, 0, 2])),
+        Clouds::new(spatial(&[[0.0, 2.0, 0.0]])),
+    );
+    for (direction, loss) in
+        [(Direction::Both, 8.5), (Direction::LeftToRight, 4.5), (Direction::RightToLeft, 4.0)]
+    {
+        let losses =
+            cloud::chamfer(&left, &right, &ChamferOptions::default().with_direction(direction));
+        assert_values(&losses, &[loss, INF, NAN], 1e-6);
+        assert_close(&gradient(losses.sum(), &points)[6..], &[0.0; 12], 0.0);
+    }
+    let all = cloud::chamfer_all_pairs(&left, &left, &Default::default());
+    assert_values(&all, &[0.0, INF, NAN, INF, INF, NAN, NAN, NAN, NAN], 0.0);
+    assert_values(&cloud::farthest(&left, 3), &[&[0.0, 1.0][..], &[-1.0; 7]].concat(), 0.0);
+}
+
+/// So many that an item takes several points.
+#[test]
+fn all_pairs_are_the_matched_pairs() {
+    let mut random = Random::new(171);
+    let [left, right] =
+        [[3, 4100, 2], [700, 2, 2]].map(|shape| Clouds::new(random.tensor(shape, -1.0, 1.0)));
+    let all = cloud::chamfer_all_pairs(&left, &right, &Default::default());
+    let matched =
+        cloud::chamfer(&Clouds::new(left.points().narrow(0, 2, 1)), &right, &Default::default());
+    assert_values(&all.narrow(0, 2, 1), &read(&matched), 1e-5);
+}
+
+#[test]
+fn no_point_is_sampled_twice() {
+    let line = spatial(&[0.0, 0.0, 3.0, 1.0].map(|x| [x, 0.0, 0.0]));
+    assert_values(&cloud::farthest(&Clouds::new(line), 5), &[0.0, 2.0, 3.0, 1.0, -1.0], 0.0);
+}
+
+#[test]
+fn gathering_pads_floats_and_labels() {
+    let (indices, zeros) = (
+        ints(&[1, -1, 2, 0]).reshape([2, 2]),
+        GatherOptions::default().with_padding(Padding::Zero),
+    );
+    let (values, labels) = (floats(&[7.0, 9.0], [1, 2, 1]), ints(&[7, 9]).reshape([1, 2, 1]));
+    assert_values(
+        &cloud::gather(values.clone(), indices.clone(), &Default::default()),
+        &[9.0, NAN, NAN, 7.0],
+        0.0,
+    );
+    assert_values(&cloud::gather(values, indices.clone(), &zeros), &[9.0, 0.0, NAN, 7.0], 0.0);
+    assert_values(&cloud::gather(labels, indices, &zeros), &[9.0, 0.0, -1.0, 7.0], 0.0);
+}
+
+#[test]
+fn gradients() {
+    let mut random = Random::new(172);
+    check_gradients(&[random.numbers(30, -1.0, 1.0), random.numbers(24, -1.0, 1.0)], |inputs| {
+        let counts = Tensor::from_ints([5, 3], &inputs[0].device());
+        let [left, right] =
+            [0, 1].map(|side| Clouds::new(inputs[side].clone().reshape([2, -1, 3])));
+        let left = left.with_counts(counts);
+        let found = cloud::knn(&CloudBvh::new(&left), right.points(), 4, &Default::default());
+        vec![
+            flat(found.distances),
+            flat(cloud::gather(left.points(), found.indices, &Default::default())),
+            cloud::chamfer(&left, &right, &ChamferOptions::default().with_squared(false)),
+            flat(cloud::chamfer_all_pairs(&left, &right, &Default::default())),
+        ]
+    });
+}
