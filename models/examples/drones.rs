@@ -6,29 +6,19 @@ use burn::prelude::*;
 use burn::tensor::Distribution;
 use burn_geometry::Poses;
 use burn_geometry::curve::Curves;
-use burn_geometry::mesh::MeshData;
 use burn_geometry::scene::{self, Bodies, NearestOptions, Scene, Shapes};
-use burn_geometry::sdf::{self, SdfGrid};
 use burn_geometry::sensor::Camera;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::fit;
 use burn_geometry_models::layers::clearance_loss;
 use burn_geometry_models::plot::{BLUE, GREY, ORANGE, Plot};
+use burn_geometry_models::shapes::solid;
 
 const ROCKS: usize = 10;
 const IMAGE: [usize; 2] = [4, 16];
 const DRONE_RADIUS: f64 = 0.2;
 
 type Policy = (Linear, Linear);
-
-/// The surface where a function of x, y and z is zero, within `reach` of the origin.
-fn shape(reach: f32, field: impl Fn([Tensor<3>; 3]) -> Tensor<3>, device: &Device) -> MeshData {
-    let nodes = Tensor::<1, Int>::arange(-10..11, device).float() * (reach / 10.0);
-    let axes = [[1, 1, 21], [1, 21, 1], [21, 1, 1]].map(|shape| nodes.clone().reshape(shape));
-    let corner = Tensor::full([1, 3], -reach, device);
-    let grid = SdfGrid::new(field(axes).unsqueeze::<5>(), corner.clone(), corner / -10.0);
-    sdf::surface(&grid, [5000, 10_000], &Default::default()).meshes.download().remove(0)
-}
 
 /// Worlds of leaning rocks, which are shape 0, on a terrain.
 fn worlds(shapes: &Shapes, count: usize, device: &Device) -> Scene {
@@ -78,9 +68,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let choice: DeviceChoice = std::env::args().nth(1).as_deref().unwrap_or("flex").parse()?;
     let device = choice.select()?.device.autodiff();
     device.seed(0);
-    let rock =
-        shape(4.4, |[x, y, z]| x.square() * 1.5 + y.square() + z.square() / 16.0 - 1.0, &device);
-    let terrain = shape(20.0, |[x, y, z]| z - (x / 3.0).sin() * (y / 4.0).cos() * 0.6, &device);
+    let rock = solid(
+        4.4,
+        21,
+        |[x, y, z]| x.square() * 1.5 + y.square() + z.square() / 16.0 - 1.0,
+        &device,
+    );
+    let terrain = solid(20.0, 21, |[x, y, z]| z - (x / 3.0).sin() * (y / 4.0).cos() * 0.6, &device);
     let shapes = Shapes::upload(&[rock, terrain], &device);
     let camera = |size| {
         Camera::spanning(size, 1.7, &device)
@@ -97,7 +91,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (path, clearances) = fly(policy, &worlds(&shapes, 32, &device), &small);
         let [aside, above] = [1, 2].map(|axis| path.clone().narrow(2, axis, 1));
         clearance_loss(clearances, 0.8)
-            + aside.square().mean() * 1e-3
+            + aside.square().mean() * 5e-3
             + (above - 2.0).square().mean() * 2e-2
     });
     let after = fly(&trained.model, &unseen, &small);

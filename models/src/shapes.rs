@@ -1,4 +1,4 @@
-//! Made-up curves, images and deformations, for examples and notebooks.
+//! Made-up curves, solids, images and deformations, for examples and notebooks.
 //!
 //! ```
 //! use burn::prelude::*;
@@ -12,6 +12,8 @@
 use std::f64::consts::{PI, TAU};
 
 use burn::prelude::*;
+use burn_geometry::mesh::MeshData;
+use burn_geometry::sdf::{self, SdfGrid};
 
 use crate::track::Point;
 
@@ -40,6 +42,27 @@ pub fn lobes(count: usize, centre: Point, radius: f64, device: &Device) -> Tenso
         reach * angles.sin() + centre[1],
     ];
     Tensor::stack::<2>(axes, 1).unsqueeze()
+}
+
+/// The surface within `reach` of the origin where a `field` of x, y and z is zero. The field is negative inside, and
+/// is taken at `nodes` along each axis.
+pub fn solid(
+    reach: f64,
+    nodes: usize,
+    field: impl Fn([Tensor<3>; 3]) -> Tensor<3>,
+    device: &Device,
+) -> MeshData {
+    let spacing = 2.0 * reach / (nodes.max(2) - 1) as f64;
+    let along = steps(nodes, device) * spacing - reach;
+    let values = field(
+        [[1, 1, nodes], [1, nodes, 1], [nodes, 1, 1]].map(|shape| along.clone().reshape(shape)),
+    );
+    let [origin, spacing] = [-reach, spacing].map(|value| Tensor::full([1, 3], value, device));
+    let grid = SdfGrid::new(values.expand([1, 1, nodes, nodes, nodes]), origin, spacing);
+    sdf::surface(&grid, [3, 5].map(|each| each * nodes.pow(3)), &Default::default())
+        .meshes
+        .download()
+        .remove(0)
 }
 
 /// The y and x of each pixel, from 0 to 1, as `[1, 1, size, size]`.

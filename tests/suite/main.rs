@@ -9,6 +9,7 @@ mod cubic;
 mod curve;
 mod files;
 mod fill_rule;
+mod fitting;
 mod flag;
 mod frenet;
 mod geo;
@@ -31,6 +32,7 @@ mod pose;
 mod race;
 mod raceline;
 mod rays;
+mod registration;
 #[cfg(feature = "remote")]
 mod remote;
 mod repeats;

@@ -4,7 +4,8 @@ use burn::module::Param;
 use burn::prelude::*;
 use burn_geometry::ndimage::{self, Affine, Mode, Spline, SplineOptions};
 
-use super::file;
+use super::registration::MOST_SQUARINGS;
+use super::{bending_energy, file, integrate_velocity};
 use crate::Error;
 use crate::config::{config, ensure, is_within_limits};
 
@@ -17,25 +18,46 @@ config! {
     FreeFormConfig {
         /// The spatial shape of the deformed images.
         shape: Vec<usize>;
-        /// The voxels between control points, at least 1.
+        /// The distance between control points, which is at least one voxel. It is in voxels, or in the
+        /// unit of `voxel_sizes` if there are any.
         spacing: f64;
     }
     defaults {
         /// The number of deformations: one for each image, or one for all.
         batch, with_batch: usize = 1;
+        /// The size of a voxel along each spatial axis, such as in millimetres. The control points, their
+        /// spacing and the bending energy are then in that unit.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        voxel_sizes, with_voxel_sizes: Option<Vec<f64>> = None;
+        /// Makes the spline a velocity field, which is [integrated](integrate_velocity) with so many squarings.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        squarings, with_squarings: Option<usize> = None;
     }
 }
 
 impl FreeFormConfig {
+    fn sizes(&self) -> Vec<f64> {
+        self.voxel_sizes.clone().unwrap_or_else(|| vec![1.0; self.shape.len()])
+    }
+
     fn check(&self) -> Result<(), String> {
-        let Self { shape, spacing, batch } = self;
+        let Self { shape, spacing, batch, squarings, .. } = self;
+        let sizes = self.sizes();
+        let is_sized =
+            sizes.len() == shape.len() && sizes.iter().all(|size| *size > 0.0 && size.is_finite());
+        ensure(is_sized, self, "a positive voxel size for each axis")?;
+        ensure(
+            squarings.unwrap_or(0) <= MOST_SQUARINGS,
+            self,
+            &format!("at most {MOST_SQUARINGS} squarings"),
+        )?;
         ensure(
             (1..=MOST_AXES).contains(&shape.len())
                 && !shape.contains(&0)
-                && *spacing >= 1.0
+                && sizes.iter().all(|size| spacing >= size)
                 && *batch > 0,
             self,
-            "1 to 5 axes, none empty, a spacing of at least 1 and a batch",
+            "1 to 5 axes, none empty, a spacing of at least 1 voxel and a batch",
         )?;
         let is_held = shape.iter().all(|&size| size <= LONGEST_AXIS)
             && is_within_limits(&[&[*batch, shape.len()], &shape[..]].concat());
@@ -53,8 +75,11 @@ impl FreeFormConfig {
             panic!("FreeFormConfig: it {cause}");
         }
         // The first voxel lies on the second control point, and the last has two beyond it.
-        let controls =
-            self.shape.iter().map(|&size| ((size - 1) as f64 / self.spacing) as usize + 4);
+        let controls = self
+            .shape
+            .iter()
+            .zip(self.sizes())
+            .map(|(&len, size)| ((len - 1) as f64 * size / self.spacing) as usize + 4);
         let dims: Vec<usize> = [self.batch, D - 2].into_iter().chain(controls).collect();
         let controls = Param::from_tensor(Tensor::zeros(dims, device));
         FreeForm { controls, config: self.clone() }
@@ -82,15 +107,31 @@ pub struct FreeForm<const D: usize> {
 }
 
 impl<const D: usize> FreeForm<D> {
-    /// The displacement of each voxel, `[B, rank, *shape]`, as [`warp`](ndimage::warp) takes it.
+    /// The displacement of each voxel, `[B, rank, *shape]`, in voxels, as [`warp`](ndimage::warp) takes it.
     pub fn displacements(&self) -> Tensor<D> {
-        let controls = self.controls.val();
-        let ones = Tensor::ones([1, D - 2], (&controls.device(), controls.dtype()));
-        let to_controls = Affine::diagonal(ones.clone() / self.config.spacing)
-            .with_offset(ones)
+        let (controls, sizes) = (self.controls.val(), self.voxel_sizes());
+        let per_axis = sizes.clone().reshape([1, D - 2]);
+        let to_controls = Affine::diagonal(per_axis.clone() / self.config.spacing)
+            .with_offset(per_axis.ones_like())
             .with_output_shape(self.config.shape.clone());
         let options = SplineOptions::default().with_prefilter(false).with_mode(Mode::Nearest);
-        ndimage::affine_transform(controls, to_controls, &options)
+        let spline = ndimage::affine_transform(controls / sizes, to_controls, &options);
+        match self.config.squarings {
+            Some(squarings) => integrate_velocity(spline, squarings),
+            None => spline,
+        }
+    }
+
+    /// The same in the unit of the config's `voxel_sizes`, such as millimetres.
+    pub fn physical_displacements(&self) -> Tensor<D> {
+        self.displacements() * self.voxel_sizes()
+    }
+
+    /// `[1, rank, 1, ..]`. They are filled in on the device, since an upload cannot be captured.
+    fn voxel_sizes(&self) -> Tensor<D> {
+        let controls = self.controls.val();
+        let full = |size| Tensor::full([1; D], size, (&controls.device(), controls.dtype()));
+        Tensor::cat(self.config.sizes().into_iter().map(full).collect(), 1)
     }
 
     /// The `moving` images, deformed: `[B, C, *shape]`. Their spline sets the order and the mode,
@@ -100,19 +141,9 @@ impl<const D: usize> FreeForm<D> {
         moving.warp(self.displacements())
     }
 
-    /// The bending energy: the displacements' mean squared second derivatives, summed over all
-    /// pairs of axes, by differences of the control points. It is zero for an affine map.
+    /// The [`bending_energy`] of the control points. It is zero for an affine map.
     pub fn smoothness_loss(&self) -> Tensor<1> {
-        let difference = |tensor: Tensor<D>, axis: usize| {
-            let len = tensor.dims()[axis] - 1;
-            tensor.clone().narrow(axis, 1, len) - tensor.narrow(axis, 0, len)
-        };
-        let terms = (2..D).flat_map(|a| (a..D).map(move |b| (a, b))).map(|(a, b)| {
-            difference(difference(self.controls.val(), a), b).square().mean()
-                * if a == b { 1.0 } else { 2.0 }
-        });
-        terms.reduce(|sum, term| sum + term).expect("there is an axis")
-            / self.config.spacing.powi(4)
+        bending_energy(self.controls.val(), &vec![self.config.spacing; D - 2])
     }
 
     /// Replaces the file at `path`, atomically, with this layer's config and record. This waits for

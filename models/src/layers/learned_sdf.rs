@@ -4,8 +4,8 @@ use burn::module::Param;
 use burn::prelude::*;
 use burn_geometry::sdf::{self, Interpolation, Outside, SampleOptions, Sampled, SdfGrid};
 
-use super::file;
 use super::fixed::Fixed;
+use super::{bending_energy, file};
 use crate::Error;
 use crate::config::{MOST_POSITIONS, config, ensure, is_within_limits};
 
@@ -26,6 +26,14 @@ config! {
 }
 
 impl LearnedSdfConfig {
+    pub(super) fn spacings(&self) -> Vec<f64> {
+        self.sizes()
+            .iter()
+            .zip(&self.nodes)
+            .map(|(size, &nodes)| size / (nodes - 1) as f64)
+            .collect()
+    }
+
     fn sizes(&self) -> Vec<f64> {
         self.high.iter().zip(&self.low).map(|(high, low)| high - low).collect()
     }
@@ -47,30 +55,43 @@ impl LearnedSdfConfig {
     /// Starts as the distance to a circle or sphere in the middle, half as wide as the box.
     #[track_caller]
     pub fn init(&self, device: &Device) -> LearnedSdf {
+        self.init_by(device, |_| {
+            let sizes = self.sizes();
+            let squares = self
+                .offsets(device)
+                .into_iter()
+                .zip(&sizes)
+                .map(|(along, size)| (along - size / 2.0).square());
+            let radius = sizes.iter().copied().fold(f64::INFINITY, f64::min) / 4.0;
+            squares.reduce(|sum, square| sum + square).expect("there are axes").sqrt() - radius
+        })
+    }
+
+    /// The nodes' offsets from `low` along each axis, which broadcast to `[nz, ny, nx]`.
+    pub(super) fn offsets(&self, device: &Device) -> Vec<Tensor<3>> {
+        let along = |(axis, spacing): (usize, f64)| {
+            let mut shape = [1; 3];
+            shape[2 - axis] = self.nodes[axis];
+            (Tensor::arange(0..self.nodes[axis] as i64, device).float() * spacing).reshape(shape)
+        };
+        self.spacings().into_iter().enumerate().map(along).collect()
+    }
+
+    /// Starts with the `values` of the nodes, which is called with their shape, `[nz, ny, nx]`.
+    #[track_caller]
+    pub(super) fn init_by(
+        &self,
+        device: &Device,
+        values: impl FnOnce([usize; 3]) -> Tensor<3>,
+    ) -> LearnedSdf {
         if let Err(cause) = self.check() {
             panic!("LearnedSdfConfig: it {cause}");
         }
-        let (dimensions, sizes) = (self.nodes.len(), self.sizes());
-        let spacing: Vec<f64> =
-            sizes.iter().zip(&self.nodes).map(|(size, &nodes)| size / (nodes - 1) as f64).collect();
-        let squares = (0..dimensions).map(|axis| {
-            let mut shape = [1; 3];
-            shape[2 - axis] = self.nodes[axis];
-            let along = Tensor::arange(0..self.nodes[axis] as i64, device).float() * spacing[axis];
-            (along - sizes[axis] / 2.0).square().reshape(shape)
-        });
-        let radius = sizes.iter().copied().fold(f64::INFINITY, f64::min) / 4.0;
-        let values =
-            squares.reduce(|sum, square| sum + square).expect("there are axes").sqrt() - radius;
-        let place = Tensor::from_data(
-            TensorData::new([self.low.clone(), spacing].concat(), [2, dimensions]),
-            device,
-        );
-        LearnedSdf {
-            values: Param::from_tensor(values),
-            place: Fixed::new(place),
-            config: self.clone(),
-        }
+        let values = values([2, 1, 0].map(|axis| self.nodes.get(axis).copied().unwrap_or(1)));
+        let place =
+            TensorData::new([self.low.clone(), self.spacings()].concat(), [2, self.nodes.len()]);
+        let place = Fixed::new(Tensor::from_data(place, (device, values.dtype())));
+        LearnedSdf { values: Param::from_tensor(values.detach()), place, config: self.clone() }
     }
 }
 
@@ -105,6 +126,42 @@ impl LearnedSdf {
             _ => SdfGrid::new(self.values.val().unsqueeze::<5>(), origin, spacing),
         };
         grid.with_interpolation(self.config.interpolation)
+    }
+
+    /// The config that the field has.
+    pub fn config(&self) -> &LearnedSdfConfig {
+        &self.config
+    }
+
+    /// The same field with each cell cut in `factor` along each axis, as new parameters. A linear field keeps
+    /// its values everywhere. A cubic one may change slightly within a few cells of the border.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_models::layers::LearnedSdfConfig;
+    ///
+    /// let field = LearnedSdfConfig::new(vec![9, 5], vec![-2.0; 2], vec![2.0; 2]).init(&Device::flex());
+    /// assert_eq!(field.refined(2).config().nodes, [17, 9]);
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn refined(&self, factor: usize) -> Self {
+        assert!(factor > 0, "LearnedSdf::refined: `factor` must be at least 1, got 0");
+        let mut config = self.config.clone();
+        config
+            .nodes
+            .iter_mut()
+            .for_each(|nodes| *nodes = (*nodes - 1).saturating_mul(factor).saturating_add(1));
+        config.init_from_grid(&self.grid())
+    }
+
+    /// The [`bending_energy`] of the nodes. It keeps a field that is fitted to noisy points from following the
+    /// noise, and carries the surface smoothly over holes.
+    pub fn smoothness_loss(&self) -> Tensor<1> {
+        let mut spacings = self.config.spacings();
+        spacings.resize(3, 1.0);
+        spacings.reverse();
+        bending_energy(self.values.val().unsqueeze::<5>(), &spacings)
     }
 
     /// The values, `[B, Q, 1]`, and gradients, `[B, Q, 1, D]`, at `points` of shape `[B, Q, D]`.

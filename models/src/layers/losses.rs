@@ -71,3 +71,51 @@ pub fn clearance_loss_masked<const D: usize>(
         .mask_fill(is_empty, f32::INFINITY)
         .mask_fill(is_nan, f32::NAN)
 }
+
+/// The mean of `|g - n|²` over a field's `gradients` at points of its surface, `[B, Q, 1, D]`, and the unit
+/// `normals` there, `[B, Q, D]`, which point outwards. A NaN normal is padding, and adds zero.
+///
+/// ```
+/// use burn::prelude::*;
+///
+/// let up = Tensor::<3>::from_floats([[[0.0, 1.0]]], &Device::flex());
+/// let loss = burn_geometry_models::layers::normal_loss(-up.clone().unsqueeze_dim(2), up);
+/// assert_eq!(loss.into_scalar::<f32>(), 4.0);
+/// ```
+#[track_caller]
+pub fn normal_loss(gradients: Tensor<4>, normals: Tensor<3>) -> Tensor<1> {
+    let (normals, got) = (normals.unsqueeze_dim::<4>(2), gradients.dims());
+    let expected = normals.dims();
+    assert!(got == expected, "normal_loss: `gradients` must have shape {expected:?}, got {got:?}");
+    (gradients - normals.clone()).mask_fill(normals.is_nan(), 0.0).square().sum_dim(3).mean()
+}
+
+/// The mean squared second derivatives of a `field`, `[B, C, *spatial]`, summed over all pairs of axes,
+/// as `[1]`. It is zero for an affine field. `spacings` are those of its samples along each spatial axis.
+///
+/// ```
+/// use burn::prelude::*;
+///
+/// let parabola = Tensor::<3>::from_floats([[[0.0, 4.0, 16.0, 36.0]]], &Device::flex());
+/// assert_eq!(burn_geometry_models::layers::bending_energy(parabola, &[2.0]).into_scalar::<f32>(), 4.0);
+/// ```
+#[track_caller]
+pub fn bending_energy<const D: usize>(field: Tensor<D>, spacings: &[f64]) -> Tensor<1> {
+    assert!(
+        spacings.len() + 2 == D && spacings.iter().all(|&spacing| spacing > 0.0),
+        "bending_energy: `spacings` must be one positive number for each spatial axis, got {spacings:?}"
+    );
+    let dims = field.dims();
+    let difference = |tensor: Tensor<D>, axis: usize| {
+        let len = tensor.dims()[axis] - 1;
+        tensor.clone().narrow(axis, 1, len) - tensor.narrow(axis, 0, len)
+    };
+    let pairs = (2..D).flat_map(|a| (a..D).map(move |b| (a, b)));
+    let terms =
+        pairs.filter(|&(a, b)| dims[a].min(dims[b]) > 1 + usize::from(a == b)).map(|(a, b)| {
+            let weight =
+                if a == b { 1.0 } else { 2.0 } / (spacings[a - 2] * spacings[b - 2]).powi(2);
+            difference(difference(field.clone(), a), b).square().mean() * weight
+        });
+    terms.reduce(|sum, term| sum + term).unwrap_or_else(|| field.clone().sum() * 0.0)
+}

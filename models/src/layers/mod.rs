@@ -11,17 +11,25 @@
 //! must be [detached](burn::tensor::Tensor::detach). Otherwise its graph grows with every step.
 
 mod curve_loss;
+mod enclosure;
+mod field_start;
 mod file;
 mod fixed;
 mod free_form;
 mod learned_sdf;
 mod losses;
+mod mesh_losses;
+mod registration;
 mod resample;
 mod sdf_features;
 
-pub use curve_loss::curve_loss;
+pub use curve_loss::{curve_costs, curve_loss};
 pub use free_form::{FreeForm, FreeFormConfig};
 pub use learned_sdf::{LearnedSdf, LearnedSdfConfig};
-pub use losses::{clearance_loss, clearance_loss_masked, eikonal_loss};
+pub use losses::{
+    bending_energy, clearance_loss, clearance_loss_masked, eikonal_loss, normal_loss,
+};
+pub use mesh_losses::{crease_loss, edge_loss};
+pub use registration::{correlation_loss, integrate_velocity, jacobian_determinant};
 pub use resample::{Resample, ResampleConfig};
 pub use sdf_features::{Poses, SdfFeatures, SdfFeaturesConfig};

@@ -73,6 +73,18 @@ fn layers_of_version_1() {
 }
 
 #[test]
+fn a_flow_in_millimetres_is_stored() {
+    let config = FreeFormConfig::new(vec![2, 3], 4.5).with_voxel_sizes(Some(vec![2.5, 1.0]));
+    let flow = rising(config.with_squarings(Some(3)).init::<4>(&device()), DType::F32);
+    let saved = File::with(b"");
+    flow.save(&saved.path).unwrap();
+    for file in [saved, File::with(include_bytes!("../../stored/layers-1/FreeForm-flow.bpk"))] {
+        let loaded = FreeForm::<4>::load(&file.path, &device()).unwrap();
+        assert_eq!(bits(&loaded.physical_displacements()), bits(&flow.physical_displacements()));
+    }
+}
+
+#[test]
 fn a_layer_keeps_its_dtype_and_ids_and_goes_on_training() {
     let file = File::with(b"");
     for dtype in [DType::F32, DType::F64].into_iter().filter(|&d| has_dtype(d, "saving a layer")) {
