@@ -13,12 +13,27 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from . import bodies, bvh, curve, edt, mesh, ndimage, pairs, profile, race, rays, sdf, sizes, timing
+from . import (
+    bodies,
+    bvh,
+    cloud,
+    curve,
+    edt,
+    mesh,
+    ndimage,
+    pairs,
+    profile,
+    race,
+    rays,
+    sdf,
+    sizes,
+    timing,
+)
 from .workload import Arrays, Peer, Workload, disagreement
 
 WORKLOADS = {
     each.name: each
-    for family in (curve, sdf, bvh, rays, pairs, edt, ndimage, race, mesh, bodies, sizes)
+    for family in (curve, sdf, bvh, rays, pairs, edt, ndimage, race, mesh, bodies, cloud, sizes)
     for each in family.WORKLOADS
 }
 CPU_DEVICES = ("flex", "ndarray")

@@ -1,4 +1,4 @@
-"""The workloads on meshes and bodies in NVIDIA Warp. Each takes its builder and the size of its leaves."""
+"""The workloads in NVIDIA Warp. Those on meshes take a builder and the size of its leaves."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ FAR = 1.0e6
 Points: Any = wp.array(dtype=wp.vec3)
 Numbers: Any = wp.array(dtype=float)
 Table: Any = wp.array2d(dtype=float)
+Sixteen: Any = wp.types.vector(16, float)
 Images: Any = wp.array3d(dtype=float)
 Poses: Any = wp.array2d(dtype=wp.transform)
 
@@ -222,5 +223,37 @@ def iou(arrays: Arrays, builder: str, leaf: int) -> Run:
         wp.launch(ball_kernel, len(boxes), [boxes, balls])
         wp.launch(iou_kernel, results.shape, [boxes, balls, results])
         return {"iou": results}
+
+    return run
+
+
+@wp.kernel
+def knn_kernel(grid: wp.uint64, cloud: Points, cell: float, results: Table) -> None:
+    """The reach doubles until it holds 16 points. No indices are kept, which favours this peer."""
+    own = wp.hash_grid_point_id(grid, wp.tid())
+    point, reach = cloud[own], float(cell)
+    squares = Sixteen(FAR)
+    while squares[15] == FAR:
+        squares = Sixteen(FAR)
+        for other in wp.hash_grid_query(grid, point, reach):
+            square = wp.length_sq(cloud[other] - point)
+            if square < wp.min(squares[15], reach * reach):
+                for place in range(16):
+                    held = squares[place]
+                    squares[place] = wp.min(held, square)
+                    square = wp.max(held, square)
+        reach *= 2.0
+    for place in range(16):
+        results[own, place] = wp.sqrt(squares[place])
+
+
+def knn(arrays: Arrays, cell: float) -> Run:
+    cloud = points(arrays, "points")
+    grid, results = wp.HashGrid(256, 256, 128), wp.zeros((len(cloud), 16))
+
+    def run() -> dict[str, Any]:
+        grid.build(cloud, cell)
+        wp.launch(knn_kernel, len(cloud), [grid.id, cloud, cell, results])
+        return {"distance": results}
 
     return run

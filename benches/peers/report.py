@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from . import bodies, mesh, sizes
+from . import bodies, cloud, mesh, sizes
 from .__main__ import Row, write_atomically
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -48,7 +48,10 @@ def peers(row: Row, unit: float = 1) -> str:
 
 
 def round_rows(rows: Rows) -> list[tuple[str, Row]]:
-    apart = {*VARIANTS, *(workload.name for workload in mesh.WORKLOADS + bodies.WORKLOADS)}
+    apart = {
+        *VARIANTS,
+        *(workload.name for workload in mesh.WORKLOADS + bodies.WORKLOADS + cloud.WORKLOADS),
+    }
     return [(name, row) for name, row in rows.items() if name not in apart]
 
 

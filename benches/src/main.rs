@@ -2,6 +2,7 @@
 
 mod bodies;
 mod bvh;
+mod cloud;
 mod curve;
 mod data;
 mod growth;
@@ -96,6 +97,8 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "surface" => mesh::surface(inputs),
         "depth" => bodies::depth(inputs),
         "iou" => bodies::iou(inputs),
+        "chamfer" => cloud::chamfer(inputs),
+        "knn" => cloud::knn(inputs),
         "growth-road" => growth::road(inputs),
         "growth-nearest" => growth::nearest(inputs),
         "growth-rays" => growth::rays(inputs),
