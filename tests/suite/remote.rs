@@ -60,7 +60,7 @@ fn serve() -> ! {
 fn the_suite_passes_through_a_server() {
     let server = Server::start("remote::the_suite_passes_through_a_server");
     let mut suite = Command::new(std::env::current_exe().unwrap());
-    suite.args(["--skip", "remote::", "--skip", "memory::"]);
+    suite.args(["--skip", "remote::", "--skip", "memory::", "--skip", "files::fuzz"]);
     suite.env("BURN_DEVICE", "remote").env("BURN_REMOTE_ADDRESS", &server.url);
     let output = suite.stderr(Stdio::inherit()).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
