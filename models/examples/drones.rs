@@ -6,7 +6,7 @@ use burn::prelude::*;
 use burn::tensor::Distribution;
 use burn_geometry::Poses;
 use burn_geometry::curve::Curves;
-use burn_geometry::scene::{self, Bodies, NearestOptions, Scene, Shapes};
+use burn_geometry::scene::{self, Bodies, NearestOptions, Scene, Shapes, Viewpoints};
 use burn_geometry::sensor::Camera;
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::fit;
@@ -107,8 +107,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         );
         picture = picture.curves(&Curves::open(path.slice(s![0, .., 0..2])), colour);
     }
-    let start =
-        Poses::at(Tensor::<3>::from_floats([[[-8.0, 0.0, 2.0]]], &device).expand([256, 1, 3]));
-    let view = scene::depth(&unseen, &start, &camera([48, 64]), &Default::default()).distances;
+    let start = Poses::at(Tensor::from_floats([[[-8.0, 0.0, 2.0]]], &device));
+    let start = Viewpoints::from(&start).with_index(Tensor::zeros([1], &device));
+    let view = scene::depth(&unseen, start, &camera([48, 64]), &Default::default()).distances;
     Ok(picture.image(view / 10.0).save("drones.svg")?)
 }

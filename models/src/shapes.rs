@@ -52,7 +52,8 @@ pub fn solid(
     field: impl Fn([Tensor<3>; 3]) -> Tensor<3>,
     device: &Device,
 ) -> MeshData {
-    let spacing = 2.0 * reach / (nodes.max(2) - 1) as f64;
+    assert!(nodes > 1, "shapes::solid: `nodes` must be at least 2, got {nodes}");
+    let spacing = 2.0 * reach / (nodes - 1) as f64;
     let along = steps(nodes, device) * spacing - reach;
     let values = field(
         [[1, 1, nodes], [1, nodes, 1], [nodes, 1, 1]].map(|shape| along.clone().reshape(shape)),

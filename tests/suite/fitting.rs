@@ -40,6 +40,19 @@ fn a_field_starts_with_the_right_sign_from_a_mesh_or_its_points() {
 }
 
 #[test]
+fn a_thin_slab_has_an_inside() {
+    let slab = Solid::cube().mapped(|[x, y, z]| [x, y, z * 0.17]).meshes();
+    let uniforms = Random::new(184).tensor([1, 5000, 3], 0.0, 1.0);
+    let points = mesh::sample_surface(&slab, uniforms, &Default::default()).points;
+    let field = LearnedSdfConfig::around(points.clone(), 31).init_from_points(points, None);
+    assert_values(
+        &field.forward(cloud(&[[0.5, 0.5, 0.085], [0.5, 0.5, 0.25]])).values,
+        &[-0.075, 0.08],
+        0.02,
+    );
+}
+
+#[test]
 fn a_refined_field_keeps_its_shape() {
     let probes = Random::new(181).tensor([1, 200, 2], -1.0, 1.0);
     for (interpolation, tolerance) in [(Interpolation::Linear, 1e-5), (Interpolation::Cubic, 1e-4)]
@@ -61,6 +74,11 @@ fn a_start_without_usable_points_is_refused() {
         LearnedSdfConfig::around(row(&[[1.0, 0.0]; 2]), 9)
     });
     let config = LearnedSdfConfig::around(row(&[[0.0; 2], [1.0; 2]]), 9);
+    assert_panics("must enclose a room", || {
+        config.init_from_points(row(&[[0.0; 2], [1.0; 2]]), None)
+    });
+    let spoiled = crate::sdf::unit_grid(floats(&[0.0, 1.0, NAN, 2.0], [1, 1, 2, 2]));
+    assert_panics("must be finite at every node", || config.init_from_grid(&spoiled));
     assert_panics("must have 2 dimensions, got 3", || {
         config.init_from_points(cloud(&[[0.0; 3]]), None)
     });
@@ -80,9 +98,9 @@ fn pieces_are_joined_by_equal_vertices() {
 #[test]
 fn mesh_losses_count_only_real_faces() {
     let (solid, corners) = (Solid::octahedron(1.0), cloud(&Solid::octahedron(1.0).vertices));
-    let meshes = solid.on(corners.repeat_dim(0, 2)).with_counts(ints(&[6, 6]), ints(&[8, 0]));
-    assert_values(&edge_loss(&meshes), &[2.0, 0.0], 1e-6);
-    assert_values(&crease_loss(&meshes), &[2.0 - 2.0 / 3f64.sqrt(), 0.0], 1e-6);
+    let meshes = solid.on(corners.repeat_dim(0, 3)).with_counts(ints(&[6, 6, 5]), ints(&[8, 0, 8]));
+    assert_values(&edge_loss(&meshes), &[2.0, 0.0, NAN], 1e-6);
+    assert_values(&crease_loss(&meshes), &[2.0 - 2.0 / 3f64.sqrt(), 0.0, NAN], 1e-6);
     let mut random = Random::new(182);
     check_gradients(
         &[solid.vertices.concat().iter().map(|x| x + random.number(-0.2, 0.2)).collect()],

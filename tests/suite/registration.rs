@@ -49,14 +49,27 @@ fn the_correlation_is_that_of_each_window() {
         let near =
             (0..20usize).filter(|n| (n / 5).abs_diff(at / 5) <= 1 && (n % 5).abs_diff(at % 5) <= 2);
         let (x, y): (Vec<f64>, Vec<f64>) = near.map(|n| (a[n], b[n])).unzip();
-        let variance =
-            |own: &[f64], all: &[f64]| covariance(own, own) + 1e-3 * covariance(all, all);
+        let variance = |own: &[f64], all: &[f64]| {
+            let deviation =
+                all.iter().map(|x| (x - all.iter().sum::<f64>() / 20.0).abs()).sum::<f64>() / 20.0;
+            covariance(own, own) + 1e-3 * deviation * deviation
+        };
         covariance(&x, &y).powi(2) / (variance(&x, &a) * variance(&y, &b))
     };
     let expected = 1.0 - (0..20).map(square).sum::<f64>() / 20.0;
     let [a, b] = [a, b].map(|values| floats(&values, [1, 1, 4, 5]));
     let others = Tensor::cat(vec![b.clone(), 1000.0 - b.clone() * 300.0, b.zeros_like()], 0);
     assert_values(&correlation_loss(a, others, &[3, 5]), &[expected, expected, 1.0], 1e-5);
+}
+
+#[test]
+fn bright_voxels_and_blank_images_do_not_upset_the_correlation() {
+    let mut tissue = Random::new(192).numbers(48 * 48, -10.0, 90.0);
+    tissue[..4].fill(30_000.0);
+    let scan = floats(&tissue, [1, 1, 48, 48]);
+    assert_values(&correlation_loss(scan.clone(), scan.clone(), &[7, 7]), &[0.0], 0.05);
+    let blank = scan.full_like(0.001).require_grad();
+    assert_eq!(largest(&gradient(correlation_loss(blank.clone(), scan, &[7, 7]), &blank)), 0.0);
 }
 
 /// Control point `(i, j)` moves by `j²` millimetres along both axes.

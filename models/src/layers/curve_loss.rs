@@ -49,7 +49,7 @@ pub fn curve_loss(a: &Curves, b: &Curves) -> Tensor<1> {
 ///
 /// `predicted` has `batch * P` rows and `truths` has `batch * T`, sample by sample. Either may be open or closed. To
 /// mix the two on one side, make all open and let each loop repeat its first point. A truth with a count of 0 is
-/// padding, and costs +inf.
+/// padding, and costs +inf. Each segment is measured at two places, so resample curves of few points first.
 ///
 /// ```
 /// use burn::prelude::*;

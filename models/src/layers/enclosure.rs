@@ -6,8 +6,9 @@
 
 use std::collections::BinaryHeap;
 
-/// A room is inside if it is this many times as wide as its way out, and a cell more.
+/// A room is inside if it is this many times as wide as its way out, and a share of a cell more.
 const ROOMINESS: f64 = 1.2;
+const SLACK: f64 = 0.25;
 
 /// `clearances` are those of the nodes of a grid of this `shape`, whose largest spacing is `cell`.
 pub(super) fn enclosed(clearances: &[f64], shape: [usize; 3], cell: f64) -> Vec<bool> {
@@ -39,7 +40,7 @@ pub(super) fn enclosed(clearances: &[f64], shape: [usize; 3], cell: f64) -> Vec<
     let exits = flood(border.collect(), &|width, node| width.min(clearances[node]));
     let side = |node: usize| match is_border(node) {
         true => Some(1.0),
-        false => (clearances[node] > ROOMINESS * exits[node] + cell).then_some(-1.0),
+        false => (clearances[node] > ROOMINESS * exits[node] + SLACK * cell).then_some(-1.0),
     };
     let sides = flood((0..clearances.len()).map(side).collect(), &|side, _| side);
     sides.into_iter().map(|side| side < 0.0).collect()

@@ -43,6 +43,10 @@ impl LearnedSdfConfig {
     }
 
     /// Starts as a `grid` of one channel is at the nodes, on its device. Beyond its box, the distance to that is added.
+    /// This waits for the device.
+    ///
+    /// # Panics
+    /// If a node would not be finite.
     #[track_caller]
     pub fn init_from_grid(&self, grid: &SdfGrid) -> LearnedSdf {
         let shape = grid.shape();
@@ -54,7 +58,10 @@ impl LearnedSdfConfig {
         self.init_at(&grid.origin(), |nodes, _| sdf::sample(grid, nodes, &options))
     }
 
-    /// Starts as the signed distance to one mesh, on its device.
+    /// Starts as the signed distance to one mesh, on its device. This waits for the device.
+    ///
+    /// # Panics
+    /// If the mesh has no face, or a vertex that is not finite.
     #[track_caller]
     pub fn init_from_mesh(&self, meshes: &mesh::Meshes) -> LearnedSdf {
         let count = meshes.len();
@@ -76,6 +83,9 @@ impl LearnedSdfConfig {
     /// Without them, the inside is all that the points enclose, apart from gaps that are narrow beside the room
     /// behind them. The box must then reach beyond the points, as that of [`around`](Self::around) does.
     ///
+    /// # Panics
+    /// If there is no finite point, or there are no normals and the points enclose no room about four cells thick.
+    ///
     /// ```
     /// use burn::prelude::*;
     /// use burn_geometry_models::{layers::LearnedSdfConfig, shapes};
@@ -88,8 +98,8 @@ impl LearnedSdfConfig {
     /// ```
     #[track_caller]
     pub fn init_from_points(&self, points: Tensor<3>, normals: Option<Tensor<3>>) -> LearnedSdf {
-        let kept =
-            finite("LearnedSdfConfig::init_from_points", [points].into_iter().chain(normals));
+        const OP: &str = "LearnedSdfConfig::init_from_points";
+        let kept = finite(OP, [points].into_iter().chain(normals));
         let (points, normals) = (&kept[0], kept.get(1));
         self.init_at(points, |nodes, shape| {
             let k = if normals.is_some() { VOTERS.min(points.dims()[1]) } else { 1 };
@@ -99,23 +109,23 @@ impl LearnedSdfConfig {
                 k,
                 &Default::default(),
             );
-            let distances = found.distances.narrow(2, 0, 1);
+            let distances = found.distances.clone().narrow(2, 0, 1);
             let is_inside = match normals {
                 Some(normals) => {
                     let [places, outward] = [points, normals].map(|values| {
                         cloud::gather(values.clone(), found.indices.clone(), &Default::default())
                     });
-                    ((nodes.unsqueeze_dim(2) - places) * outward)
-                        .flatten::<3>(2, 3)
-                        .sum_dim(2)
-                        .lower_elem(0.0)
+                    let heights = ((nodes.unsqueeze_dim(2) - places) * outward).sum_dim(3).squeeze_dim::<3>(3);
+                    // The nearest count most, since the others may lie on the far side of a thin part.
+                    let weights = (found.distances.clone().narrow(2, k - 1, 1) * 1.0001 - found.distances).square();
+                    (heights * weights).sum_dim(2).lower_elem(0.0)
                 }
                 None => {
                     let cell = self.spacings().into_iter().fold(0.0, f64::max);
                     let clearances: Vec<f64> = distances.to_data().iter().collect();
-                    let flags =
-                        TensorData::new(enclosed(&clearances, shape, cell), distances.dims());
-                    Tensor::from_data(flags, &distances.device())
+                    let flags = enclosed(&clearances, shape, cell);
+                    assert!(flags.contains(&true), "{OP}: `points` must enclose a room about four cells thick, got none; use more nodes, remove outliers or give normals");
+                    Tensor::from_data(TensorData::new(flags, distances.dims()), &distances.device())
                 }
             };
             distances.clone().mask_where(is_inside, -distances)
@@ -139,7 +149,10 @@ impl LearnedSdfConfig {
             let places = axes.map(|(along, &low)| {
                 (along.cast(like.dtype()) + low).expand(shape).reshape([1, -1, 1])
             });
-            values(Tensor::cat(places.collect(), 2), shape).cast(like.dtype()).reshape(shape)
+            let values = values(Tensor::cat(places.collect(), 2), shape).cast(like.dtype());
+            let is_finite: bool = values.clone().is_finite().all().into_scalar();
+            assert!(is_finite, "LearnedSdfConfig: its start must be finite at every node, got one that is empty or has a NaN");
+            values.reshape(shape)
         })
     }
 }
@@ -148,6 +161,8 @@ impl LearnedSdfConfig {
 #[track_caller]
 fn finite(op: &str, tensors: impl IntoIterator<Item = Tensor<3>>) -> Vec<Tensor<3>> {
     let tensors: Vec<_> = tensors.into_iter().map(Tensor::detach).collect();
+    let tensors: Vec<_> =
+        tensors.iter().map(|tensor| tensor.clone().cast(tensors[0].dtype())).collect();
     let shapes: Vec<_> = tensors.iter().map(Tensor::dims).collect();
     let is_alike =
         shapes.iter().all(|shape| *shape == shapes[0] && shape[0] == 1 && !shape.contains(&0));

@@ -25,7 +25,7 @@ config! {
     defaults {
         /// The number of deformations: one for each image, or one for all.
         batch, with_batch: usize = 1;
-        /// The size of a voxel along each spatial axis, such as in millimetres. The control points, their
+        /// The size of a voxel in the order of `shape`, such as in millimetres. The control points, their
         /// spacing and the bending energy are then in that unit.
         #[serde(skip_serializing_if = "Option::is_none")]
         voxel_sizes, with_voxel_sizes: Option<Vec<f64>> = None;

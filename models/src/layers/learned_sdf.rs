@@ -121,6 +121,10 @@ impl LearnedSdf {
     /// The field as one grid of one channel, through which gradients reach the parameters.
     pub fn grid(&self) -> SdfGrid {
         let [origin, spacing] = [0, 1].map(|row| self.place.val().narrow(0, row, 1));
+        self.grid_at(origin, spacing)
+    }
+
+    fn grid_at(&self, origin: Tensor<2>, spacing: Tensor<2>) -> SdfGrid {
         let grid = match self.config.nodes.len() {
             2 => SdfGrid::new(self.values.val().unsqueeze::<4>(), origin, spacing),
             _ => SdfGrid::new(self.values.val().unsqueeze::<5>(), origin, spacing),
@@ -134,7 +138,8 @@ impl LearnedSdf {
     }
 
     /// The same field with each cell cut in `factor` along each axis, as new parameters. A linear field keeps
-    /// its values everywhere. A cubic one may change slightly within a few cells of the border.
+    /// its values everywhere. A cubic one may change slightly within a few cells of the border. This waits
+    /// for the device, and panics if the field is not finite.
     ///
     /// ```
     /// use burn::prelude::*;
@@ -147,12 +152,19 @@ impl LearnedSdf {
     #[track_caller]
     pub fn refined(&self, factor: usize) -> Self {
         assert!(factor > 0, "LearnedSdf::refined: `factor` must be at least 1, got 0");
-        let mut config = self.config.clone();
-        config
-            .nodes
-            .iter_mut()
-            .for_each(|nodes| *nodes = (*nodes - 1).saturating_mul(factor).saturating_add(1));
-        config.init_from_grid(&self.grid())
+        let finer = |&nodes: &usize| (nodes - 1).saturating_mul(factor).saturating_add(1);
+        let config = LearnedSdfConfig {
+            nodes: self.config.nodes.iter().map(finer).collect(),
+            ..self.config.clone()
+        };
+        // Counted in new cells, every node's place is exact.
+        let high = config.nodes.iter().map(|&nodes| (nodes - 1) as f64).collect();
+        let counted =
+            LearnedSdfConfig::new(config.nodes.clone(), vec![0.0; config.nodes.len()], high);
+        let [origin, spacing] = [0, 1].map(|row| self.place.val().narrow(0, row, 1));
+        let old = self.grid_at(origin.zeros_like(), spacing.full_like(factor as f64));
+        let place = Fixed::new(Tensor::cat(vec![origin, spacing / factor as f64], 0));
+        Self { values: counted.init_from_grid(&old).values, place, config }
     }
 
     /// The [`bending_energy`] of the nodes. It keeps a field that is fitted to noisy points from following the

@@ -73,7 +73,7 @@ pub fn clearance_loss_masked<const D: usize>(
 }
 
 /// The mean of `|g - n|²` over a field's `gradients` at points of its surface, `[B, Q, 1, D]`, and the unit
-/// `normals` there, `[B, Q, D]`, which point outwards. A NaN normal is padding, and adds zero.
+/// `normals` there, `[B, Q, D]`, which point outwards. A NaN normal is padding, and is not counted.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -87,7 +87,9 @@ pub fn normal_loss(gradients: Tensor<4>, normals: Tensor<3>) -> Tensor<1> {
     let (normals, got) = (normals.unsqueeze_dim::<4>(2), gradients.dims());
     let expected = normals.dims();
     assert!(got == expected, "normal_loss: `gradients` must have shape {expected:?}, got {got:?}");
-    (gradients - normals.clone()).mask_fill(normals.is_nan(), 0.0).square().sum_dim(3).mean()
+    let is_padding = normals.clone().is_nan().any_dim(3);
+    let share = is_padding.clone().bool_not().float().mean().cast(normals.dtype()).clamp_min(1e-9);
+    (gradients - normals).mask_fill(is_padding.expand(got), 0.0).square().sum_dim(3).mean() / share
 }
 
 /// The mean squared second derivatives of a `field`, `[B, C, *spatial]`, summed over all pairs of axes,

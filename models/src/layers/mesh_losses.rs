@@ -7,7 +7,7 @@ use burn_geometry::mesh::{self, Meshes, NormalOptions};
 
 /// The mean squared length of the edges of each mesh's faces, `[G]`. It evens them out, and shrinks the mesh.
 ///
-/// It is differentiable by the vertices. A mesh without faces gives 0, and one with a non-finite vertex NaN.
+/// It is differentiable by the vertices. A mesh without faces gives 0, and an improper one NaN.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -24,9 +24,10 @@ pub fn edge_loss(meshes: &Meshes) -> Tensor<1> {
 }
 
 /// The mean squared difference between the unit normal of each face and those of its corners, `[G]`. It is
-/// zero for a flat mesh, does not depend on a mesh's size, and is large at creases and folds.
+/// zero for a flat mesh, does not depend on a mesh's size, and is large at creases and folds. A face
+/// without area adds zero.
 ///
-/// It is differentiable by the vertices. A mesh without faces gives 0, and one with a non-finite vertex NaN.
+/// It is differentiable by the vertices. A mesh without faces gives 0, and an improper one NaN.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -40,8 +41,11 @@ pub fn edge_loss(meshes: &Meshes) -> Tensor<1> {
 #[track_caller]
 pub fn crease_loss(meshes: &Meshes) -> Tensor<1> {
     let options = NormalOptions::default();
-    let faces = || mesh::face_normals(meshes, &options).unsqueeze_dim(2);
-    mean_square(meshes, mesh::vertex_normals(meshes, &options), |corners| corners - faces())
+    mean_square(meshes, mesh::vertex_normals(meshes, &options), |corners| {
+        let faces = mesh::face_normals(meshes, &options).unsqueeze_dim::<4>(2);
+        let has_no_area = faces.clone().abs().sum_dim(3).equal_elem(0.0).expand(corners.dims());
+        (corners - faces).mask_fill(has_no_area, 0.0)
+    })
 }
 
 /// Over the corners of real faces, of the `errors` that follow from the `vectors` at their vertices.
@@ -56,11 +60,15 @@ fn mean_square(
     if rows * room == 0 {
         return mesh::area(meshes);
     }
-    let (is_padding, dtype) =
-        (mask.clone().bool_not().reshape([rows, room, 1, 1]), vectors.dtype());
+    let (is_improper, dtype) = (mesh::area(meshes).is_nan(), vectors.dtype());
+    let is_skipped = mask
+        .clone()
+        .bool_not()
+        .bool_or(is_improper.clone().unsqueeze_dim::<2>(1).expand([rows, room]));
     let options = GatherOptions::default().with_padding(Padding::Zero);
     let errors = errors(cloud::gather(vectors, meshes.faces().expand([rows, room, 3]), &options));
-    let squares = errors.mask_fill(is_padding.expand([rows, room, 3, 3]), 0.0).square();
+    let is_skipped = is_skipped.reshape([rows, room, 1, 1]).expand(errors.dims());
+    let totals = errors.mask_fill(is_skipped, 0.0).square().flatten::<2>(1, 3).sum_dim(1);
     let corners = mask.float().cast(dtype).sum_dim(1).clamp_min(1.0) * 3.0;
-    (squares.flatten::<2>(1, 3).sum_dim(1) / corners).squeeze_dim(1)
+    (totals / corners).squeeze_dim::<1>(1).mask_fill(is_improper, f32::NAN)
 }

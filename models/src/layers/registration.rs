@@ -6,7 +6,8 @@ use burn::tensor::module::avg_pool2d;
 use burn::tensor::ops::AvgPoolOptions;
 use burn_geometry::ndimage::{self, Mode, SplineOptions};
 
-/// A window whose variance is this share of its image's counts as half flat.
+/// A window whose variance is this share of the square of its image's mean deviation is half flat. Unlike
+/// the image's variance, that is not swayed by a few bright voxels.
 const FLAT: f64 = 1e-3;
 /// More would scale an f32 velocity below its rounding.
 pub(super) const MOST_SQUARINGS: usize = 24;
@@ -16,7 +17,10 @@ pub(super) const MOST_SQUARINGS: usize = 24;
 /// changes of contrast and brightness that are slow beside a window.
 ///
 /// `window` is the odd number of voxels along each spatial axis, and is cut at the border. Either batch may be 1.
-/// The loss is differentiable by both. A flat window counts as uncorrelated, and a NaN spoils its own row.
+/// The loss is differentiable by both. A NaN spoils its own row.
+///
+/// A window is flat, and counts as uncorrelated, if it varies by under 3% of its image's mean deviation. So the least
+/// loss is about the share of the image that is flat. Clamp intensities to the range that matters, as for CT.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -46,19 +50,22 @@ pub fn correlation_loss<const D: usize>(a: Tensor<D>, b: Tensor<D>, window: &[us
     let (mean_a, mean_b) = (local(a.clone()), local(b.clone()));
     let covariance = local(a.clone() * b.clone()) - mean_a.clone() * mean_b.clone();
     let variance = |image: Tensor<D>, mean: Tensor<D>| {
-        let overall = (2..D).fold(image.clone().square(), Tensor::mean_dim);
-        local(image.square()) - mean.square() + (overall + 1e-6) * FLAT
+        let deviation = (2..D).fold(image.clone().abs(), Tensor::mean_dim);
+        (local(image.square()) - mean.square()).clamp_min(0.0) + (deviation.square() + 1e-6) * FLAT
     };
-    let squares = covariance.square() / (variance(a, mean_a) * variance(b, mean_b));
+    let squares =
+        (covariance.square() / (variance(a, mean_a) * variance(b, mean_b))).clamp_max(1.0);
     1.0 - squares.flatten::<2>(1, D - 1).mean_dim(1).squeeze_dim(1)
 }
 
-/// With mean 0 and variance 1 in each channel, so that local variances keep their digits.
-/// The loss does not depend on the scale, which therefore needs no gradient.
+/// With mean 0 and mean deviation 1 in each channel, so that local variances keep their digits. The loss does
+/// not depend on the scale, which therefore needs no gradient.
 fn standardised<const D: usize>(images: Tensor<D>) -> Tensor<D> {
     let (dims, values) = (images.dims(), images.flatten::<3>(2, D - 1));
+    // The mean of a constant image would be off by its rounding.
+    let values = values.clone() - values.detach().narrow(2, 0, 1);
     let centred = values.clone() - values.mean_dim(2);
-    (centred.clone() / (centred.detach().square().mean_dim(2) + 1e-20).sqrt()).reshape(dims)
+    (centred.clone() / (centred.detach().abs().mean_dim(2) + 1e-10)).reshape(dims)
 }
 
 fn running_mean<const D: usize>(images: Tensor<D>, axis: usize, size: usize) -> Tensor<D> {
@@ -131,7 +138,7 @@ fn determinant<const D: usize>(mut rows: Vec<Vec<Tensor<D>>>) -> Tensor<D> {
 }
 
 /// The displacements after flowing along a steady `velocity` for unit time, by scaling and squaring (Arsigny
-/// and others, 2006). Both are in voxels, `[B, rank, *spatial]`. The map of a smooth field does not fold, and
+/// and others, 2006). Both are in voxels, `[B, rank, *spatial]`. The map of a field that is smooth beside its voxels does not fold, and
 /// that of `-velocity` is its inverse.
 ///
 /// The flow takes `2^squarings` steps, each of which should be under half a voxel; 7 is usual, and 24 the
