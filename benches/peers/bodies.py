@@ -43,7 +43,7 @@ def worlds(scale: float) -> Arrays:
 def boxes(scale: float) -> Arrays:
     """A box overlaps 2% of the others."""
     shape = (1, round(4096 * scale**0.5), 5)
-    numbers = np.random.default_rng(4).uniform([0, 0, 3, 1, 0], [47, 47, 6, 2.5, np.pi], shape)
+    numbers = np.random.default_rng(4).uniform([0, 0, 3, 1, 0], [43, 43, 6, 2.5, np.pi], shape)
     return {"boxes": numbers.astype(np.float32)}
 
 

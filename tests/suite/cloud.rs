@@ -1,11 +1,11 @@
 //! Clouds, against trying every point.
 
 use burn::prelude::*;
-use burn_geometry::Padding;
 use burn_geometry::cloud::{self, ChamferOptions, CloudBvh, Clouds, Direction, GatherOptions};
+use burn_geometry::{Padding, mesh};
 
 use crate::support::finite_differences::{check_gradients, flat};
-use crate::support::solid::{Vector, cloud as spatial, length, minus, triples};
+use crate::support::solid::{Solid, Vector, cloud as spatial, length, minus, triples};
 use crate::support::*;
 
 /// All points by their distance, and then their number.
@@ -41,6 +41,28 @@ fn neighbours_come_by_distance_and_then_by_number() {
     assert_panics("`k` must not exceed 128, got 2050", || {
         cloud::knn(&bvh, spatial(&queries[..1]), 2050, &Default::default())
     });
+}
+
+#[test]
+fn a_point_or_a_face_at_the_largest_distance_is_found() {
+    let origin = spatial(&[[0.0; 3]]);
+    for reach in [0.1, 0.3, 0.8, 2.7] {
+        let dot = Solid::new(&[[reach, 0.0, 0.0]], &[[0; 3]]);
+        let bvh = CloudBvh::new(&Clouds::new(spatial(&dot.vertices)));
+        let found = cloud::knn(
+            &bvh,
+            origin.clone(),
+            5,
+            &cloud::KnnOptions::default().with_max_distance(reach),
+        );
+        assert_values(&found.distances, &[reach, INF, INF, INF, INF], 1e-6);
+        let options = mesh::NearestOptions::default().with_max_distance(reach);
+        assert_values(
+            &mesh::nearest(&dot.bvh(), origin.clone(), &options).distances,
+            &[reach],
+            1e-6,
+        );
+    }
 }
 
 /// Trying all copies would take 10¹⁰ steps.

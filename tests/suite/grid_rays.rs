@@ -59,6 +59,36 @@ fn no_ray_slips_through_a_corner_or_along_a_side() {
 }
 
 #[test]
+fn a_flat_wall_has_its_own_normal_at_the_corner_of_a_cell() {
+    let origin = row(&[[2.5, 2.5]]).require_grad();
+    let lengths = sdf::ray_cast(
+        map(10, 1.0, |_, y| y == 6),
+        origin.clone(),
+        row(&[[1.0, 1.0]]),
+        &Default::default(),
+    );
+    assert_close(&gradient(lengths.sum(), &origin), &[0.0, -SQRT_2], 1e-6);
+}
+
+#[test]
+fn a_floor_on_the_border_of_a_grid_stops_every_ray() {
+    let heights: Vec<f64> = (0..441).map(|node| f64::from(node / 21) * 0.1).collect();
+    let field = SdfGrid::new(
+        floats(&heights, [1, 1, 21, 21]),
+        floats(&[0.0; 2], [1, 2]),
+        floats(&[0.1; 2], [1, 2]),
+    );
+    let angles = Random::new(158).numbers(200, -2.1, -1.0);
+    let ranges =
+        sdf::lidar(&field, &Poses::at(row(&[[1.0, 1.33]])), &Lidar::fan(floats(&angles, [200])));
+    assert_values(
+        &ranges,
+        &angles.iter().map(|angle| -1.33 / angle.sin()).collect::<Vec<_>>(),
+        1e-5,
+    );
+}
+
+#[test]
 fn a_fold_within_one_cell_stops_a_ray() {
     // On the diagonal this is 1 - 8 t + 8 t².
     let field = unit_grid(floats(&[1.0, -3.0, -3.0, 1.0], [1, 1, 2, 2]));

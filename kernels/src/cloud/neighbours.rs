@@ -1,9 +1,8 @@
 //! The `k` nearest points of a cloud to each of some queries.
 
 use super::search::Search;
-use crate::hierarchy::{Errands, Forest, ForestShape, Walk, coherent_order};
+use crate::hierarchy::{Errands, Forest, ForestShape, Walk, coherent_order, squared_limit};
 use crate::prelude::*;
-use crate::primitive::HUGE;
 
 /// A query keeps its neighbours in a sorted list, which a GPU holds in registers.
 pub const MOST_NEIGHBOURS: usize = 128;
@@ -50,7 +49,7 @@ impl Op for Neighbours {
             forest,
             maps,
             queries: inputs.queries.input().whole_items(),
-            limit: R::from_float(self.max_distance.powi(2).min(HUGE.into())),
+            limit: squared_limit::<R>(self.max_distance),
             distance: outputs.distance.output(),
             number: outputs.number.output(),
             hits: outputs.hits.output(),

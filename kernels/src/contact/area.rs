@@ -8,6 +8,9 @@ use super::collider::{Collider, Colliders, CollidersExpand, Kind, Pull};
 use super::pairs::{Pair, Pairs, PairsExpand};
 use crate::prelude::*;
 
+/// An edge below this share of its polygon's size may be rounding alone, and point anywhere.
+const SHORTEST: f32 = 1e-4;
+
 #[cube]
 #[inline(always)]
 fn height_at<R: Real>(a: V2<R>, b: V2<R>, x: R) -> R {
@@ -45,6 +48,8 @@ impl<R: Real> Colliders<R> {
         let (winding, other_winding) =
             (sign::<R>(self.signed_area(own)), sign::<R>(others.signed_area(other)));
         let half = R::new(0.5f32);
+        let is_given = comptime!(others.kind == Kind::Polygon).runtime();
+        let shortest = select(is_given, other.core.half.largest() * R::new(SHORTEST), zero::<R>());
         let mut pull = Pull::<R>::none();
         for edge in 0..own.corners {
             let (a, b) = self.edge(own, edge);
@@ -53,11 +58,12 @@ impl<R: Real> Colliders<R> {
             let mut weight = by.x;
             for wall in 0..other.corners {
                 let (c, d) = others.edge(other, wall);
-                let inward = (d - c).left().unit() * other_winding;
+                let is_wall = (d - c).length() > shortest;
+                let inward = (d - c).left().unit() * select(is_wall, other_winding, zero::<R>());
                 let (start, end) = ((a - c).dot(inward), (b - c).dot(inward));
                 if greater(R::absolute(start), R::absolute(end)) <= slack {
                     // Edges that coincide share the credit, so equal outlines have no gradient.
-                    weight = select(c.equals(d), weight, by.x * half);
+                    weight = select(is_wall, by.x * half, weight);
                 } else if lesser(start, end) < zero::<R>() {
                     let crossing = start * reciprocal_or_zero::<R>(start - end);
                     enters = select(

@@ -6,8 +6,8 @@ use super::pairs::{PairInputs, Pairing, Pairs};
 use crate::prelude::*;
 use crate::primitive::{HUGE, foot};
 
-/// A witness within this share of a pair's size from the end of its face or edge is at that end.
-const AT_END: f32 = 1e-4;
+/// A witness within so many roundings of the end of its face or edge is at that end.
+const AT_END: f32 = 4.0;
 /// Directions whose sine or cosine is below this are parallel or perpendicular.
 const SLIGHT: f32 = 1e-2;
 
@@ -261,7 +261,7 @@ unsafe impl<R: Real> Item for SeparateAdjoint<R> {
         if !is_idle && pair.is_proper() && pair.has_points() {
             let gap = pairs.gap(pair);
             if is_finite::<R>(gap.length) {
-                let (normal, slack) = (gap.normal, pair.size() * R::new(AT_END));
+                let (normal, slack) = (gap.normal, pair.size() * rounding::<R>() * R::new(AT_END));
                 let mut slides =
                     Slides::<R> { first: nothing, second: nothing, owners: nothing.plan() };
                 let far = gap.witness + normal * gap.length;

@@ -114,7 +114,14 @@ fn clipped<R: Real>(seen: Cuboid<R>, number: usize, half: V3<R>, slack: R) -> Cl
 /// It is zero if rounding alone could have made it.
 #[cube]
 #[inline(always)]
-pub fn shared_volume<R: Real>(own: Cuboid<R>, other: Cuboid<R>) -> R {
+pub fn shared_volume<R: Real>(left: Cuboid<R>, right: Cuboid<R>) -> R {
+    // A face is clipped to a share of its own size, so the smaller box's faces keep more digits.
+    let mut own = left;
+    let mut other = right;
+    if left.half.largest() > right.half.largest() {
+        own = right;
+        other = left;
+    }
     let (seen, top) = (own.seen_from(other), other.half.z);
     let mut total = zero::<R>();
     let mut doubt = zero::<R>();

@@ -115,6 +115,12 @@ impl<R: Real> March<R> {
         cell.most(V3::<R>::zero()).least(self.last).equals(cell)
     }
 
+    /// Whether the ray has come to its end by some time, but for rounding.
+    #[inline(always)]
+    pub fn has_ended(&self, time: R) -> bool {
+        time >= self.end * (one::<R>() - rounding::<R>())
+    }
+
     #[inline(always)]
     fn falling(&self) -> V3<R> {
         let (velocity, level) = (self.velocity, zero::<R>());

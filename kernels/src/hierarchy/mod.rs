@@ -22,4 +22,4 @@ pub(crate) use binning::{Errands, coherent_order};
 pub(crate) use fit::{Leaves, fit};
 pub(crate) use forest::{Forest, ForestExpand};
 pub(crate) use tree::{LEAF, Site, Tree};
-pub(crate) use walk::{Best, Probe, Walk, advance};
+pub(crate) use walk::{Best, Probe, Walk, advance, squared_limit};

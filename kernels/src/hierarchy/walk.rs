@@ -165,6 +165,12 @@ fn votes(wants: bool) -> u32 {
     plane_ballot(wants).extract(0usize).count_ones()
 }
 
+/// The square of a largest distance, rounded as that of a shape at just that distance is.
+pub fn squared_limit<R: Real>(distance: f64) -> R {
+    let distance = R::from_float(distance.min(f64::from(HUGE).sqrt()));
+    distance * distance
+}
+
 /// The best shape that a walk found.
 #[derive(CubeType)]
 pub struct Best<R: Real> {

@@ -3,10 +3,10 @@
 use super::winding::encloses;
 use crate::grid::Sites;
 use crate::hierarchy::{
-    Best, Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order,
+    Best, Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order, squared_limit,
 };
 use crate::prelude::*;
-use crate::primitive::{Box3, HUGE};
+use crate::primitive::Box3;
 
 /// A grid is baked in bricks. Neighbouring units take the nodes of one layer, whose walks are nearly
 /// the same, and each goes on through the layers, starting from the triangle and the side that
@@ -86,7 +86,7 @@ impl Op for Nearest {
             queries,
             maps,
             active: inputs.active.input(),
-            limit: R::from_float(self.max_distance.powi(2).min(HUGE.into())),
+            limit: squared_limit(self.max_distance),
             distance: outputs.distance.in_rows().output(),
             face: outputs.face.output(),
             nearest: outputs.nearest.output().whole_items(),
@@ -266,7 +266,7 @@ impl<R: Real> Search<R> {
                         && last.clearance + distance > gap;
                     inside = last.hit % 2 == 1;
                     if !(last.hit >= 0 && is_joined && forest.is_closed(tree)) {
-                        inside = encloses::<R>(forest, tree, query);
+                        inside = encloses::<R>(forest, tree, query, true);
                     }
                 }
                 last.query = query;

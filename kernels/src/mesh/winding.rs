@@ -48,15 +48,16 @@ fn winding<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>, ratio: R) -> R
     probe.angle / (R::new(4.0f32) * R::pi())
 }
 
-/// Whether the winding number is beyond a half, either way.
+/// Whether the winding number is above a half, or with `either_way` also below minus a half.
 #[cube]
 #[inline(always)]
-pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>) -> bool {
+pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>, either_way: bool) -> bool {
     let mut excess = zero::<R>();
     let mut looks = 0u32;
     while looks < 2 && R::absolute(excess) < R::new(DOUBT) {
         let ratio = select(looks == 0, R::new(QUICK), R::new(CAREFUL));
-        excess = R::absolute(winding::<R>(forest, tree, point, ratio)) - R::new(0.5f32);
+        let number = winding::<R>(forest, tree, point, ratio);
+        excess = select(either_way, R::absolute(number), number) - R::new(0.5f32);
         looks += 1;
     }
     excess > zero::<R>()

@@ -140,7 +140,8 @@ impl<R: Real> Trace<R> {
         let (rays, worlds) = (&self.rays, &self.worlds);
         let aim = rays.aim(row, shot);
         let (world, ignored) = self.viewpoints.of::<R>(&rays.starts, row, shot.query);
-        let body = Best::<R>::up_to((rays.far - rays.near) * aim.stretch);
+        let body =
+            Best::<R>::up_to((rays.far * (one::<R>() + rounding::<R>()) - rays.near) * aim.stretch);
         let mut found = Found::<R> { body, part: 0usize };
         let mut distance = R::not_a_number();
         if aim.is_proper && worlds.answers(world) {

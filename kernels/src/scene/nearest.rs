@@ -101,7 +101,8 @@ fn encloses<R: Real>(shapes: &Forest<R>, tree: Tree, point: V3<R>) -> bool {
     let mut inside = shapes.bounds(tree.base + 1).clamp(point).equals(point);
     if inside {
         inside = if comptime!(shapes.layout.has_heights()) {
-            mesh::encloses::<R>(shapes, tree, point)
+            // The air in a valley is wound round as the inside of a mesh that is inside out.
+            mesh::encloses::<R>(shapes, tree, point, shapes.is_closed(tree))
         } else {
             bvh::encloses::<R>(shapes, tree, point.plan())
         };

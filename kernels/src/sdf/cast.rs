@@ -125,7 +125,9 @@ impl<R: Real> Trace<R> {
     #[inline(always)]
     fn first_set_cell(&self, grid: usize, march: &mut March<R>, stop: &mut Stop<R>) {
         while !stop.exists && march.is_inside {
-            for behind in 0..march.touching + 1 {
+            // The cell across a corner comes last, so that a flat wall gives its own normal.
+            for number in 0..march.touching + 1 {
+                let behind = march.touching - number;
                 let cell = march.cell - on_axes::<R>(behind).times(march.heading());
                 if behind & march.touching == behind && march.holds(cell) {
                     let line = R::to_index(cell.z) * self.placement.ny + R::to_index(cell.y);

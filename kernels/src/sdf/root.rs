@@ -150,6 +150,13 @@ impl<R: Real> Placement<R> {
                     }
                     piece += 1;
                 }
+                // No later cell would find a root that rounding has put just beyond the grid's border.
+                let travel =
+                    march.at(zero::<R>()).absolute() + march.velocity.absolute() * (now + span);
+                let doubt = late.absolute().dot(travel) * (R::new(4.0f32) * R::spacing_at_one());
+                if !stop.exists && R::absolute(last) <= doubt && march.has_ended(now + span) {
+                    stop.set(now + span, late);
+                }
             }
             part = select(part + 1 == parts, 0usize, part + 1);
             if part == 0 {

@@ -62,7 +62,7 @@ indices!(2, 3);
 /// The `channels` of points, `[B, N, C]` or one row for all, at `indices` of shape `[B, Q]` or `[B, Q, k]`.
 /// The result has their shape with a last axis of `C`, and the channels' dtype.
 ///
-/// Channels are floats, by which the result is differentiable, or integer labels within 32 bits. The index -1
+/// Channels are floats, by which the result is differentiable, or signed labels within 32 bits. The index -1
 /// gives padding. Any other index that is out of range gives NaN, or the label -1. The [module](super) has an example.
 #[track_caller]
 pub fn gather<I: Indices, K: Numeric>(

@@ -47,9 +47,11 @@ impl Nearest {
 /// Finds the nearest body to each of `points`, `[B, Q, D]`, or to the position of each of some poses.
 ///
 /// A body's inside is that of [`mesh::nearest`](crate::mesh::nearest) or
-/// [`bvh::nearest`](crate::bvh::nearest), so an open terrain or a loop of wall has none. A query on a
-/// body has distance 0 and gradient zero. A world without bodies is infinitely far. A non-finite query,
-/// or an [improper](super) world, gives NaN.
+/// [`bvh::nearest`](crate::bvh::nearest), but an open mesh has none in front of its faces. So all the air
+/// over a terrain that faces up is outside. Close a terrain if all the ground must be inside.
+///
+/// A query on a body has distance 0 and gradient zero. A world without bodies is infinitely far. A
+/// non-finite query, or an [improper](super) world, gives NaN.
 ///
 /// ```
 /// use burn::prelude::*;

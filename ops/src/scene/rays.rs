@@ -43,6 +43,7 @@ impl Hits {
 }
 
 /// Casts rays from `origins` along `directions`, both `[B, Q, D]`. Directions need not have unit length.
+/// Poses may serve as origins, and do not turn the directions.
 ///
 /// A ray meets each body as it would in [`mesh::ray_cast`](crate::mesh::ray_cast) or
 /// [`bvh::ray_cast`](crate::bvh::ray_cast), and lengths are in the world's units. A miss, and a ray
@@ -73,7 +74,7 @@ pub fn ray_cast(
     options: &RayOptions,
 ) -> Hits {
     const OP: &str = "scene::ray_cast";
-    let (viewpoints, far) = (origins.into(), range::checked(OP, options.range));
+    let (viewpoints, far) = (origins.into().at_points(), range::checked(OP, options.range));
     let rays = Rays::given(OP, viewpoints.queries.clone(), directions, scene.dimensions(), far);
     let wanted = SensorOptions { labels: true, normals: options.normals, padding: options.padding };
     let Readings { distances, bodies, parts, normals } =

@@ -38,13 +38,21 @@ impl Viewpoints {
     }
 
     /// Says which body each query does not see, or -1 for none. `bodies` has shape `[B, Q]`, and either
-    /// axis may be 1 to serve all.
+    /// axis may be 1 to serve all. It replaces any body that a query ignored before.
     #[must_use]
     #[track_caller]
     pub fn ignoring(mut self, bodies: Tensor<2, Int>) -> Self {
         let [rows, count, _] = self.queries.values.dims();
         check::shared_axes("Viewpoints::ignoring", "bodies", bodies.dims(), [rows, count]);
         self.ignored = Some(bodies);
+        self
+    }
+
+    /// With only the positions of any poses.
+    pub(super) fn at_points(mut self) -> Self {
+        if self.posed.take().is_some() {
+            self.queries.values = Poses { values: self.queries.values }.positions();
+        }
         self
     }
 }

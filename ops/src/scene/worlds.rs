@@ -97,8 +97,8 @@ impl Scene {
     /// Moves the first bodies of every world to `[B, M]` `poses`. Any others stay, so put the bodies that
     /// never move last. Gradients go to the new poses, and to the old ones of the bodies that stay.
     ///
-    /// If some stay, the result's graph holds that of `self`. So in a training loop, make the scene anew for
-    /// each backward pass.
+    /// If some stay, the result's graph holds that of `self`. So in a training loop, [detach](Self::detach) the
+    /// scene after each backward pass.
     ///
     /// ```
     /// use burn::prelude::*;
@@ -159,6 +159,14 @@ impl Scene {
             scales: write(old.scales.into(), new.scales.into()).tensor(),
         };
         self.built(OP, active)
+    }
+
+    /// The same scene, whose poses and scales pass no gradient on to those that they came from.
+    #[must_use]
+    pub fn detach(mut self) -> Self {
+        self.bodies.poses.values = self.bodies.poses.values.detach();
+        self.bodies.scales = self.bodies.scales.detach();
+        self
     }
 
     /// The bodies, as they are now.

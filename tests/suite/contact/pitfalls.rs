@@ -109,3 +109,33 @@ fn the_gradient_parts_equal_boxes_and_leaves_their_overlap_at_its_best() {
         assert_close(&gradient(iou.sum(), &own), &vec![0.0; numbers.len()], 1e-5);
     }
 }
+
+#[test]
+fn a_vertex_that_is_repeated_but_for_rounding_changes_no_gradient() {
+    let mut corners = vec![[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]];
+    let own = floats(&[0.8, 0.3, 1.5, 1.0, 0.2], [1, 1, 5]).require_grad();
+    let slopes = |corners: &[[f64; 2]]| {
+        let polygon = Colliders::polygons(row(corners).unsqueeze());
+        gradient(contact::iou(&polygon, &boxes(own.clone()), &Default::default()).iou.sum(), &own)
+    };
+    let expected = slopes(&corners);
+    corners.push([1.0, 1.7e-7]);
+    assert_close(&slopes(&corners), &expected, 1e-5);
+}
+
+#[test]
+fn a_small_collider_keeps_its_digits_on_a_vast_floor() {
+    let floor = one(&upright([-499.96, 0.0, -0.5], [1000.0, 1000.0, 1.0], 0.0));
+    let centre = floats(&[0.0, 0.0, 0.101], [1, 1, 3]).require_grad();
+    let ball = Colliders::spheres(centre.clone(), floats(&[0.1], [1, 1]));
+    let normals = contact::separation(&floor, &ball, &Default::default()).normals.unwrap();
+    assert_close(&gradient(normals.sum(), &centre), &[0.0; 3], 1e-6);
+    let sunk = one(&upright([-400.0, 3.0, 0.0], [0.1; 3], 0.4));
+    for (left, right) in [(&floor, &sunk), (&sunk, &floor)] {
+        assert_values(
+            &contact::iou(left, right, &IouOptions::default().with_sizes(true)).sizes.unwrap(),
+            &[5e-4],
+            1e-8,
+        );
+    }
+}

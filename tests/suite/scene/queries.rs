@@ -173,3 +173,36 @@ fn a_step_with_sensors_and_contact_replays_as_it_runs() {
         [bits(&scene.bodies().poses().values()), bits(ranges)].concat()
     });
 }
+
+#[test]
+fn the_air_in_a_valley_is_outside() {
+    let corners =
+        [[-9.0, -9.0, 4.0], [9.0, -9.0, 4.0], [9.0, 9.0, 4.0], [-9.0, 9.0, 4.0], [0.0; 3]];
+    let valley = Solid::new(&corners, &[[0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 0, 4]]);
+    let inside_out = Solid::octahedron(4.0).mapped(|[x, y, z]| [-x, y, z]);
+    let shapes = Shapes::upload(&[valley.data(), inside_out.data()], &device());
+    let [origins, points] = [0.0, 1.0].map(|z| cloud(&[[0.0, 0.0, z]; 2]).reshape([2, 1, 3]));
+    let scene = Scene::new(shapes, &Bodies::new(ints(&[0, 1]).reshape([2, 1]), Poses::at(origins)));
+    assert_values(
+        &scene::nearest(&scene, points, &signed()).distances,
+        &[9.0 / 97f64.sqrt(), -(3f64.sqrt())],
+        1e-5,
+    );
+}
+
+#[test]
+fn a_detached_scene_trains_on_with_rays_from_its_bodies() {
+    let at = |x| (0, [x, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0], 1.0);
+    let mut scene = scene_of(&[vec![at(0.0), at(5.0)]]);
+    for _ in 0..2 {
+        let position = cloud(&[[1.0, 0.1, 0.2]]).require_grad();
+        scene = scene.detach().with_poses(&Poses::at(position.clone()));
+        let hits = scene::ray_cast(
+            &scene,
+            scene.viewpoints(0..1),
+            cloud(&[[1.0, 0.0, 0.0]]),
+            &Default::default(),
+        );
+        assert_close(&gradient(hits.distances.sum(), &position), &[-1.0, 0.0, 0.0], 1e-6);
+    }
+}

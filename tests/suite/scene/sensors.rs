@@ -24,6 +24,8 @@ fn depth_is_not_range_and_the_limits_cut_what_is_read() {
         &image(2.0, 2.0 * SQRT_2, 12f64.sqrt()),
         1e-5,
     );
+    let fine = Camera::spanning([16, 16], 1.5, &device());
+    assert_values(&look(fine.with_limits(0.0, 2.0)), &[2.0; 256], 1e-5);
     let short = camera.with_limits(0.0, 3.0);
     assert_values(&look(short.clone()), &[2.0; 9], 1e-5);
     assert_values(&look(short.clone().reading_range()), &image(2.0, 2.0 * SQRT_2, INF), 1e-5);
