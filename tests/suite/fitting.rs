@@ -126,9 +126,10 @@ fn a_cost_is_the_loss_of_its_pair_in_the_plane_and_in_space() {
     let expected: Vec<f64> = (0..12).map(loss).collect();
     let tilted =
         |points: Tensor<3>| points.matmul(floats(&[0.6, 0.0, 0.8, 0.0, 1.0, 0.0], [1, 2, 3]));
-    for [guesses, truths] in
-        [[guesses.clone(), truths.clone()], [guesses.flip([1]), truths].map(tilted)]
-    {
+    for [guesses, truths] in [
+        [guesses.clone(), truths.clone()],
+        [guesses.select(1, ints(&[4, 3, 2, 1, 0])), truths].map(tilted),
+    ] {
         let costs = curve_costs(
             &Curves::open(guesses),
             &Curves::closed(truths).with_counts(ints(&counts)),

@@ -213,7 +213,7 @@ fn counts_are_clamped_and_indices_out_of_range_give_nan() {
         low.push(1.0 - 2f64.powi(32));
         high.push(1.0 + 2f64.powi(32));
     }
-    for_every_op(|subject| {
+    for_every_op_or_a_share(5, |subject| {
         let with = |input, value| Trial::of(Change::Spoiled { value, whole_row: true }).on(input);
         for input in subject.inputs(&[Role::Counts]) {
             for (end, beyond) in [(0.0, &low), (5.0, &high)] {
@@ -338,7 +338,7 @@ fn threads_do_not_disturb_each_other() {
 #[test]
 fn deterministic_gradients_repeat_bit_for_bit() {
     let crowded = Trial { resized: Some(('Q', 1500)), ..Trial::of(Change::Laid(Layout::Repeated)) };
-    for_every_op(|subject| {
+    for_every_op_or_a_share(6, |subject| {
         let run = || with_deterministic_gradients(|| crowded.run(subject.op));
         let first = run();
         first.assert_like(&crowded.run(subject.op), 1e-4);
