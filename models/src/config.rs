@@ -3,13 +3,13 @@
 /// Implements `Deserialize` for a struct with a method `check(&self) -> Result<(), String>`. Unknown
 /// fields are refused, and so is whatever fails that check.
 macro_rules! deserialize_checked {
-    ($name:ident { $($field:ident: $ty:ty),* }) => {
+    ($name:ident { $($(#[$attribute:meta])* $field:ident: $ty:ty),* }) => {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 #[derive(serde::Deserialize)]
                 #[serde(deny_unknown_fields)]
                 struct $name {
-                    $($field: $ty,)*
+                    $($(#[$attribute])* $field: $ty,)*
                 }
 
                 let $name { $($field),* } = $name::deserialize(deserializer)?;
@@ -56,7 +56,7 @@ macro_rules! config {
             )*
         }
 
-        $crate::config::deserialize_checked!($name { $($field: $ty,)* $($extra: $extra_ty),* });
+        $crate::config::deserialize_checked!($name { $($field: $ty,)* $($(#[$extra_doc])* $extra: $extra_ty),* });
 
         impl burn::config::Config for $name {}
 

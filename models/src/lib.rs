@@ -3,8 +3,8 @@
 //! - [`layers`] are Burn modules and losses over the ops, and [`fit`] trains them.
 //! - [`parallel`] combines the gradients of several devices.
 //! - [`race`] trains a driver by reinforcement learning, all on the device.
-//! - [`track`] reads and generates circuits.
-//! - [`raceline`] trains the line of least bending around them.
+//! - [`track`] reads and generates circuits, and `map` reads occupancy maps and finds the circuit in them.
+//! - [`raceline`] trains the line of least bending or time around them.
 //! - [`device`] picks a device by name, [`shapes`] makes up inputs and [`plot`] draws tensors.
 
 mod config;
@@ -12,6 +12,8 @@ pub mod device;
 mod error;
 mod fit;
 pub mod layers;
+#[cfg(feature = "maps")]
+pub mod map;
 mod output;
 pub mod parallel;
 mod picture;

@@ -20,7 +20,7 @@ enum Command {
     Bake(command::bake::Arguments),
     /// Prints what is read from a mesh file.
     Mesh(command::mesh::Arguments),
-    /// Trains the line of least bending around circuits.
+    /// Trains the line of least bending or time around circuits, from track files or maps.
     Raceline(command::raceline::Arguments),
     /// Trains and tries a racing agent.
     #[command(subcommand)]

@@ -1,7 +1,7 @@
 //! Draws a circuit with a coloured line on it, as SVG.
 
 use svg::Document;
-use svg::node::element::{Group, Line, Polygon, Rectangle, Text, Title};
+use svg::node::element::{Group, Line, Polygon, Polyline, Rectangle, Text, Title};
 
 use crate::track::Point;
 
@@ -14,6 +14,7 @@ const LEGEND_STEPS: u32 = 60;
 pub(crate) struct CircuitPicture<'a> {
     pub title: &'a str,
     pub walls: &'a [Vec<Point>; 2],
+    pub has_closed_walls: bool,
     pub line: &'a [Point],
     pub is_closed: bool,
     /// For each point of the line, at least 0.
@@ -55,7 +56,10 @@ impl CircuitPicture<'_> {
         for wall in self.walls {
             let points: Vec<String> =
                 wall.iter().map(|&point| pixel(point)).map(|[x, y]| format!("{x},{y}")).collect();
-            walls = walls.add(Polygon::new().set("points", points.join(" ")));
+            walls = match self.has_closed_walls {
+                true => walls.add(Polygon::new().set("points", points.join(" "))),
+                false => walls.add(Polyline::new().set("points", points.join(" "))),
+            };
         }
         let largest = self.values.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let mut line = Group::new().set("stroke-width", 2.5).set("stroke-linecap", "round");

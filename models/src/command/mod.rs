@@ -1,6 +1,7 @@
 //! The subcommands. Each parses its arguments, calls the library and gives a report to print.
 
 pub mod bake;
+mod inputs;
 pub mod mesh;
 pub mod race;
 pub mod raceline;
@@ -9,12 +10,11 @@ pub mod surface;
 pub mod track;
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use burn_geometry_models::Error;
 use burn_geometry_models::device::{DeviceChoice, SelectedDevice};
-use burn_geometry_models::track::Track;
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -37,13 +37,6 @@ fn check_output(output: &Path, input: &Path, extensions: &[&str]) -> Outcome<()>
         refuse(format!("the output's name must end in .{}", extensions.join(" or .")))
     } else {
         Ok(())
-    }
-}
-
-fn tracks_or_generated(files: &[PathBuf]) -> Result<Vec<Track>, Error> {
-    match files {
-        [] => Ok(vec![Track::generate(0)]),
-        files => files.iter().map(Track::read).collect(),
     }
 }
 

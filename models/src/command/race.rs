@@ -3,15 +3,16 @@ use std::time::{Duration, Instant};
 
 use burn_geometry_models::Error;
 use burn_geometry_models::device::DeviceChoice;
-use burn_geometry_models::race::{self, Driver, TrainOptions, Trainer};
+use burn_geometry_models::race::{self, Driver, Method, Simulation, TrainOptions, Trainer};
 
-use super::{Meter, Report, select_all, tracks_or_generated};
+use super::inputs::Tracks;
+use super::{Meter, Outcome, Report, select_all};
 
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Trains a driver by PPO on generated circuits.
+    /// Trains a driver on generated circuits.
     Train(Train),
     /// Drives laps from 64 starts round each circuit.
     Eval(Eval),
@@ -25,7 +26,7 @@ pub struct Train {
     /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N]. Several share out the cars.
     #[arg(long, default_value = "auto", value_delimiter = ',')]
     device: Vec<DeviceChoice>,
-    /// Goes on from the checkpoint in the folder, with its seed, sizes and number of iterations.
+    /// Goes on from the checkpoint in the folder, with its settings. More --iterations may be given.
     #[arg(long)]
     resume: bool,
     /// Sets the circuits, the first weights and all noise. [default: 0]
@@ -40,13 +41,18 @@ pub struct Train {
     /// The rounds of driving and learning.
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
+    /// How the driver learns. [default: ppo]
+    #[arg(long, value_enum)]
+    method: Option<Method>,
+    /// A JSON file of the car's limits, the time step and the sensors, such as models/configs/tenth.json.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// CSV files of x_m, y_m, w_tr_right_m, w_tr_left_m. With none, a circuit is generated.
-    #[arg(value_name = "TRACK.csv")]
-    tracks: Vec<PathBuf>,
+    #[command(flatten)]
+    tracks: Tracks,
     /// A folder that `race train` wrote. [default: the built-in policy]
     #[arg(long, value_name = "DIR")]
     policy: Option<PathBuf>,
@@ -61,7 +67,7 @@ pub struct Eval {
     out: Option<PathBuf>,
 }
 
-pub fn run(command: Command) -> Result<Report, Error> {
+pub fn run(command: Command) -> Outcome<Report> {
     match command {
         Command::Train(arguments) => train(&arguments),
         Command::Eval(arguments) => eval(&arguments),
@@ -70,12 +76,15 @@ pub fn run(command: Command) -> Result<Report, Error> {
 
 impl Train {
     /// `options`, with whatever the arguments say instead.
-    fn applied(&self, mut options: TrainOptions) -> TrainOptions {
+    fn applied(&self, mut options: TrainOptions) -> Result<TrainOptions, Error> {
         options.seed = self.seed.unwrap_or(options.seed);
         options.tracks = self.tracks.unwrap_or(options.tracks);
         options.cars = self.cars.unwrap_or(options.cars);
         options.iterations = self.iterations.unwrap_or(options.iterations);
-        options
+        options.method = self.method.unwrap_or(options.method);
+        options.simulation =
+            self.config.as_ref().map_or(Ok(options.simulation), Simulation::read)?;
+        Ok(options)
     }
 }
 
@@ -84,14 +93,15 @@ fn flags(options: &TrainOptions) -> String {
     format!("--seed {seed} --tracks {tracks} --cars {cars} --iterations {iterations}")
 }
 
-fn train(arguments: &Train) -> Result<Report, Error> {
+fn train(arguments: &Train) -> Outcome<Report> {
     let folder = arguments.out.display();
     let failed = |failure| Ok(Report::failure(failure));
     if arguments.resume {
         let begun = TrainOptions::of_run(&arguments.out)?;
-        if arguments.applied(begun.clone()) != begun {
+        let asked = arguments.applied(begun.clone())?;
+        if asked.iterations < begun.iterations || asked.with_iterations(begun.iterations) != begun {
             return failed(format!(
-                "{folder} was begun with {}, which resuming cannot change",
+                "{folder} was begun with {}, and with its method and config, which resuming cannot change except to add iterations",
                 flags(&begun)
             ));
         }
@@ -99,11 +109,13 @@ fn train(arguments: &Train) -> Result<Report, Error> {
     let (selected, description) = select_all(&arguments.device)?;
     let devices: Vec<_> = selected.iter().map(|each| each.device.clone()).collect();
     let mut trainer = if arguments.resume {
-        Trainer::resume(&arguments.out, &devices)?
+        let mut trainer = Trainer::resume(&arguments.out, &devices)?;
+        trainer.extend_to(arguments.iterations.unwrap_or(trainer.options().iterations))?;
+        trainer
     } else {
         let are_gpus = selected.iter().all(|each| each.is_gpu);
         let sizes = if are_gpus { TrainOptions::for_gpu() } else { TrainOptions::for_cpu() };
-        Trainer::start(&arguments.applied(sizes), &arguments.out, &devices)?
+        Trainer::start(&arguments.applied(sizes)?, &arguments.out, &devices)?
     };
     let done = trainer.curve().len();
     if done >= trainer.options().iterations {
@@ -141,8 +153,8 @@ fn iterate_to_the_end(trainer: &mut Trainer) -> Result<(), Error> {
     Ok(())
 }
 
-fn eval(arguments: &Eval) -> Result<Report, Error> {
-    let tracks = tracks_or_generated(&arguments.tracks)?;
+fn eval(arguments: &Eval) -> Outcome<Report> {
+    let tracks = arguments.tracks.read(false)?;
     let [policy, json] =
         [&arguments.policy, &arguments.json].map(|path| path.as_ref()?.canonicalize().ok());
     if let Some(file) = policy.filter(|policy| Some(policy) == json.as_ref()) {

@@ -1,35 +1,70 @@
 use std::path::PathBuf;
 
-use burn_geometry_models::Error;
 use burn_geometry_models::device::DeviceChoice;
-use burn_geometry_models::raceline::{self, RacelineOptions};
+use burn_geometry_models::raceline::{self, Format, Limits, Objective, RacelineOptions};
 
-use super::{Meter, Report, tracks_or_generated};
+use super::inputs::Tracks;
+use super::{Meter, Outcome, Report};
 
-/// The metres beyond a wall that are more than the optimiser's tolerance.
-const OFF_ROAD: f64 = 0.1;
+/// The share of the road's width beyond a wall that is more than the optimiser's tolerance.
+const OFF_ROAD: f64 = 0.01;
 
 #[derive(clap::Parser)]
 pub struct Arguments {
-    /// CSV files of x_m, y_m, w_tr_right_m, w_tr_left_m. With none, a circuit is generated.
-    #[arg(value_name = "TRACK.csv")]
-    tracks: Vec<PathBuf>,
+    #[command(flatten)]
+    tracks: Tracks,
     /// auto, cuda[:N], wgpu[:N], flex, ndarray or ws://HOST:PORT[#N].
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
-    /// The metres to keep from the walls.
-    #[arg(long, default_value_t = RacelineOptions::default().margin, allow_negative_numbers = true)]
-    margin: f64,
-    /// The optimiser's steps.
+    /// The metres to keep from the walls. [default: 0.75, or a quarter of the narrowest width if that is 1.5 or less]
+    #[arg(long, allow_negative_numbers = true)]
+    margin: Option<f64>,
+    /// The optimiser's steps, for each objective that it descends.
     #[arg(long, default_value_t = RacelineOptions::default().steps)]
     steps: usize,
     /// The folder for NAME.csv and NAME.svg.
     #[arg(long, value_name = "DIR", default_value = "racelines")]
     out: PathBuf,
+    /// Takes each track as a road with two ends.
+    #[arg(long)]
+    open: bool,
+    /// What the line has the least of.
+    #[arg(long, value_enum, default_value_t)]
+    objective: Objective,
+    /// The columns of NAME.csv.
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// The most that the tyres give, along and across together, in m/s².
+    #[arg(long, default_value_t = Limits::default().grip)]
+    grip: f64,
+    /// The most that the engine gives, in m/s².
+    #[arg(long, default_value_t = Limits::default().acceleration)]
+    acceleration: f64,
+    /// The most that the brakes give, in m/s².
+    #[arg(long, default_value_t = Limits::default().braking)]
+    braking: f64,
+    /// In m/s.
+    #[arg(long, default_value_t = Limits::default().top_speed)]
+    top_speed: f64,
 }
 
-pub fn run(arguments: Arguments) -> Result<Report, Error> {
-    let tracks = tracks_or_generated(&arguments.tracks)?;
+impl Arguments {
+    fn options(&self) -> RacelineOptions {
+        let mut options = RacelineOptions::default()
+            .with_steps(self.steps)
+            .with_objective(self.objective)
+            .with_format(self.format);
+        (options.margin, options.fits_margin) =
+            (self.margin.unwrap_or(options.margin), self.margin.is_none());
+        let limits = &mut options.limits;
+        (limits.grip, limits.top_speed) = (self.grip, self.top_speed);
+        (limits.acceleration, limits.braking) = (self.acceleration, self.braking);
+        options
+    }
+}
+
+pub fn run(arguments: Arguments) -> Outcome<Report> {
+    let (tracks, options) = (arguments.tracks.read(arguments.open)?, arguments.options());
     let selected = arguments.device.select()?;
     eprintln!(
         "Training {} line{} on {}",
@@ -37,8 +72,6 @@ pub fn run(arguments: Arguments) -> Result<Report, Error> {
         if tracks.len() == 1 { "" } else { "s" },
         selected.description
     );
-    let options =
-        RacelineOptions::default().with_margin(arguments.margin).with_steps(arguments.steps);
     let mut meter = Meter::new();
     let lines = raceline::optimise_to_files(
         &tracks,
@@ -50,20 +83,30 @@ pub fn run(arguments: Arguments) -> Result<Report, Error> {
         },
     )?;
 
-    let mut report = Report::from(String::from("  length m  bending 1/m  clearance m  file\n"));
-    for (line, file) in &lines {
+    let time_cell =
+        |text: String| if options.shows_speeds() { format!("{text:>10}") } else { String::new() };
+    let mut report = Report::from(format!(
+        "  length m  bending 1/m  clearance m{}  file\n",
+        time_cell("lap s".into())
+    ));
+    for ((line, file), track) in lines.iter().zip(&tracks) {
+        let ([x, y], file, time) =
+            (line.tightest, file.display(), time_cell(format!("{:.3}", line.lap_seconds)));
         report.text += &format!(
-            "{:10.1} {:12.5} {:12.3}  {}\n",
-            line.length,
-            line.bending,
-            line.clearance,
-            file.display()
+            "{:10.1} {:12.5} {:12.3}{time}  {file}\n",
+            line.length, line.bending, line.clearance
         );
-        let ([x, y], file) = (line.tightest, file.display());
-        let advice = "check the track's points there, or try more --steps";
-        if line.clearance.is_nan() || line.clearance < -OFF_ROAD {
+        if line.margin != options.margin {
+            eprintln!(
+                "note: {file} has a margin of {:.3} m, a quarter of its road's narrowest width",
+                line.margin
+            );
+        }
+        let (advice, tolerance) =
+            ("check the track's points there, or try more --steps", OFF_ROAD * track.mean_width());
+        if line.clearance.is_nan() || line.clearance < -tolerance {
             report.failures.push(format!("{file} leaves the road near ({x:.1}, {y:.1}); {advice}"));
-        } else if line.clearance < 0.8 * options.margin - OFF_ROAD {
+        } else if line.clearance < 0.8 * line.margin - tolerance {
             eprintln!("warning: {file} misses the margin near ({x:.1}, {y:.1}); {advice}");
         }
     }

@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 
-use burn_geometry_models::Error;
-use burn_geometry_models::track::{Track, TrackPoint};
+use burn_geometry_models::track::TrackPoint;
+
+use super::{Outcome, inputs};
 
 #[derive(clap::Parser)]
 pub struct Arguments {
-    /// A CSV file of x_m, y_m, w_tr_right_m, w_tr_left_m.
+    /// A CSV file of x_m, y_m, w_tr_right_m, w_tr_left_m, or the YAML file of a ROS map.
     file: PathBuf,
 }
 
-pub fn run(arguments: &Arguments) -> Result<String, Error> {
-    let track = Track::read(&arguments.file)?;
+pub fn run(arguments: &Arguments) -> Outcome<String> {
+    let track = inputs::read(&arguments.file, None, false)?;
     let range = |width: fn(&TrackPoint) -> f64| {
         let widths = || track.points().iter().map(width);
         format!(

@@ -5,14 +5,15 @@ use burn::prelude::*;
 use burn::tensor::Graph;
 use burn_geometry::flag;
 
-use super::{Observation, Outcome, Race};
+use super::{Cars, Observation, Outcome, Race};
 
-type Step = Box<dyn FnMut() -> (Outcome, Observation)>;
+/// It gives the tensors of its outcome as one, so that they take one copy.
+type Step = Box<dyn FnMut() -> (Tensor<3>, Observation)>;
 
 /// A [`Race`] whose step and observation are one graph, which a GPU replays without the host's
 /// launches. It stays on the thread that made it.
 pub struct CapturedRace {
-    graph: Graph<(Outcome, Observation), Step>,
+    graph: Graph<(Tensor<3>, Observation), Step>,
     /// The race, and the actions that its step reads.
     state: Rc<RefCell<(Race, Tensor<3>)>>,
 }
@@ -29,7 +30,16 @@ impl Race {
         let shared = state.clone();
         let mut step: Step = Box::new(move || {
             let (race, actions) = &mut *shared.borrow_mut();
-            let results = (race.step(actions.clone()), race.observe());
+            let Outcome { progress, crashed, laps, cars, clearance, contacts } =
+                race.step(actions.clone());
+            let all = cars.fields().into_iter().chain([
+                progress,
+                crashed.float(),
+                laps,
+                clearance,
+                contacts,
+            ]);
+            let results = (Tensor::stack(all.collect(), 0), race.observe());
             // A failure here fails the next read too, which reports it.
             drop(actions.device().flush());
             results
@@ -68,12 +78,11 @@ impl CapturedRace {
         self.state.borrow_mut().1.inplace(|old| flag::overwrite(old, actions.without_autodiff()));
         // SAFETY: `state` holds every tensor that the step reads or keeps, and is written in place
         // only. The `Rc` keeps it on this thread, and only copies of the outputs are given out.
-        let (Outcome { progress, crashed, laps }, _) = unsafe { self.graph.replay() };
-        Outcome {
-            progress: copy(progress),
-            crashed: crashed.clone().float().greater_elem(0.5),
-            laps: copy(laps),
-        }
+        let all = copy(unsafe { &self.graph.replay().0 });
+        let plane = |number| all.clone().narrow(0, number, 1).squeeze_dim(0);
+        let [progress, crashed, laps, clearance, contacts] = [7, 8, 9, 10, 11].map(plane);
+        let cars = Cars::of_fields(std::array::from_fn(plane));
+        Outcome { progress, crashed: crashed.greater_elem(0.5), laps, cars, clearance, contacts }
     }
 }
 

@@ -2,19 +2,7 @@
 
 use burn::prelude::*;
 
-/// The seconds of one step.
-pub const STEP_SECONDS: f64 = 0.1;
-/// The most that the tyres give, along and across together, in m/s².
-pub const GRIP: f64 = 12.0;
-/// In m/s.
-pub const TOP_SPEED: f64 = 55.0;
-/// In m/s. Cars never stop or reverse.
-pub const LOWEST_SPEED: f64 = 2.0;
-/// The engine's acceleration in m/s².
-const THRUST: f64 = 6.0;
-const WHEELBASE: f64 = 2.7;
-/// The tangent of the steering lock, 31°.
-const LOCK: f64 = 0.6;
+use super::Simulation;
 
 /// The state of `K` cars on each of `T` circuits. Each tensor is `[T, K]`.
 #[derive(Clone, Debug)]
@@ -45,18 +33,18 @@ pub(super) struct Condition {
 
 impl Condition {
     /// Of the cars of these `numbers`. The first of all the `cars` is as new, and the last lacks these
-    /// shares.
+    /// shares of its `grip` and of its brakes.
     pub fn new(
         numbers: std::ops::Range<usize>,
         cars: usize,
-        wear: f64,
-        fade: f64,
+        losses: [f64; 2],
+        grip: f64,
         device: &Device,
     ) -> Self {
         let ages =
             Tensor::arange(numbers.start as i64..numbers.end as i64, device).float().unsqueeze()
                 / (cars.max(2) - 1) as f64;
-        let [grip, brakes] = [wear, fade].map(|loss| (1.0f64 - ages.clone() * loss) * GRIP);
+        let [grip, brakes] = losses.map(|loss| (1.0f64 - ages.clone() * loss) * grip);
         Self { grip, brakes }
     }
 }
@@ -72,14 +60,30 @@ pub(super) fn lane(tensor: &Tensor<3>, index: usize) -> Tensor<2> {
 }
 
 /// The sideways acceleration at full steering: that of the lock, or all the grip.
-pub(super) fn hardest_turn(speed: Tensor<2>) -> Tensor<2> {
-    (speed.square() * (LOCK / WHEELBASE)).clamp_max(GRIP)
+pub(super) fn hardest_turn(speed: Tensor<2>, car: &Simulation) -> Tensor<2> {
+    (speed.square() * car.tightest_turn()).clamp_max(car.grip)
 }
 
 impl Cars {
     /// `[T, K, 3]`: x, y and heading.
     pub fn poses(&self) -> Tensor<3> {
         Tensor::stack(vec![self.x.clone(), self.y.clone(), self.heading.clone()], 2)
+    }
+
+    /// The same state, which passes no gradient on.
+    #[must_use]
+    pub fn detach(self) -> Self {
+        self.clone().zip(self, |_, field| field.without_autodiff())
+    }
+
+    pub(super) fn fields(self) -> [Tensor<2>; 7] {
+        [self.x, self.y, self.heading, self.speed, self.along, self.across, self.distance]
+    }
+
+    pub(super) fn of_fields(
+        [x, y, heading, speed, along, across, distance]: [Tensor<2>; 7],
+    ) -> Self {
+        Self { x, y, heading, speed, along, across, distance }
     }
 
     /// Combines two states field by field.
@@ -100,22 +104,29 @@ impl Cars {
     }
 
     /// The pose and speed after a step of `actions`. The place on the road is still the old one.
-    pub(super) fn driven(&self, actions: Tensor<3>, condition: &Condition) -> Self {
+    pub(super) fn driven(
+        &self,
+        actions: Tensor<3>,
+        car: &Simulation,
+        condition: &Condition,
+    ) -> Self {
         let actions = actions.clone().mask_fill(actions.is_nan(), 0.0).clamp(-1.0, 1.0);
-        let sideways = lane(&actions, 0) * hardest_turn(self.speed.clone());
-        let forwards =
-            (lane(&actions, 1) * GRIP).clamp_max(THRUST).max_pair(-condition.brakes.clone());
-        let demand =
-            (sideways.clone().square() + forwards.clone().square()).sqrt() / condition.grip.clone();
-        let granted = demand.clamp_min(1.0).recip();
+        let sideways = lane(&actions, 0) * hardest_turn(self.speed.clone(), car);
+        let forwards = (lane(&actions, 1) * car.grip)
+            .clamp_max(car.thrust)
+            .max_pair(-condition.brakes.clone());
+        let demand = (sideways.clone().square() + forwards.clone().square())
+            / condition.grip.clone().square();
+        let granted = demand.clamp_min(1.0).sqrt().recip();
 
-        let speed = (self.speed.clone() + forwards * granted.clone() * STEP_SECONDS)
-            .clamp(LOWEST_SPEED, TOP_SPEED);
+        let speed = (self.speed.clone() + forwards * granted.clone() * car.step_seconds)
+            .clamp(car.lowest_speed, car.top_speed);
         let mean_speed = (self.speed.clone() + speed.clone()) / 2.0;
-        let step = mean_speed.clone() * STEP_SECONDS;
-        let lock = step.clone() * (LOCK / WHEELBASE);
-        let turn =
-            (sideways * granted * STEP_SECONDS / mean_speed).min_pair(lock.clone()).max_pair(-lock);
+        let step = mean_speed.clone() * car.step_seconds;
+        let lock = step.clone() * car.tightest_turn();
+        let turn = (sideways * granted * car.step_seconds / mean_speed)
+            .min_pair(lock.clone())
+            .max_pair(-lock);
         let chord = self.heading.clone() + turn.clone() / 2.0;
         Self {
             x: self.x.clone() + step.clone() * chord.clone().cos(),

@@ -6,14 +6,19 @@ use burn::module::{ModuleVisitor, Param};
 use burn::prelude::*;
 use burn::store::ModuleRecord;
 use burn::tensor::Bytes;
+use burn_pack::{Reader, Writer};
 
-use super::Driver;
+use super::adam::{Adam, Learner};
+use super::{Driver, Simulation};
 use crate::Error;
 use crate::device::read;
 use crate::output::write_atomically;
 
-/// The version of the folder's files, and of what a driver's inputs and outputs mean.
-pub(super) const VERSION: u32 = 1;
+/// The version of the folder's files, and of what a driver's inputs and outputs mean. Version 1 has
+/// the default simulation, and no optimiser.
+pub(super) const VERSION: u32 = 2;
+/// The key of the simulation in a record's metadata.
+const SIMULATION: &str = "simulation";
 
 pub(super) const POLICY: &str = "policy.bpk";
 pub(super) const LOG: &str = "training.json";
@@ -32,6 +37,7 @@ struct Header {
 struct Checkpoint {
     header: Header,
     driver: Driver,
+    adam: Option<Adam>,
     /// See [`checksum`]. Burn's records have none.
     checksum: Param<Tensor<1, Int>>,
 }
@@ -55,8 +61,14 @@ impl Header {
     }
 }
 
-/// The CRC-32 of the iterations, and of each weight's shape and values, all as little-endian f64.
-fn checksum(driver: &Driver, iterations: usize) -> Result<i32, Error> {
+/// The CRC-32 of the iterations, and of each weight's shape and values, all as little-endian f64. The
+/// optimiser's moments count as weights, and the `simulation`'s text comes last.
+fn checksum(
+    driver: &Driver,
+    adam: Option<&Adam>,
+    iterations: usize,
+    simulation: &str,
+) -> Result<i32, Error> {
     struct Weights(Vec<Result<Vec<f64>, Error>>);
 
     impl ModuleVisitor for Weights {
@@ -67,10 +79,12 @@ fn checksum(driver: &Driver, iterations: usize) -> Result<i32, Error> {
 
     let mut weights = Weights(vec![Ok(vec![iterations as f64])]);
     driver.visit(&mut weights);
+    adam.into_iter().for_each(|adam| adam.visit(&mut weights));
     let mut hasher = crc32fast::Hasher::new();
     for numbers in weights.0 {
         numbers?.iter().for_each(|number| hasher.update(&number.to_le_bytes()));
     }
+    hasher.update(simulation.as_bytes());
     Ok(hasher.finalize().cast_signed())
 }
 
@@ -80,52 +94,67 @@ pub(crate) fn is_of_a_run(path: &Path) -> bool {
     is_named && path.with_file_name(POLICY).exists()
 }
 
-pub(super) fn save(folder: &Path, driver: &Driver, iterations: usize) -> Result<(), Error> {
-    let device = driver.probes().device();
-    let (header, checksum) =
-        (Header::new(iterations, &device), number(checksum(driver, iterations)?, &device));
-    let bytes = Checkpoint { header, driver: driver.clone(), checksum }.into_record().into_bytes();
+pub(super) fn save(folder: &Path, learner: &Learner, iterations: usize) -> Result<(), Error> {
+    let (Learner { driver, adam }, device) = (learner.clone(), learner.home());
+    let simulation = driver.simulation().to_json();
+    let checksum = number(checksum(&driver, Some(&adam), iterations, &simulation)?, &device);
+    let checkpoint =
+        Checkpoint { header: Header::new(iterations, &device), driver, adam: Some(adam), checksum };
+    let pack = || -> Result<Bytes, Box<dyn std::error::Error>> {
+        let tensors = Reader::from_bytes(checkpoint.into_record().into_bytes()?)?.into_tensors()?;
+        Ok(Writer::new(tensors).with_metadata(SIMULATION, &simulation).into_bytes()?)
+    };
     let bytes =
-        bytes.map_err(|error| Error::device(format!("cannot record the policy: {error}")))?;
+        pack().map_err(|error| Error::device(format!("cannot record the policy: {error}")))?;
     write_atomically(&folder.join(POLICY), &bytes)
 }
 
-/// The driver, and the iterations that it was trained for.
-pub(super) fn load(folder: &Path, device: &Device) -> Result<(Driver, usize), Error> {
+pub(super) struct Saved {
+    pub driver: Driver,
+    pub adam: Option<Adam>,
+    pub iterations: usize,
+}
+
+pub(super) fn load(folder: &Path, device: &Device) -> Result<Saved, Error> {
     let path = if folder.is_file() { folder.into() } else { folder.join(POLICY) };
     parse(&path.display().to_string(), std::fs::read(&path).map_err(Error::io(&path))?, device)
 }
 
-fn parse(name: &str, bytes: Vec<u8>, device: &Device) -> Result<(Driver, usize), Error> {
-    let refuse = |error| Error::input(name, None, format!("this is not a whole policy: {error}"));
-    let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(bytes))
-        .map_err(refuse)?
+fn parse(name: &str, bytes: Vec<u8>, device: &Device) -> Result<Saved, Error> {
+    let refuse = |error: &dyn std::fmt::Display| {
+        Error::input(name, None, format!("this is not a whole policy: {error}"))
+    };
+    let bytes = Bytes::from_bytes_vec(bytes);
+    let record = ModuleRecord::from_bytes(bytes.clone())
+        .map_err(|error| refuse(&error))?
         .cast_to_module_dtype();
     let blank = HeaderOnly { header: Header::new(0, device) };
     let HeaderOnly { header } =
-        blank.try_load_record(record.clone().allow_unused(true)).map_err(refuse)?;
-    let (version, iterations) = (read(header.version.val())?[0], read(header.iterations.val())?[0]);
-    if version != f64::from(VERSION) {
-        return Err(Error::input(
-            name,
-            None,
-            format!("this policy has version {version}, and this program reads {VERSION}"),
-        ));
+        blank.try_load_record(record.clone().allow_unused(true)).map_err(|error| refuse(&error))?;
+    let (version, iterations) =
+        (read(header.version.val())?[0], read(header.iterations.val())?[0] as usize);
+    if !(1.0..=f64::from(VERSION)).contains(&version) {
+        let cause =
+            format!("this policy has version {version}, and this program reads up to {VERSION}");
+        return Err(Error::input(name, None, cause));
     }
-    let checkpoint =
-        Checkpoint { header, driver: Driver::new(0, device), checksum: number(0, device) }
-            .try_load_record(record)
-            .map_err(refuse)?;
-    if read(checkpoint.checksum.val())?
-        != [f64::from(checksum(&checkpoint.driver, iterations as usize)?)]
-    {
-        return Err(Error::input(
-            name,
-            None,
-            "this is not a whole policy: its weights fail their checksum",
-        ));
+    let reader = Reader::from_bytes(bytes).map_err(|error| refuse(&error))?;
+    let text = reader.metadata().get(SIMULATION).map_or("", String::as_str);
+    let simulation =
+        if version == 1.0 { Ok(Simulation::default()) } else { serde_json::from_str(text) };
+    let driver = Driver::new_for(0, &simulation.map_err(|error| refuse(&error))?, device);
+    let blank = Checkpoint {
+        header,
+        adam: (version > 1.0).then(|| Adam::new(&driver)),
+        driver,
+        checksum: number(0, device),
+    };
+    let Checkpoint { driver, adam, checksum: stated, .. } =
+        blank.try_load_record(record).map_err(|error| refuse(&error))?;
+    if read(stated.val())? != [f64::from(checksum(&driver, adam.as_ref(), iterations, text)?)] {
+        return Err(refuse(&"its weights fail their checksum"));
     }
-    Ok((checkpoint.driver, iterations as usize))
+    Ok(Saved { driver, adam, iterations })
 }
 
 impl Driver {
@@ -134,12 +163,14 @@ impl Driver {
     /// # Errors
     /// If its `policy.bpk` is missing, damaged, or of a later version.
     pub fn load(folder: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
-        Ok(load(folder.as_ref(), device)?.0)
+        Ok(load(folder.as_ref(), device)?.driver)
     }
 
     /// The driver that comes with this crate. It was trained on generated circuits alone.
     pub fn pretrained(device: &Device) -> Self {
         let bytes = include_bytes!("../../policy/policy.bpk");
-        parse("the built-in policy", bytes.to_vec(), device).expect("the built-in policy loads").0
+        parse("the built-in policy", bytes.to_vec(), device)
+            .expect("the built-in policy loads")
+            .driver
     }
 }

@@ -9,12 +9,13 @@ use burn_geometry::curve::{
 };
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 
+use super::Simulation;
 use crate::Error;
 use crate::device::read;
 use crate::track::batch::{upload, zero_padded};
 use crate::track::{Point, Track, TrackPoint};
 
-/// The metres between the points of a centreline, and between the nodes of a grid.
+/// These metres are for the default car, and scale with its size: those between the points of a centreline, and between the nodes of a grid.
 pub(super) const SPACING: f64 = 4.0;
 const NODE_SPACING: f64 = 2.5;
 /// The metres of grid around the middle of the road.
@@ -35,6 +36,9 @@ pub struct Circuits {
     headings: Tensor<2>,
     pub(super) bvh: SegmentBvh,
     grid: SdfGrid,
+    /// The size of the car that they are for, and the grid in a world where that car has the default size.
+    pub(super) scale: f64,
+    pub(super) full_size_grid: SdfGrid,
 }
 
 /// What lies at `[T, Q]` places along the roads.
@@ -70,19 +74,38 @@ impl Circuits {
     /// If there is none, a track is not 50 m to 30 km long and on average 3 to 100 m wide, or their
     /// grids would have over 2²⁸ nodes.
     pub fn from_tracks(tracks: &[Track], device: &Device) -> Result<Self, Error> {
-        let mut capacity = 0;
+        Self::from_tracks_for(tracks, &Simulation::default(), device)
+    }
+
+    /// The same for any `car`, with whose wheelbase the spacings and those limits scale.
+    ///
+    /// # Errors
+    /// As [`from_tracks`](Self::from_tracks), or if `car` has a field out of range.
+    pub fn from_tracks_for(
+        tracks: &[Track],
+        car: &Simulation,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let (scale, mut capacity) = (scale_of(car)?, 0);
+        let [lengths, widths] = [LENGTHS, WIDTHS]
+            .map(|limits| limits.map(|limit| (limit * scale * 100.0).round() / 100.0));
         for track in tracks {
+            if !track.is_closed() {
+                return Err(
+                    track.error("racing needs a circuit, and this road has two ends".into())
+                );
+            }
             let (length, width) = (track.length(), track.mean_width());
-            if !(LENGTHS[0]..=LENGTHS[1]).contains(&length)
-                || !(WIDTHS[0]..=WIDTHS[1]).contains(&width)
+            if !(lengths[0]..=lengths[1]).contains(&length)
+                || !(widths[0]..=widths[1]).contains(&width)
             {
                 return Err(track.error(format!(
-                    "the circuit is {length:.1} m long and {width:.1} m wide, but racing needs {} to {} m and {} to {} m; are all columns in metres?",
-                    LENGTHS[0], LENGTHS[1], WIDTHS[0], WIDTHS[1]
+                    "the circuit is {length:.1} m long and {width:.1} m wide, but racing needs {} to {} m and {} to {} m; are all columns in metres, and is the car of the right size?",
+                    lengths[0], lengths[1], widths[0], widths[1]
                 )));
             }
             // The middle of a lopsided road can be longer than its centreline.
-            capacity = capacity.max(((1.25 * length + 8.0 * width) / SPACING) as usize);
+            capacity = capacity.max(((1.25 * length + 8.0 * width) / scale / SPACING) as usize);
         }
         if tracks.is_empty() {
             return Err(Error::input("tracks", None, "there is none"));
@@ -90,6 +113,7 @@ impl Circuits {
         let columns = |number: usize, point: &TrackPoint| {
             let ([x, y], [east, north]) = (point.position, Self::origin(&tracks[number]));
             [x - east, y - north, (point.left - point.right) / 2.0, point.width() / 2.0]
+                .map(|metres| metres / scale)
         };
         let (centre, [shifts, half_widths]) = upload(tracks, columns, device);
         let middle = spaced(&curve::offset(&centre, shifts, &zero_padded()), capacity);
@@ -97,7 +121,7 @@ impl Circuits {
             return Err(tracks[row]
                 .error("the widths vary too wildly for the road to have a middle".into()));
         }
-        Self::new(middle.curves(), carried(half_widths, &middle), None)
+        Self::new(middle.curves(), carried(half_widths, &middle), None, scale)
     }
 
     /// The point of a track that is at 0 on the device, so that f32 suffices: its first.
@@ -105,18 +129,31 @@ impl Circuits {
         track.points()[0].position
     }
 
-    /// `openings`, `[T, 2 * N]`, are segments of the walls to leave out.
+    /// From circuits for the default car, which are then shrunk by `scale`. `openings`, `[T, 2 * N]`, are
+    /// segments of the walls to leave out.
     pub(super) fn new(
         middle: Curves,
         half_widths: Tensor<2>,
         openings: Option<Tensor<2, Bool>>,
+        scale: f64,
     ) -> Result<Self, Error> {
-        let grid = bake(&middle, &half_widths)?;
-        let bvh = SegmentBvh::new(&exposed_walls(&middle, &half_widths, &grid, openings));
+        let full_size_grid = bake(&middle, &half_widths)?;
+        let walls = exposed_walls(&middle, &half_widths, &full_size_grid, openings);
+        let bvh = SegmentBvh::new(&walls.clone().with_vertices(walls.vertices::<4>() * scale));
+        let mut grid = full_size_grid.clone();
+        if scale != 1.0 {
+            grid = SdfGrid::new(
+                grid.values::<4>() * scale,
+                grid.origin() * scale,
+                grid.spacing() * scale,
+            );
+        }
         let headings = curve::frames(&middle, &zero_padded()).headings;
         Ok(Self {
-            paths: ReferencePaths::new(&nan_padded(&middle)),
-            half_widths,
+            paths: ReferencePaths::new(&nan_padded(&middle, scale)),
+            half_widths: half_widths * scale,
+            scale,
+            full_size_grid,
             headings,
             bvh,
             grid,
@@ -133,7 +170,7 @@ impl Circuits {
         self.len() == 0
     }
 
-    /// The middle of each road, with a point every 4 m. Padding is NaN.
+    /// The middle of each road, with a point every 4 m for the default car. Padding is NaN.
     pub fn centrelines(&self) -> &Curves {
         self.paths.curves()
     }
@@ -170,8 +207,12 @@ impl Circuits {
     }
 }
 
-fn nan_padded(loops: &Curves) -> Curves {
-    let points = loops.points();
+pub(super) fn scale_of(car: &Simulation) -> Result<f64, Error> {
+    car.check().map(|()| car.scale()).map_err(|cause| Error::input("simulation", None, cause))
+}
+
+fn nan_padded(loops: &Curves, scale: f64) -> Curves {
+    let points = loops.points() * scale;
     let is_padding = loops.mask().bool_not().unsqueeze_dim::<3>(2).expand(points.dims());
     let padded = Curves::closed(points.mask_fill(is_padding, f32::NAN));
     loops.counts().into_iter().fold(padded, Curves::with_counts)

@@ -3,6 +3,7 @@ use burn::nn::Linear;
 use burn::prelude::*;
 use burn::tensor::activation::relu;
 
+use super::Simulation;
 use super::circuits::Circuits;
 use super::noise::Noise;
 use super::sensors::{Observation, feature_count};
@@ -10,9 +11,8 @@ use crate::layers::{Poses, SdfFeatures, SdfFeaturesConfig};
 
 const BEAMS: usize = 16;
 const PROBES: usize = 8;
-/// In metres.
+/// In metres, for the default car.
 const PROBE_REACH: f64 = 8.0;
-const INPUTS: usize = feature_count(BEAMS) + 3 * PROBES;
 const HIDDEN: usize = 128;
 
 #[derive(Module, Debug)]
@@ -22,7 +22,7 @@ struct Network {
 
 impl Network {
     /// The last layer starts small, so that a new driver goes straight on.
-    fn new(outputs: usize, seed: u64, device: &Device) -> Self {
+    fn new(inputs: usize, outputs: usize, seed: u64, device: &Device) -> Self {
         let layer = |(index, shape @ [inputs, outputs]): (usize, [usize; 2])| {
             let gain = if outputs == HIDDEN { 1.0 } else { 0.05 };
             let normal = Noise::new(shape, seed ^ (index as u64 + 1) << 56, device).normal();
@@ -32,7 +32,7 @@ impl Network {
             }
         };
         Self {
-            layers: [[INPUTS, HIDDEN], [HIDDEN, HIDDEN], [HIDDEN, outputs]]
+            layers: [[inputs, HIDDEN], [HIDDEN, HIDDEN], [HIDDEN, outputs]]
                 .into_iter()
                 .enumerate()
                 .map(layer)
@@ -58,24 +58,38 @@ pub struct Driver {
     probes: SdfFeatures,
     actor: Network,
     critic: Network,
+    #[module(skip)]
+    simulation: Simulation,
 }
 
 impl Driver {
     /// An untrained driver, which is the same on every backend.
     pub fn new(seed: u64, device: &Device) -> Self {
+        Self::new_for(seed, &Simulation::default(), device)
+    }
+
+    /// The same for the cars of a `simulation`.
+    pub fn new_for(seed: u64, simulation: &Simulation, device: &Device) -> Self {
+        let inputs = feature_count(simulation.beams.unwrap_or(BEAMS)) + 3 * PROBES;
         Self {
+            simulation: simulation.clone(),
             probes: SdfFeaturesConfig::new(2, PROBES).with_reach(PROBE_REACH).init(device),
-            actor: Network::new(2, seed, device),
-            critic: Network::new(1, !seed, device),
+            actor: Network::new(inputs, 2, seed, device),
+            critic: Network::new(inputs, 1, !seed, device),
         }
     }
 
     /// Where its probes lie, `[8, 2]`: the metres ahead of the car and to its left.
     pub fn probes(&self) -> Tensor<2> {
-        self.probes.offsets()
+        self.probes.offsets() * self.simulation.scale()
     }
 
-    /// The actions, `[T, K, 2]`, for cars on `circuits` with the default number of beams.
+    /// The cars that it was made for.
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
+    }
+
+    /// The actions, `[T, K, 2]`, for cars on `circuits` with the number of beams that it was made for.
     #[track_caller]
     pub fn act(&self, circuits: &Circuits, observation: &Observation) -> Tensor<3> {
         self.actions(self.inputs(circuits, observation))
@@ -104,12 +118,19 @@ impl Driver {
 
     #[track_caller]
     fn inputs(&self, circuits: &Circuits, observation: &Observation) -> Tensor<3> {
-        let dims = observation.features.dims();
+        let (dims, beams) = (observation.features.dims(), self.simulation.beams.unwrap_or(BEAMS));
         assert!(
-            dims[2] == feature_count(BEAMS),
-            "Driver::act: `observation` must be of a race with {BEAMS} beams, got features of shape {dims:?}"
+            dims[2] == feature_count(beams),
+            "Driver::act: `observation` must be of a race with {beams} beams, got features of shape {dims:?}"
         );
-        let probed = self.probes.forward(circuits.grid(), Poses::planar(observation.poses.clone()));
+        let mut poses = observation.poses.clone();
+        if circuits.scale != 1.0 {
+            poses = Tensor::cat(
+                vec![poses.clone().narrow(2, 0, 2) / circuits.scale, poses.narrow(2, 2, 1)],
+                2,
+            );
+        }
+        let probed = self.probes.forward(&circuits.full_size_grid, Poses::planar(poses));
         Tensor::cat(vec![observation.features.clone(), probed.clamp(-2.0, 2.0)], 2)
     }
 }

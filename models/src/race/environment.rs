@@ -3,23 +3,26 @@ use std::ops::Range;
 use burn::prelude::*;
 use burn_geometry::{curve, flag};
 
-use super::car::{Cars, Condition, LOWEST_SPEED, TOP_SPEED, lane, wrapped};
+use super::Simulation;
+use super::car::{Cars, Condition, lane, wrapped};
 use super::circuits::Circuits;
 use super::noise::{Noise, between};
 use super::sensors::{Observation, Sensors};
+use super::traffic::Traffic;
 use crate::config::{config, ensure, is_within_limits};
 
-/// The metres either way in which a car's place is looked for. Cutting a hairpin gains more than
-/// the car travels.
+/// The metres either way in which the default car's place is looked for, and the steps at top speed that this
+/// must cover for any car. Cutting a hairpin gains more than the car travels.
 const WINDOW: f64 = 20.0;
+const WINDOW_STEPS: f64 = 3.6;
 
-/// The metres before a crash from which a car tries again. The longest is enough to reach top speed.
+/// The metres before a crash from which the default car tries again. The longest is enough to reach top speed.
 const RUN_UP: [f64; 2] = [40.0, 400.0];
 
 config! {
     /// The configuration of a [`Race`].
     RaceConfig {
-        /// The cars on each circuit. They do not see or touch each other.
+        /// The cars on each circuit.
         cars: usize;
     }
     defaults {
@@ -37,11 +40,15 @@ config! {
         fade, with_fade: f64 = 0.0;
         /// Sets where cars are placed.
         seed, with_seed: u64 = 0;
+        /// The cars' limits, their sensors and the time step.
+        #[serde(default, skip_serializing_if = "Simulation::is_default")]
+        simulation, with_simulation: Simulation = Simulation::default();
     }
 }
 
 impl RaceConfig {
     fn check(&self) -> Result<(), String> {
+        self.simulation.check().map_err(|cause| format!("must have a simulation whose {cause}"))?;
         ensure(
             self.cars > 0
                 && self.beams > 0
@@ -63,12 +70,18 @@ impl RaceConfig {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The reward: the metres gained along the road, negative for going the wrong way.
+    /// The usual reward: the metres gained along the road, negative for going the wrong way.
     pub progress: Tensor<2>,
-    /// Whether the car left the road. It has then been placed anew.
+    /// Whether the car left the road. [`Race::step`] has then placed it anew.
     pub crashed: Tensor<2, Bool>,
     /// The laps, with their fraction, that it had made since it was last placed.
     pub laps: Tensor<2>,
+    /// The state at the end of the step, before any car was placed anew.
+    pub cars: Cars,
+    /// The metres from the rear axle to the nearer wall, negative off the road.
+    pub clearance: Tensor<2>,
+    /// The metres by which the car overlapped others, summed. It is 0 unless cars [touch](Simulation::cars_touch).
+    pub contacts: Tensor<2>,
 }
 
 /// Cars on circuits. No method reads from the device, and the state is written in place, so a step
@@ -82,6 +95,10 @@ pub struct Race {
     margin: f64,
     retries: f64,
     condition: Condition,
+    simulation: Simulation,
+    traffic: Option<Traffic>,
+    /// `[T, K]` zeros.
+    no_contacts: Tensor<2>,
 }
 
 impl Race {
@@ -100,16 +117,33 @@ impl Race {
         let device = circuits.device();
         let mut noise = Noise::new([5, circuits.len(), config.cars], config.seed, &device)
             .narrow(2, numbers.clone());
-        let cars = scattered(&circuits, &mut noise, None);
+        let car = &config.simulation;
+        let cars = scattered(&circuits, car, &mut noise, None);
+        let sensors = Sensors::new(car.beams.unwrap_or(config.beams), car, &device);
         Self {
+            traffic: (car.cars_see || car.cars_touch)
+                .then(|| Traffic::new(car, numbers.len(), sensors.angles.clone())),
+            no_contacts: cars.x.zeros_like(),
             circuits,
             cars,
-            sensors: Sensors::new(config.beams, &device),
+            sensors,
             noise,
             margin: config.margin,
             retries: config.retries,
-            condition: Condition::new(numbers, config.cars, config.wear, config.fade, &device),
+            condition: Condition::new(
+                numbers,
+                config.cars,
+                [config.wear, config.fade],
+                car.grip,
+                &device,
+            ),
+            simulation: car.clone(),
         }
+    }
+
+    /// What the cars are like.
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
     }
 
     /// The circuits.
@@ -131,50 +165,123 @@ impl Race {
             got == [expected; 3],
             "Race::place: each tensor must have shape {expected:?}, got {got:?}"
         );
-        let turn = along.zeros_like();
-        self.set(placed(
-            &self.circuits,
-            along,
-            |_| across,
-            turn,
-            speed.clamp(LOWEST_SPEED, TOP_SPEED),
-        ));
+        let (turn, speed) = (along.zeros_like(), self.allowed(speed));
+        self.set(placed(&self.circuits, along, |_| across, turn, speed));
+    }
+
+    /// Puts the cars at `poses`, `[T, K, 3]` as x, y and heading, at `speed`, `[T, K]`. Positions are from each
+    /// track's [origin](Circuits::origin). Where a circuit crosses itself, a car is on the nearer stretch.
+    #[track_caller]
+    pub fn place_at(&mut self, poses: Tensor<3>, speed: Tensor<2>) {
+        let (expected @ [rows, count], got) = (self.cars.x.dims(), (poses.dims(), speed.dims()));
+        assert!(
+            got == ([rows, count, 3], expected),
+            "Race::place_at: the shapes must be [{rows}, {count}, 3] and {expected:?}, got {got:?}"
+        );
+        let place = curve::project(
+            &self.circuits.paths,
+            poses.clone().narrow(2, 0, 2),
+            &Default::default(),
+        );
+        let ([x, y, heading], distance) =
+            ([0, 1, 2].map(|index| lane(&poses, index)), speed.zeros_like());
+        let (along, across, speed) = (place.arc_lengths, place.offsets, self.allowed(speed));
+        self.set(Cars { x, y, heading: wrapped(heading), speed, along, across, distance });
+    }
+
+    fn allowed(&self, speed: Tensor<2>) -> Tensor<2> {
+        speed.clamp(self.simulation.lowest_speed, self.simulation.top_speed)
     }
 
     /// What the cars see now.
     pub fn observe(&self) -> Observation {
-        self.sensors.observe(&self.circuits, &self.cars)
+        self.observe_from(&self.cars)
     }
 
-    /// Drives for [a step](super::STEP_SECONDS), and places anew the cars that leave the road.
+    /// What cars in any state would see. It is differentiable by that state.
+    pub fn observe_from(&self, cars: &Cars) -> Observation {
+        let seen = self.traffic.as_ref().filter(|_| self.simulation.cars_see);
+        self.sensors.observe(&self.circuits, cars, &self.simulation, seen)
+    }
+
+    /// Drives for [a step](Simulation::step_seconds), and places anew the cars that leave the road.
     ///
     /// `actions` are `[T, K, 2]`, clamped to ±1, with NaN as 0: steering to the left, as a share of
-    /// the tightest turn that lock and [grip](super::GRIP) allow; then throttle, or braking, as a
-    /// share of the grip. The engine gives at most half of it. Where the two together ask for more
-    /// than all of it, both are scaled down.
+    /// the tightest turn that lock and [grip](Simulation::grip) allow; then throttle, or braking, as a
+    /// share of the grip. The engine gives at most its thrust. Where the two together ask for more
+    /// than all of the grip, both are scaled down.
     #[track_caller]
     pub fn step(&mut self, actions: Tensor<3>) -> Outcome {
+        let outcome = self.driven("Race::step", &self.cars, actions.without_autodiff());
+        self.settle(&outcome);
+        outcome
+    }
+
+    /// What a [step](Self::step) would do to `cars`. It changes nothing, and places no car anew. All its floats are
+    /// differentiable by the actions and by the state.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_models::race::{Circuits, Race, RaceConfig};
+    ///
+    /// # let device = Device::flex();
+    /// let race = Race::new(Circuits::generate(1, 0, &device)?, &RaceConfig::new(1));
+    /// let actions = Tensor::<3>::zeros([1, 1, 2], &device.autodiff()).require_grad();
+    /// let gradients = race.advance(race.cars(), actions.clone()).progress.sum().backward();
+    /// let by_throttle: f32 = actions.grad(&gradients).unwrap().narrow(2, 1, 1).into_scalar();
+    /// assert!(by_throttle > 0.0);
+    /// # Ok::<(), burn_geometry_models::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn advance(&self, cars: &Cars, actions: Tensor<3>) -> Outcome {
+        let (expected, got) = (self.cars.x.dims(), cars.clone().fields().map(|field| field.dims()));
+        assert!(
+            got == [expected; 7],
+            "Race::advance: each of `cars` must have shape {expected:?}, got {got:?}"
+        );
+        self.driven("Race::advance", cars, actions)
+    }
+
+    /// Takes the state of an [advance](Self::advance) without its gradients, and places anew the cars that crashed.
+    pub fn settle(&mut self, outcome: &Outcome) {
+        let (cars, crashed) =
+            (outcome.cars.clone().detach(), outcome.crashed.clone().without_autodiff());
+        let fresh = scattered(
+            &self.circuits,
+            &self.simulation,
+            &mut self.noise,
+            Some((&cars.along, self.retries)),
+        );
+        self.set(cars.zip(fresh, |driven, fresh| driven.mask_where(crashed.clone(), fresh)));
+    }
+
+    #[track_caller]
+    fn driven(&self, op: &str, cars: &Cars, actions: Tensor<3>) -> Outcome {
         let ([rows, count], got) = (self.cars.x.dims(), actions.dims());
         assert!(
             got == [rows, count, 2],
-            "Race::step: `actions` must have shape [{rows}, {count}, 2], got {got:?}"
+            "{op}: `actions` must have shape [{rows}, {count}, 2], got {got:?}"
         );
-        let paths = &self.circuits.paths;
-        let mut cars = self.cars.driven(actions.without_autodiff(), &self.condition);
+        let (paths, car) = (&self.circuits.paths, &self.simulation);
+        let cars = cars.driven(actions, car, &self.condition);
+        let (mut cars, contacts) = match self.traffic.as_ref().filter(|_| car.cars_touch) {
+            Some(traffic) => traffic.part(cars, car),
+            None => (cars, self.no_contacts.clone()),
+        };
         let points = Tensor::stack::<3>(vec![cars.x.clone(), cars.y.clone()], 2);
+        let window = (WINDOW * car.scale()).max(WINDOW_STEPS * car.top_speed * car.step_seconds);
         let place =
-            curve::project_near(paths, points, cars.along.clone(), WINDOW, &Default::default());
+            curve::project_near(paths, points, cars.along.clone(), window, &Default::default());
         let progress =
             curve::progress(paths, cars.along, place.arc_lengths.clone(), &Default::default());
         (cars.along, cars.across) = (place.arc_lengths, place.offsets);
         cars.distance = cars.distance + progress.clone();
 
-        let room = self.circuits.road(cars.along.clone()).half_widths - self.margin;
-        let crashed = cars.across.clone().abs().lower_equal(room).bool_not();
+        let clearance =
+            self.circuits.road(cars.along.clone()).half_widths - cars.across.clone().abs();
+        let crashed = clearance.clone().greater_equal_elem(self.margin).bool_not();
         let laps = cars.distance.clone() / self.circuits.lengths().unsqueeze_dim(1);
-        let fresh = scattered(&self.circuits, &mut self.noise, Some((&cars.along, self.retries)));
-        self.set(cars.zip(fresh, |driven, fresh| driven.mask_where(crashed.clone(), fresh)));
-        Outcome { progress, crashed, laps }
+        Outcome { progress, crashed, laps, cars, clearance, contacts }
     }
 
     fn set(&mut self, cars: Cars) {
@@ -185,17 +292,29 @@ impl Race {
 
 /// Cars anywhere on the inner half of the road, roughly aligned and slow enough for most corners.
 /// Given places and a share, so many are placed a run-up before those.
-fn scattered(circuits: &Circuits, noise: &mut Noise<3>, retry: Option<(&Tensor<2>, f64)>) -> Cars {
+fn scattered(
+    circuits: &Circuits,
+    car: &Simulation,
+    noise: &mut Noise<3>,
+    retry: Option<(&Tensor<2>, f64)>,
+) -> Cars {
     let [share, across, turn, speed, luck] = noise.planes();
     let lengths = circuits.lengths().unsqueeze_dim::<2>(1);
     let mut along = share.clone() * lengths.clone();
     if let Some((places, retries)) = retry {
-        let earlier = places.clone() - between(share, RUN_UP[0], RUN_UP[1]);
+        let earlier = places.clone()
+            - between(share, RUN_UP[0] * car.foresight(), RUN_UP[1] * car.foresight());
         let earlier = earlier.clone() - (earlier / lengths.clone()).floor() * lengths;
         along = along.mask_where(luck.lower_elem(retries), earlier);
     }
     let across = |half_widths| between(across, -0.5, 0.5) * half_widths;
-    placed(circuits, along, across, between(turn, -0.1, 0.1), between(speed, LOWEST_SPEED, 20.0))
+    placed(
+        circuits,
+        along,
+        across,
+        between(turn, -0.1, 0.1),
+        between(speed, car.lowest_speed, car.lowest_speed.max(20.0 * car.pace())),
+    )
 }
 
 /// `across` is given the road's half widths.

@@ -4,8 +4,7 @@ use burn::prelude::*;
 use serde::Serialize;
 
 use super::baseline::follow_centreline;
-use super::car::{LOWEST_SPEED, STEP_SECONDS};
-use super::{Circuits, Driver, Race, RaceConfig};
+use super::{Circuits, Driver, Race, RaceConfig, Simulation};
 use crate::Error;
 use crate::device::read;
 use crate::output::{check_writable, plan_files, write_atomically};
@@ -14,7 +13,7 @@ use crate::track::{Point, Track};
 
 /// The places round a circuit that laps start from.
 pub const STARTS: usize = 64;
-/// A lap that is slower than this on average, in m/s, is not finished.
+/// A lap that is slower than this on average, in m/s for the default car, is not finished.
 const SLOWEST: f64 = 4.0;
 /// The steps between looks at whether any car is still on its lap.
 const CHECK_EVERY: usize = 50;
@@ -49,6 +48,7 @@ impl Evaluation {
         CircuitPicture {
             title: &title,
             walls: &self.walls,
+            has_closed_walls: true,
             line: &line,
             is_closed: false,
             values: &values,
@@ -73,18 +73,24 @@ struct Laps {
 
 impl Laps {
     /// Drives one lap from each start, at the lowest speed in the middle of the road.
-    fn drive(circuits: &Circuits, act: impl Fn(&Race) -> Tensor<3>) -> Result<Self, Error> {
-        let mut race = Race::new(circuits.clone(), &RaceConfig::new(STARTS));
+    fn drive(
+        circuits: &Circuits,
+        car: &Simulation,
+        act: impl Fn(&Race) -> Tensor<3>,
+    ) -> Result<Self, Error> {
+        let mut race =
+            Race::new(circuits.clone(), &RaceConfig::new(STARTS).with_simulation(car.clone()));
+        let slowest = SLOWEST * car.pace();
         let lengths = circuits.lengths().unsqueeze_dim::<2>(1);
         let along = Tensor::arange(0..STARTS as i64, &circuits.device()).float().unsqueeze()
             * lengths.clone()
             / STARTS as f64;
         let zeros = along.zeros_like();
-        race.place(along, zeros.clone(), zeros.clone() + LOWEST_SPEED);
+        race.place(along, zeros.clone(), zeros.clone() + car.lowest_speed);
 
         let (mut running, mut seconds, mut finished) = (zeros.clone() + 1.0, zeros.clone(), zeros);
         let mut trace = Vec::new();
-        for step in 0..(read(lengths.clone().max())?[0] / SLOWEST / STEP_SECONDS) as usize {
+        for step in 0..(read(lengths.clone().max())?[0] / slowest / car.step_seconds) as usize {
             let cars = race.cars();
             trace.push(Tensor::stack(vec![cars.x.clone(), cars.y.clone(), cars.speed.clone()], 2));
             let outcome = race.step(act(&race));
@@ -95,11 +101,11 @@ impl Laps {
             seconds = seconds
                 + running.clone()
                     * (1.0f64 - crosses.clone() * overshoot.clamp(0.0, 1.0))
-                    * STEP_SECONDS;
+                    * car.step_seconds;
             finished = finished + running.clone() * crosses.clone();
             running = running
                 * (is_on_road - crosses)
-                * (seconds.clone() * SLOWEST).lower(lengths.clone().expand(seconds.dims())).float();
+                * (seconds.clone() * slowest).lower(lengths.clone().expand(seconds.dims())).float();
             if step % CHECK_EVERY == 0 && read(running.clone().sum())? == [0.0] {
                 break;
             }
@@ -119,7 +125,8 @@ impl Laps {
 }
 
 /// Drives `driver`, without noise, and the baseline for a lap from each of 64 starts spread round
-/// each track. Cars start in the middle of the road at the lowest speed.
+/// each track. Cars start in the middle of the road at the lowest speed. They are those of the driver's
+/// [simulation](Driver::simulation), but each is alone on the road.
 ///
 /// # Errors
 /// As [`Circuits::from_tracks`], or if the device fails.
@@ -129,10 +136,12 @@ pub fn evaluate(
     device: &Device,
 ) -> Result<Vec<Evaluation>, Error> {
     let device = &device.clone().without_autodiff();
+    let alone = &Simulation { cars_see: false, cars_touch: false, ..driver.simulation().clone() };
     let (circuits, driver) =
-        (Circuits::from_tracks(tracks, device)?, driver.valid().to_device(device));
-    let laps = Laps::drive(&circuits, |race| driver.act(&circuits, &race.observe()))?;
-    let baseline = Laps::drive(&circuits, |race| follow_centreline(&circuits, race.cars()))?;
+        (Circuits::from_tracks_for(tracks, alone, device)?, driver.valid().to_device(device));
+    let laps = Laps::drive(&circuits, alone, |race| driver.act(&circuits, &race.observe()))?;
+    let baseline =
+        Laps::drive(&circuits, alone, |race| follow_centreline(&circuits, race.cars(), alone))?;
 
     let trace = laps.trace.iter().cloned().map(read).collect::<Result<Vec<_>, _>>()?;
     let counts = read(circuits.centrelines().counts().expect("they were resampled"))?;
@@ -140,7 +149,7 @@ pub fn evaluate(
     let walls = [left?, right?];
     let evaluation = |(row, track): (usize, &Track)| {
         let car = row * STARTS + laps.finishers(row).next().unwrap_or(0);
-        let steps = (laps.seconds[car] / STEP_SECONDS).round() as usize;
+        let steps = (laps.seconds[car] / alone.step_seconds).round() as usize;
         let wall = |points: &Vec<f64>| {
             points[row * points.len() / tracks.len()..].as_chunks().0[..counts[row] as usize]
                 .to_vec()

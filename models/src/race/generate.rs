@@ -9,8 +9,9 @@ use burn_geometry::bvh::{self, Geometries, Kind, SegmentBvh};
 use burn_geometry::curve::{self, Curves, Resampled};
 use burn_geometry::flag;
 
+use super::Simulation;
 use super::car::{lane, wrapped};
-use super::circuits::{Circuits, carried, spaced, walls};
+use super::circuits::{Circuits, carried, scale_of, spaced, walls};
 use super::noise::{Noise, between};
 use crate::Error;
 use crate::device::read;
@@ -49,6 +50,20 @@ impl Circuits {
     /// # Errors
     /// If `count` is not 1 to 512, the grids would have over 2²⁸ nodes, or the device fails.
     pub fn generate(count: usize, seed: u64, device: &Device) -> Result<Self, Error> {
+        Self::generate_for(count, seed, &Simulation::default(), device)
+    }
+
+    /// The same circuits, scaled with the wheelbase of any `car`.
+    ///
+    /// # Errors
+    /// As [`generate`](Self::generate), or if `car` has a field out of range.
+    pub fn generate_for(
+        count: usize,
+        seed: u64,
+        car: &Simulation,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let scale = scale_of(car)?;
         if !(1..=MOST_CIRCUITS).contains(&count) {
             return Err(Error::input(
                 "tracks",
@@ -70,7 +85,7 @@ impl Circuits {
                 let mut noise = Noise::new([count, 2 * CAPACITY / OPENING, 1], !seed, device);
                 let openings =
                     noise.uniform().repeat_dim(2, OPENING).flatten(1, 2).lower_elem(OPEN_SHARE);
-                return Self::new(middle.curves(), half_widths, Some(openings));
+                return Self::new(middle.curves(), half_widths, Some(openings), scale);
             }
             let (outline, widths) = draft.next();
             middle = middle.update(&outline, is_invalid.clone());

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Simulation;
 use super::checkpoint::{CHART, LOG, TABLE, VERSION};
 use super::ppo::HORIZON;
 use crate::Error;
@@ -14,7 +15,19 @@ use crate::plot::{self, Plot};
 
 const MOST_CARS: usize = 1 << 20;
 
-/// The sizes and seed of a training run.
+/// How a driver learns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Proximal policy optimisation.
+    #[default]
+    Ppo,
+    /// Backpropagation through short rollouts.
+    Gradient,
+}
+
+/// The settings of a training run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TrainOptions {
@@ -26,19 +39,39 @@ pub struct TrainOptions {
     pub cars: usize,
     /// The rounds of driving for 24 steps and learning from them.
     pub iterations: usize,
+    /// How the driver learns.
+    pub method: Method,
+    /// What the cars are like.
+    pub simulation: Simulation,
 }
 
-deserialize_checked!(TrainOptions { seed: u64, tracks: usize, cars: usize, iterations: usize });
+deserialize_checked!(TrainOptions {
+    seed: u64,
+    tracks: usize,
+    cars: usize,
+    iterations: usize,
+    #[serde(default)]
+    method: Method,
+    #[serde(default)]
+    simulation: Simulation
+});
 
 impl TrainOptions {
     /// Sizes that suit a GPU.
     pub fn for_gpu() -> Self {
-        Self { seed: 0, tracks: 256, cars: 80, iterations: 220 }
+        Self { tracks: 256, cars: 80, iterations: 220, ..Self::for_cpu() }
     }
 
     /// Sizes that suit a few CPU cores.
     pub fn for_cpu() -> Self {
-        Self { seed: 0, tracks: 32, cars: 32, iterations: 200 }
+        Self {
+            seed: 0,
+            tracks: 32,
+            cars: 32,
+            iterations: 200,
+            method: Method::Ppo,
+            simulation: Simulation::default(),
+        }
     }
 
     /// The options of the run in `folder`.
@@ -73,7 +106,20 @@ impl TrainOptions {
         Self { iterations, ..self }
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// Sets [`method`](Self::method).
+    #[must_use]
+    pub fn with_method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Sets [`simulation`](Self::simulation).
+    #[must_use]
+    pub fn with_simulation(self, simulation: Simulation) -> Self {
+        Self { simulation, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        self.simulation.check()?;
         let Self { tracks, cars, iterations, .. } = *self;
         if !(1..=MOST_CARS).contains(&tracks.saturating_mul(cars)) {
             Err(format!("tracks times cars must be 1 to {MOST_CARS}, got {tracks} times {cars}"))
@@ -130,11 +176,12 @@ impl Log {
         let refuse =
             |error: serde_json::Error| Error::input(&name, error.line() as u64, error.to_string());
         let Header { version } = serde_json::from_slice(&text).map_err(refuse)?;
-        if version != VERSION {
-            let cause = format!("this log has version {version}, and this program reads {VERSION}");
+        if !(1..=VERSION).contains(&version) {
+            let cause =
+                format!("this log has version {version}, and this program reads up to {VERSION}");
             return Err(Error::input(&name, None, cause));
         }
-        let log: Self = serde_json::from_slice(&text).map_err(refuse)?;
+        let log = Self { version: VERSION, ..serde_json::from_slice(&text).map_err(refuse)? };
         match log.curve.iter().zip(1..).all(|(point, number)| point.number == number) {
             true => Ok(log),
             false => Err(Error::input(&name, None, "the curve's numbers must count from 1")),

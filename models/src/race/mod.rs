@@ -1,5 +1,5 @@
 //! Reinforcement learning with no trip to the host: cars on generated circuits, and a driver that
-//! PPO trains on them.
+//! PPO or backpropagation trains on them. A [`Simulation`] says what the cars are like.
 //!
 //! ```
 //! use burn::prelude::*;
@@ -14,6 +14,7 @@
 //! # Ok::<(), burn_geometry_models::Error>(())
 //! ```
 
+mod adam;
 mod baseline;
 mod captured;
 mod car;
@@ -24,22 +25,26 @@ mod environment;
 mod evaluate;
 mod folder;
 mod generate;
+mod gradient;
 mod log;
 mod noise;
 mod ppo;
 mod rollout;
 mod sensors;
+mod simulation;
+mod traffic;
 mod train;
 
 pub(crate) use checkpoint::is_of_a_run;
 
 pub use captured::CapturedRace;
-pub use car::{Cars, GRIP, LOWEST_SPEED, STEP_SECONDS, TOP_SPEED};
+pub use car::Cars;
 pub use circuits::Circuits;
 pub use driver::Driver;
 pub use environment::{Outcome, Race, RaceConfig};
 pub use evaluate::{Evaluation, STARTS, evaluate, evaluate_to_files};
-pub use log::{Iteration, TrainOptions};
+pub use log::{Iteration, Method, TrainOptions};
 pub use noise::Noise;
 pub use sensors::Observation;
+pub use simulation::{GRIP, LOWEST_SPEED, STEP_SECONDS, Simulation, TOP_SPEED};
 pub use train::Trainer;

@@ -4,12 +4,12 @@
 //! nothing is gathered or shuffled on the device. Every mean is over the cars of all devices, so
 //! how they are shared out changes only the rounding.
 
-use burn::optim::{AdamConfig, ModuleOptimizer};
 use burn::prelude::*;
 
+use super::adam::Learner;
 use super::rollout::{Sample, Share};
 use super::{Circuits, Driver};
-use crate::device::{fetch, read};
+use crate::device::fetch;
 use crate::{Error, parallel};
 
 /// The steps of a rollout, and a stride that visits them all, far apart.
@@ -18,15 +18,12 @@ const STRIDE: usize = 7;
 const CLIP: f64 = 0.2;
 
 pub(super) struct Ppo {
-    /// On `home`, as of the last whole iteration.
-    pub driver: Driver,
-    home: Device,
-    optimiser: ModuleOptimizer,
-    shares: Vec<Share>,
+    pub home: Device,
+    pub shares: Vec<Share>,
 }
 
 /// Sums down the circuits first, since Burn's `mean` keeps only a few cubes busy.
-fn mean(values: Tensor<2>) -> Tensor<1> {
+pub(super) fn mean(values: Tensor<2>) -> Tensor<1> {
     values.mean_dim(0).mean()
 }
 
@@ -35,23 +32,19 @@ fn squared_length(vectors: Tensor<3>) -> Tensor<2> {
 }
 
 impl Ppo {
-    pub fn new(driver: Driver, shares: Vec<Share>) -> Self {
-        let optimiser = AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-8).init();
-        Self { home: driver.probes().device().without_autodiff(), driver, optimiser, shares }
-    }
-
     /// Drives for a horizon with actions `spread` by noise, and learns from it. Gives the mean metres
     /// and crashes of a car in a step.
     pub fn iterate(
         &mut self,
+        learner: &mut Learner,
         learning_rate: f64,
         spread: f64,
         crash_cost: f64,
-    ) -> Result<[f64; 2], Error> {
+    ) -> Result<Tensor<1>, Error> {
         let devices: Vec<Device> =
             self.shares.iter().map(|share| share.circuits.device()).collect();
         let frozen: Vec<Driver> =
-            devices.iter().map(|device| self.driver.valid().to_device(device)).collect();
+            devices.iter().map(|device| learner.driver.valid().to_device(device)).collect();
         let mut samples: Vec<Vec<Sample>> = devices.iter().map(|_| Vec::new()).collect();
         for _ in 0..HORIZON {
             for (number, share) in self.shares.iter_mut().enumerate() {
@@ -71,32 +64,27 @@ impl Ppo {
             self.mean_of_all(|number| (all(number) - centres[number].clone()).square())?;
         let scales = on_each((variance + 1e-12).sqrt());
 
-        let mut driver = self.driver.clone();
         for step in (0..HORIZON).map(|turn| turn * STRIDE % HORIZON) {
-            let gradients = parallel::gradients(&driver, &devices, |number, driver| {
+            let gradients = parallel::gradients(&learner.driver, &devices, |number, driver| {
                 let (share, sample) = (&self.shares[number], &samples[number][step]);
                 let advantage = advantages[number][step].clone();
                 let target = sample.value.clone() + advantage.clone();
                 let advantage = (advantage - centres[number].clone()) / scales[number].clone();
                 loss(driver, &share.circuits, sample, advantage, target, spread) * share.weight
             })?;
-            driver = self.optimiser.step_multi(learning_rate, driver, gradients);
+            learner.step(learning_rate, gradients);
         }
 
         let figure = |of: fn(&Sample) -> Tensor<2>| {
             self.mean_of_all(|number| Tensor::cat(samples[number].iter().map(of).collect(), 1))
         };
-        let figures = vec![
-            figure(|sample| sample.progress.clone())?,
-            figure(|sample| sample.crashed.clone())?,
-            driver.valid().total_weight(),
-        ];
-        let figures = read(Tensor::cat(figures, 0))?;
-        if !figures.iter().all(|figure| figure.is_finite()) {
-            return Err(Error::device("an iteration gave numbers that are not finite"));
-        }
-        self.driver = driver;
-        Ok([figures[0], figures[1]])
+        Ok(Tensor::cat(
+            vec![
+                figure(|sample| sample.progress.clone())?,
+                figure(|sample| sample.crashed.clone())?,
+            ],
+            0,
+        ))
     }
 
     /// The mean over all cars of the `values` of each share.

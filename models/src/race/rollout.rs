@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use burn::prelude::*;
 
-use super::car::{STEP_SECONDS, TOP_SPEED};
 use super::{CapturedRace, Circuits, Driver, Noise, Observation, Race, RaceConfig};
 
 const DISCOUNT: f64 = 0.985;
@@ -65,9 +64,11 @@ impl Share {
         samples: &[Sample],
         crash_cost: f64,
     ) -> Vec<Tensor<2>> {
+        let car = driver.simulation();
         let mut ahead = driver.act_and_judge(&self.circuits, &self.race.observe()).1;
         let advantage = |sample: &Sample| {
-            let reward = sample.progress.clone() * ((1.0 - DISCOUNT) / (TOP_SPEED * STEP_SECONDS))
+            let reward = sample.progress.clone()
+                * ((1.0 - DISCOUNT) / (car.top_speed * car.step_seconds))
                 - sample.crashed.clone() * crash_cost;
             let goes_on = 1.0f64 - sample.crashed.clone();
             let advantage = reward + goes_on * ahead.clone() * DISCOUNT - sample.value.clone();

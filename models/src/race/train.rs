@@ -3,15 +3,16 @@ use std::time::Instant;
 
 use burn::prelude::*;
 
-use super::car::STEP_SECONDS;
-use super::checkpoint::{self, FILES, LOG};
+use super::adam::Learner;
+use super::checkpoint::{self, FILES, LOG, Saved};
 use super::folder::Folder;
-use super::log::{Iteration, Log, TrainOptions};
+use super::gradient::{self, Rollouts};
+use super::log::{Iteration, Log, Method, TrainOptions};
 use super::ppo::Ppo;
 use super::rollout::Share;
 use super::{Circuits, Driver, RaceConfig};
 use crate::Error;
-use crate::device::home_among;
+use crate::device::{home_among, read};
 use crate::output::create_folder;
 use crate::plot::Plot;
 
@@ -20,16 +21,24 @@ const LEARNING_RATE: [f64; 2] = [2e-3, 5e-5];
 const SPREAD: [f64; 2] = [0.5, 0.15];
 /// The first is low, since a driver that cannot yet steer would learn to crawl.
 const CRASH_COST: [f64; 2] = [0.5, 1.5];
-/// Adam's moments are not saved, so the rate ramps up over this many iterations of each run.
+/// The rate ramps up over this many iterations while Adam's moments are new.
 const WARM_UP: f64 = 3.0;
-/// Training keeps this many metres from the walls, and takes up to these shares of the grip and of
+/// Training keeps the default car this many metres from the walls, and takes up to these shares of the grip and of
 /// the brakes away, so that racing has room for error.
 const MARGIN: f64 = 0.8;
 const WEAR: f64 = 0.06;
 const FADE: f64 = 0.3;
 const RETRIES: f64 = 0.75;
+/// Backpropagation needs no noise to explore, and only some to learn to recover. It takes fewer, larger steps.
+const GRADIENT_SPREAD: f64 = 0.15;
+const GRADIENT_RATE: f64 = 1.5;
 
-/// Trains a [`Driver`] by PPO on generated circuits, and keeps its checkpoint in a folder.
+enum Work {
+    Ppo(Ppo),
+    Gradient(Vec<Rollouts>),
+}
+
+/// Trains a [`Driver`] on generated circuits, and keeps its checkpoint in a folder.
 ///
 /// Several devices share out the cars of each circuit, which changes only the rounding. The weights
 /// stay on the first local device, or else on the CPU, so a run can still be saved if a server is lost.
@@ -50,11 +59,15 @@ const RETRIES: f64 = 0.75;
 /// # Ok::<(), burn_geometry_models::Error>(())
 /// ```
 pub struct Trainer {
-    ppo: Ppo,
+    /// As of the last whole iteration.
+    learner: Learner,
+    work: Work,
     log: Log,
     folder: Folder,
-    /// When this run began, and the iterations and seconds before it.
-    began: (Instant, usize, f64),
+    /// When this run began, and the seconds before it.
+    began: (Instant, f64),
+    /// The iterations before Adam's moments began.
+    warmed_from: usize,
 }
 
 impl Trainer {
@@ -77,14 +90,14 @@ impl Trainer {
             return Err(Error::input(&file.display().to_string(), None, cause));
         }
         folder.prepare()?;
-        let driver = Driver::new(options.seed, &home_among(devices)?.autodiff());
-        let trainer = Self::new(driver, log, folder, devices)?;
+        let trainer =
+            Self::new(untrained(options, &home_among(devices)?.autodiff()), log, folder, devices)?;
         trainer.save()?;
         Ok(trainer)
     }
 
     /// Goes on from the checkpoint in `folder`, with its options, on the same circuits and any
-    /// devices. The cars and the optimiser's moments start afresh.
+    /// devices. The cars start afresh, as do the optimiser's moments in a folder of version 1.
     ///
     /// # Errors
     /// If the folder's files are missing, damaged, or of a later version, or as for
@@ -94,11 +107,11 @@ impl Trainer {
         let (folder, home) = (Folder::hold(path)?, home_among(devices)?.autodiff());
         let mut log = Log::load(path)?;
         check_devices(devices, &log.options)?;
-        let (driver, iterations) = match file_of_a_run(path) {
+        let saved @ Saved { iterations, .. } = match file_of_a_run(path) {
             Some(_) => checkpoint::load(path, &home)?,
-            None => (Driver::new(log.options.seed, &home), 0),
+            None => untrained(&log.options, &home),
         };
-        if log.curve.len() < iterations {
+        if log.curve.len() < iterations || *saved.driver.simulation() != log.options.simulation {
             let cause = "this log is not of the policy beside it";
             return Err(Error::input(&path.join(LOG).display().to_string(), None, cause));
         }
@@ -108,27 +121,64 @@ impl Trainer {
         if iterations >= log.options.iterations {
             log.save_curve(path)?;
         }
-        Self::new(driver, log, folder, devices)
+        Self::new(saved, log, folder, devices)
     }
 
-    fn new(driver: Driver, log: Log, folder: Folder, devices: &[Device]) -> Result<Self, Error> {
-        let began =
-            (Instant::now(), log.curve.len(), log.curve.last().map_or(0.0, |last| last.seconds));
-        let (TrainOptions { seed, tracks, cars, .. }, count) = (&log.options, devices.len());
+    fn new(saved: Saved, log: Log, folder: Folder, devices: &[Device]) -> Result<Self, Error> {
+        let began = (Instant::now(), log.curve.last().map_or(0.0, |last| last.seconds));
+        let warmed_from = if saved.adam.is_some() { 0 } else { saved.iterations };
+        let mut learner = Learner::new(saved.driver);
+        learner.adam = saved.adam.unwrap_or(learner.adam);
+
+        let (TrainOptions { seed, tracks, cars, method, simulation, .. }, count) =
+            (&log.options, devices.len());
         let stream = |purpose: u64| seed ^ purpose << 60 ^ (log.curve.len() as u64) << 36;
         let config = RaceConfig::new(*cars)
-            .with_margin(MARGIN)
+            .with_margin(MARGIN * simulation.scale())
             .with_retries(RETRIES)
             .with_wear(WEAR)
             .with_fade(FADE)
-            .with_seed(stream(1));
-        let share = |(number, device): (usize, &Device)| {
-            let circuits = Circuits::generate(*tracks, *seed, &device.clone().without_autodiff())?;
-            let own = cars * number / count..cars * (number + 1) / count;
-            Ok(Share::new(circuits, &config, stream(2), own))
+            .with_seed(stream(1))
+            .with_simulation(simulation.clone());
+        let part = |(number, device): (usize, &Device)| {
+            let circuits = Circuits::generate_for(
+                *tracks,
+                *seed,
+                simulation,
+                &device.clone().without_autodiff(),
+            )?;
+            Ok((circuits, cars * number / count..cars * (number + 1) / count))
         };
-        let shares = devices.iter().enumerate().map(share).collect::<Result<_, Error>>()?;
-        Ok(Self { ppo: Ppo::new(driver, shares), log, folder, began })
+        let parts =
+            devices.iter().enumerate().map(part).collect::<Result<Vec<_>, Error>>()?.into_iter();
+        let work = match method {
+            Method::Ppo => {
+                let shares =
+                    parts.map(|(circuits, own)| Share::new(circuits, &config, stream(2), own));
+                Work::Ppo(Ppo { home: learner.home(), shares: shares.collect() })
+            }
+            Method::Gradient => Work::Gradient(
+                parts
+                    .map(|(circuits, own)| Rollouts::new(circuits, &config, stream(2), own))
+                    .collect(),
+            ),
+        };
+        Ok(Self { learner, work, log, folder, began, warmed_from })
+    }
+
+    /// Raises the run's number of iterations. The learning rate goes back to where a run of that length has it.
+    ///
+    /// # Errors
+    /// If that is fewer than the run has, or over a million.
+    pub fn extend_to(&mut self, iterations: usize) -> Result<(), Error> {
+        let (planned, options) =
+            (self.log.options.iterations, self.log.options.clone().with_iterations(iterations));
+        let fewer =
+            || format!("the run has {planned} iterations, which cannot become {iterations}");
+        let checked = if iterations < planned { Err(fewer()) } else { options.check() };
+        checked
+            .map(|()| self.log.options = options)
+            .map_err(|cause| Error::input("training", None, cause))
     }
 
     /// The run's options.
@@ -143,7 +193,7 @@ impl Trainer {
 
     /// The driver so far.
     pub fn driver(&self) -> Driver {
-        self.ppo.driver.valid()
+        self.learner.driver.valid()
     }
 
     /// Trains for one iteration, unless all are done. On one local device, only its two figures are
@@ -158,13 +208,24 @@ impl Trainer {
             return Ok(None);
         }
         let ramp = |[first, last]: [f64; 2]| first + (last - first) * done as f64 / total as f64;
-        let warmth = ((done + 1 - self.began.1) as f64 / WARM_UP).min(1.0);
-        let [metres, crashes] =
-            self.ppo.iterate(ramp(LEARNING_RATE) * warmth, ramp(SPREAD), ramp(CRASH_COST))?;
+        let rate = ramp(LEARNING_RATE) * ((done + 1 - self.warmed_from) as f64 / WARM_UP).min(1.0);
+        let mut learner = self.learner.clone();
+        let figures = match &mut self.work {
+            Work::Ppo(ppo) => ppo.iterate(&mut learner, rate, ramp(SPREAD), ramp(CRASH_COST))?,
+            Work::Gradient(shares) => {
+                gradient::iterate(shares, &mut learner, rate * GRADIENT_RATE, GRADIENT_SPREAD)?
+            }
+        };
+        let figures = read(Tensor::cat(vec![figures, learner.driver.valid().total_weight()], 0))?;
+        if !figures.iter().all(|figure| figure.is_finite()) {
+            return Err(Error::device("an iteration gave numbers that are not finite"));
+        }
+        let (metres, crashes) = (figures[0], figures[1]);
+        self.learner = learner;
         self.log.curve.push(Iteration {
             number: done + 1,
-            seconds: self.began.2 + self.began.0.elapsed().as_secs_f64(),
-            speed: metres / STEP_SECONDS,
+            seconds: self.began.1 + self.began.0.elapsed().as_secs_f64(),
+            speed: metres / self.log.options.simulation.step_seconds,
             crashes_per_km: 1000.0 * crashes / metres.max(1e-3),
         });
         Ok(self.log.curve.last().cloned())
@@ -180,7 +241,7 @@ impl Trainer {
     pub fn save(&self) -> Result<(), Error> {
         self.folder.save(|folder| {
             self.log.save(folder)?;
-            checkpoint::save(folder, &self.ppo.driver, self.log.curve.len())?;
+            checkpoint::save(folder, &self.learner, self.log.curve.len())?;
             self.log.save_curve(folder)
         })
     }
@@ -191,8 +252,20 @@ impl Trainer {
     }
 }
 
+fn untrained(options: &TrainOptions, home: &Device) -> Saved {
+    Saved {
+        driver: Driver::new_for(options.seed, &options.simulation, home),
+        adam: None,
+        iterations: 0,
+    }
+}
+
 fn check_devices(devices: &[Device], options: &TrainOptions) -> Result<(), Error> {
     let (count, cars) = (devices.len(), options.cars);
+    if count > 1 && (options.simulation.cars_see || options.simulation.cars_touch) {
+        let cause = format!("cars that see or touch each other must be on one device, got {count}");
+        return Err(Error::input("training", None, cause));
+    }
     if (1..=cars).contains(&count) {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-//! Offsets as a sum of periodic cubic B-splines at several scales.
+//! Offsets as a sum of cubic B-splines at several scales.
 //!
 //! Bending resists a bump in inverse proportion to the cube of its length, so descent on single
 //! stations would take millions of steps to move a whole straight. Giving every scale its own
@@ -7,10 +7,12 @@
 use burn::prelude::*;
 use burn_geometry::curve::{self, Policy, Table};
 
-use super::road::{Entry, Road, table_of};
+use super::road::{Entry, Frame, Road, table_of};
 
 /// The stations between knots, at each scale.
 const SCALES: [usize; 7] = [2, 4, 8, 16, 32, 64, 128];
+/// The coefficients that a spline with two ends has beyond its knots.
+const SPARE: usize = 3;
 
 pub struct Basis {
     /// The coefficients that a row has room for.
@@ -26,12 +28,13 @@ fn knots(stations: usize, scale: usize) -> usize {
 }
 
 /// The two interpolations, and their weights, of a spline whose coefficients begin at `first`.
-fn taps(station: usize, stations: usize, knots: usize, first: usize) -> [(Entry, f32); 2] {
-    let position = (station * knots) as f64 / stations as f64;
+fn taps(station: usize, frame: &Frame, knots: usize, first: usize) -> [(Entry, f32); 2] {
+    let position = (station * knots) as f64 / frame.stations as f64;
     let (knot, t) = (position as usize, position.fract());
     let inner = |t: f64| 2.0 / 3.0 - t * t * (1.0 - t / 2.0);
     let weights = [(1.0 - t).powi(3) / 6.0, inner(t), inner(1.0 - t), t.powi(3) / 6.0];
-    let index = |tap: usize| (first + (knot + knots + tap - 1) % knots) as i32;
+    let period = if frame.is_closed { knots } else { usize::MAX };
+    let index = |tap: usize| (first + (knot + tap) % period) as i32;
     [0, 2].map(|tap| {
         let weight = weights[tap] + weights[tap + 1];
         ((index(tap), index(tap + 1), (weights[tap + 1] / weight) as f32), weight as f32)
@@ -49,17 +52,17 @@ impl Basis {
                 let gain = frame.stations as f32 / (knots * SCALES[SCALES.len() - 1]) as f32;
                 for side in 0..2 {
                     for station in 0..road.capacity {
-                        let (entry, weight) = taps(station, frame.stations, knots, first)[side];
+                        let (entry, weight) = taps(station, frame, knots, first)[side];
                         entries.push(if station < frame.stations { entry } else { (-1, -1, 0.0) });
                         weights.push(weight * gain);
                     }
                 }
-                first += knots;
+                first += knots + SPARE;
             }
         }
         let (rows, device) = (road.frames.len(), road.device());
         Self {
-            capacity: SCALES.into_iter().map(|scale| knots(road.capacity, scale)).sum(),
+            capacity: SCALES.into_iter().map(|scale| knots(road.capacity, scale) + SPARE).sum(),
             table: table_of(entries, rows, &device),
             weights: Tensor::from_data(
                 TensorData::new(weights, [rows, 2 * SCALES.len(), road.capacity]),

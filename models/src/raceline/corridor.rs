@@ -1,146 +1,173 @@
 //! The room between the walls.
 //!
-//! The road is cut into short overlapping stretches, each a polygon with a distance grid of its
-//! own. So a line is measured to the walls of its own stretch where a circuit crosses itself, and
-//! no memory goes to the infield.
+//! Two polylines are nearest at a vertex of one of them. So each station is measured to the walls, and each
+//! vertex of a wall to the line. Both look only at their own stretch, so a circuit may cross itself.
 
 use burn::prelude::*;
-use burn_geometry::bvh::{self, Geometries, Kind, NearestOptions, Part, SegmentBvh};
-use burn_geometry::curve::{self, Curves, Policy, Table};
-use burn_geometry::sdf::{self, GridLayout, Outside, Region, SampleOptions, SdfGrid};
+use burn_geometry::Padding;
+use burn_geometry::bvh::{self, Geometries, Kind, Pairs, SegmentBvh};
+use burn_geometry::curve::{self, Curves, FrenetOptions, Policy, ReferencePaths, Table};
 
 use super::read;
-use super::road::{Road, table_of};
+use super::road::{Frame, Road, curves_of, look_up, padded, table_of};
 use crate::Error;
-use crate::track::Point;
+use crate::track::edge::{Corner, distance};
+use crate::track::{Point, Track};
 
-/// The stations of one stretch.
-pub const STRETCH: usize = 8;
-/// The stations by which a stretch's polygon passes each of its ends, at the least.
-const OVERLAP: usize = 6;
-/// The points of the line that are checked for each station.
-const PROBES: usize = 2;
-/// The nodes along each side of a stretch's grid.
-const NODES: usize = 80;
+/// The stations either side of a point's own in which the other polyline may come nearest to it.
+const WINDOW: f64 = 8.0;
+/// The intrusion of padding, in stations.
+const FAR: f32 = -1e3;
+
+struct Wall {
+    paths: ReferencePaths,
+    /// `[B, stations]`: the arc length of the wall beside each station.
+    places: Tensor<2>,
+    /// Its vertices, followed by the places to which the widths were measured.
+    vertices: Curves,
+    /// The station beside each of those.
+    stations: Table,
+    /// 1 on the left, and -1 on the right.
+    side: f64,
+}
 
 pub struct Corridor {
-    /// The left and right walls of each circuit.
-    pub walls: Vec<[Vec<Point>; 2]>,
-    /// The circuit of each stretch.
-    pub circuits: Vec<usize>,
-    bvh: SegmentBvh,
-    grids: SdfGrid,
-    /// Where each stretch's probes lie among the stations.
-    probes: Table,
+    /// The left and right walls of each track, in metres.
+    pub outlines: Vec<[Vec<Point>; 2]>,
+    walls: [Wall; 2],
+    /// Of the stations and then the vertices, for each wall in turn.
+    is_padding: Tensor<2, Bool>,
 }
 
-impl Corridor {
-    pub fn new(road: &Road) -> Result<Self, Error> {
-        let device = road.device();
-        let [left, right] = [read(road.walls[0].points())?, read(road.walls[1].points())?];
-        let (reference, sources, widths) = (
-            read(road.reference.points())?,
-            read(road.sources.clone())?,
-            read(road.widths.clone())?,
-        );
-        let room = left.len() / 2 / road.frames.len();
-
-        let (mut walls, mut circuits, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut vertices, mut parts, mut origins, mut spacings) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (row, frame) in road.frames.iter().enumerate() {
-            let sides = [&left, &right]
-                .map(|wall| wall.as_chunks().0[row * room..][..frame.vertices].to_vec());
-            let slot = |station: usize| row * road.capacity + station % frame.stations;
-            for first in (0..frame.stations).step_by(STRETCH) {
-                let slots = (first..=first + STRETCH).map(slot);
-                let width = slots.clone().map(|slot| widths[slot]).fold(0.0, f64::max);
-                let overlap = OVERLAP.max(width as usize).min(frame.stations / 4);
-                let [from, to] = [first + frame.stations - overlap, first + STRETCH + overlap]
-                    .map(|station| sources[slot(station)] as usize);
-                let ring = outline(&sides, from, to);
-                parts.push([Part::new(Kind::Ring, ring.len())]);
-                vertices.extend(ring);
-
-                let (origin, spacing) =
-                    cover(slots.map(|slot| reference.as_chunks().0[slot]), width / 2.0 + 1.0);
-                origins.push(origin);
-                spacings.push(spacing);
-                let probe = |probe: usize| {
-                    frame.between(
-                        first + probe / PROBES,
-                        1,
-                        (probe % PROBES) as f32 / PROBES as f32,
-                    )
-                };
-                entries.extend((0..STRETCH * PROBES).map(probe));
-                circuits.push(row);
-            }
-            walls.push(sides);
-        }
-
-        let upload = |points: Vec<Point>| {
-            Tensor::<2>::from_data(TensorData::new(points.concat(), [points.len(), 2]), &device)
+/// The arc length of an edge beside each station.
+fn places(frame: &Frame, edge: &[Corner]) -> Vec<[f64; 1]> {
+    let (mut table, mut arc) = (Vec::new(), 0.0);
+    for (corner, next) in edge.iter().zip(edge.iter().cycle().skip(1)) {
+        table.extend(corner.along.map(|along| (along / frame.unit, [arc])));
+        arc += distance(&corner.position, &next.position) / frame.unit;
+    }
+    if frame.is_closed {
+        let lap = |laps: f64| {
+            table.iter().map(move |(along, [own])| {
+                (along + laps * frame.stations as f64, [own + laps * arc])
+            })
         };
-        let bvh = SegmentBvh::new(&Geometries::ragged(upload(vertices), &parts));
-        let grids = sdf::bake(
-            &Region::polygons(&bvh),
-            &GridLayout::new([NODES; 2], upload(origins), upload(spacings)),
-        );
-        let mut probes = table_of(entries, circuits.len(), &device);
-        let index: Vec<i32> = circuits.iter().map(|&row| row as i32).collect();
-        probes.index = Some(Tensor::from_ints(&index[..], &device));
-        Ok(Self { walls, circuits, bvh, grids, probes })
+        table = [-1.0, 0.0, 1.0].into_iter().flat_map(lap).collect();
     }
-
-    fn probes(&self, line: &Curves) -> Tensor<3> {
-        curve::resample_channels(line.points(), &self.probes, Policy::Linear)
-    }
-
-    /// The signed distance from each probe to its walls, negative between them.
-    pub fn distances(&self, line: &Curves) -> Tensor<2> {
-        sdf::sample(
-            &self.grids,
-            self.probes(line),
-            &SampleOptions::default().with_outside(Outside::Extend),
-        )
-        .squeeze_dim(2)
-    }
-
-    /// Each circuit's least clearance, measured to the walls themselves, and where it is.
-    pub fn tightest(&self, line: &Curves) -> Result<Vec<(f64, Point)>, Error> {
-        let options = NearestOptions::default().with_signed(true).with_points(false);
-        let probes = self.probes(line);
-        let (distances, positions) =
-            (read(bvh::nearest(&self.bvh, probes.clone(), &options).distances)?, read(probes)?);
-        let mut tightest = vec![(f64::INFINITY, [0.0; 2]); self.walls.len()];
-        for (probe, (distance, &position)) in
-            distances.into_iter().zip(positions.as_chunks().0).enumerate()
-        {
-            let least = &mut tightest[self.circuits[probe / (STRETCH * PROBES)]];
-            if distance.is_nan() || -distance < least.0 {
-                *least = (-distance, position);
-            }
-        }
-        Ok(tightest)
-    }
-}
-
-/// The polygon between the walls, from vertex `from` to the end of segment `to`.
-fn outline([left, right]: &[Vec<Point>; 2], from: usize, to: usize) -> Vec<Point> {
-    let count = left.len();
-    let indices = (from..from + (to + count - from) % count + 2).map(|index| index % count);
-    indices
-        .clone()
-        .map(|index| left[index])
-        .chain(indices.rev().map(|index| right[index]))
+    (0..frame.stations)
+        .map(|station| look_up(&table, station as f64).map(|place| place.rem_euclid(arc)))
         .collect()
 }
 
-/// The origin and spacing of a grid that reaches `reach` beyond the points.
-fn cover(points: impl Iterator<Item = Point> + Clone, reach: f64) -> (Point, Point) {
-    let along = |axis: usize| points.clone().map(move |point| point[axis]);
-    let low = [0, 1].map(|axis| along(axis).fold(f64::INFINITY, f64::min) - reach);
-    let high = [0, 1].map(|axis| along(axis).fold(f64::NEG_INFINITY, f64::max) + reach);
-    (low, [0, 1].map(|axis| (high[axis] - low[axis]) / (NODES - 1) as f64))
+impl Wall {
+    fn new(road: &Road, tracks: &[Track], edges: Vec<&[Corner]>, side: f64) -> Self {
+        let device = road.device();
+        let local = |rows: &[&[Corner]]| {
+            let row = |(frame, row): (&Frame, &&[Corner])| {
+                row.iter().map(|corner| frame.to_local(corner.position)).collect()
+            };
+            curves_of(
+                &road.frames.iter().zip(rows).map(row).collect::<Vec<_>>(),
+                road.reference.is_closed(),
+                &device,
+            )
+        };
+        let vertices: Vec<_> = edges
+            .iter()
+            .zip(tracks)
+            .map(|(edge, track)| [edge, &track.marks(side)[..]].concat())
+            .collect();
+        let room = vertices.iter().map(Vec::len).max().unwrap_or(0);
+        let entries = road.frames.iter().zip(&vertices).flat_map(|(frame, row)| {
+            let along = |vertex| {
+                row.get(vertex)
+                    .map_or(0.0, |corner: &Corner| (corner.along[0] + corner.along[1]) / 2.0)
+            };
+            (0..room).map(move |vertex| {
+                frame.between(frame.station((along(vertex) / frame.unit).round() as isize), 1, 0.0)
+            })
+        });
+        let places: Vec<_> =
+            road.frames.iter().zip(&edges).map(|(frame, edge)| places(frame, edge)).collect();
+        Self {
+            paths: ReferencePaths::new(&local(&edges)),
+            places: padded(&places, &device).squeeze_dim(2),
+            vertices: local(&vertices.iter().map(Vec::as_slice).collect::<Vec<_>>()),
+            stations: table_of(entries.collect(), edges.len(), &device),
+            side,
+        }
+    }
+}
+
+impl Corridor {
+    pub fn new(road: &Road, tracks: &[Track]) -> Result<Self, Error> {
+        let edges = tracks.iter().map(Track::edges).collect::<Result<Vec<_>, _>>()?;
+        let walls = [(0, 1.0), (1, -1.0)].map(|(number, side)| {
+            Wall::new(road, tracks, edges.iter().map(|both| &both[number][..]).collect(), side)
+        });
+        let masks = walls.iter().flat_map(|wall| [road.reference.mask(), wall.vertices.mask()]);
+        let outline = |edge: &Vec<Corner>| edge.iter().map(|corner| corner.position).collect();
+        Ok(Self {
+            outlines: edges.iter().map(|both| both.each_ref().map(outline)).collect(),
+            is_padding: Tensor::cat(masks.collect(), 1).bool_not(),
+            walls,
+        })
+    }
+
+    /// How far the line is beyond a wall, which is negative between them, and the points of the line where.
+    pub fn intrusions(&self, line: &Curves) -> (Tensor<2>, Vec<Tensor<3>>) {
+        let (paths, options) =
+            (ReferencePaths::new(line), FrenetOptions::default().with_padding(Padding::Zero));
+        let along = curve::arc_length(line, &Default::default()).cumulative.without_autodiff();
+        let measure = |wall: &Wall| {
+            let stations = curve::project_near(
+                &wall.paths,
+                line.points(),
+                wall.places.clone(),
+                WINDOW,
+                &options,
+            );
+            let beside = curve::resample_channels(along.clone(), &wall.stations, Policy::Previous);
+            let vertices =
+                curve::project_near(&paths, wall.vertices.points(), beside, WINDOW, &options);
+            [
+                (stations.offsets * wall.side, line.points()),
+                (vertices.offsets * -wall.side, vertices.points),
+            ]
+        };
+        let (intrusions, points): (Vec<_>, Vec<_>) = self.walls.iter().flat_map(measure).unzip();
+        (Tensor::cat(intrusions, 1).mask_fill(self.is_padding.clone(), FAR), points)
+    }
+
+    /// Each track's least clearance, and where it is.
+    pub fn tightest(&self, line: &Curves) -> Result<Vec<(f64, Point)>, Error> {
+        let (intrusions, points) = self.intrusions(line);
+        let (count, points) = (intrusions.dims()[1], read(Tensor::cat(points, 1))?);
+        let all: Vec<(f64, Point)> =
+            read(-intrusions)?.into_iter().zip(points.as_chunks().0.iter().copied()).collect();
+        let least = |row: &[(f64, Point)]| {
+            row.iter().fold(
+                row[0],
+                |least, &own| if own.0.is_nan() || own.0 < least.0 { own } else { least },
+            )
+        };
+        Ok(all.chunks(count).map(least).collect())
+    }
+}
+
+/// The distance from a loop to the `cells` of a map, and the point of the loop where it is least.
+pub fn nearest_cell(
+    frame: &Frame,
+    line: &[Point],
+    cells: &[[Point; 2]],
+    device: &Device,
+) -> Result<(f64, Point), Error> {
+    let cells = cells.as_flattened().iter().map(|&point| frame.to_local(point)).collect();
+    let [line, cells] = [(line.to_vec(), Kind::Loop), (cells, Kind::Segments)]
+        .map(|(points, kind)| SegmentBvh::new(&Geometries::new(padded(&[points], device), kind)));
+    let first = Tensor::<1, Int>::zeros([1], device);
+    let found =
+        bvh::distance(&line, &cells, &Pairs::new(first.clone(), first), &Default::default());
+    let point = read(found.left_points.expect("points are on by default"))?;
+    Ok((read(found.distances)?[0], [point[0], point[1]]))
 }

@@ -1,71 +1,28 @@
-//! Trains the line of least bending around circuits.
+//! Trains the line of least bending, or of least time, around circuits and along open roads.
 //!
 //! The line is a sideways offset from a smooth reference, at evenly spaced stations. Its bending
-//! comes from `curve::frames`, its clearance from `sdf::sample`, and Adam descends both.
+//! comes from `curve::frames`, its clearance from `curve::project_near`, and Adam descends both.
 
 mod basis;
-mod corners;
 mod corridor;
 mod files;
+mod options;
 mod road;
+mod speed;
 mod training;
 
 use burn::tensor::Device;
-use serde::{Deserialize, Deserializer, Serialize};
 
 pub use files::optimise_to_files;
+pub use options::{Format, Objective, RacelineOptions};
+pub use speed::Limits;
 
 use crate::Error;
 use crate::device::read;
 use crate::track::{Point, Track};
-use corridor::Corridor;
+use corridor::{Corridor, nearest_cell};
 use road::Road;
-
-/// The options of [`optimise`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct RacelineOptions {
-    /// The metres to keep from the walls.
-    #[serde(deserialize_with = "margin")]
-    pub margin: f64,
-    /// The optimiser's steps.
-    pub steps: usize,
-}
-
-fn margin<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    let margin = f64::deserialize(deserializer)?;
-    check_margin(margin).map(|()| margin).map_err(serde::de::Error::custom)
-}
-
-fn check_margin(margin: f64) -> Result<(), Error> {
-    if margin.is_finite() && margin >= 0.0 {
-        return Ok(());
-    }
-    Err(Error::input("margin", None, format!("must be a length of at least 0, got {margin}")))
-}
-
-impl Default for RacelineOptions {
-    fn default() -> Self {
-        Self { margin: 0.75, steps: 1500 }
-    }
-}
-
-impl RacelineOptions {
-    /// Sets [`margin`](Self::margin).
-    #[must_use]
-    pub fn with_margin(mut self, margin: f64) -> Self {
-        self.margin = margin;
-        self
-    }
-
-    /// Sets [`steps`](Self::steps).
-    #[must_use]
-    pub fn with_steps(mut self, steps: usize) -> Self {
-        self.steps = steps;
-        self
-    }
-}
+use training::Training;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -83,27 +40,36 @@ pub struct Progress {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Raceline {
-    /// A loop in the track's direction, with points about a sixth of the road's width apart.
+    /// Points in the track's direction, about a sixth of the road's width apart.
     pub points: Vec<Point>,
     /// The signed curvature at each point, positive in a left turn.
     pub curvatures: Vec<f64>,
-    /// The left and right walls: the track's points, offset along their normals.
+    /// The left and right walls: the edges of the area that a disc sweeps along the middle of the road.
     pub walls: [Vec<Point>; 2],
-    /// The loop's length.
+    /// The line's length.
     pub length: f64,
     /// The integral of curvature squared over arc length.
     pub bending: f64,
-    /// The least distance to the walls of the line's own stretch of road; negative outside them.
+    /// The least distance to the walls of the line's own stretch of road, or to a map's own cells. It is
+    /// negative outside the road.
     pub clearance: f64,
     /// The point of the line where that is.
     pub tightest: Point,
+    /// The margin that it was trained to keep.
+    pub margin: f64,
+    /// Whether its last point joins its first.
+    pub is_closed: bool,
+    /// The fastest speed at each point that the car's limits allow, in m/s. An open road begins at a standstill.
+    pub speeds: Vec<f64>,
+    /// The time at those speeds.
+    pub lap_seconds: f64,
 }
 
 /// Trains a line for each track, all in one batch, and reports to `progress` now and then.
 ///
 /// # Errors
 /// If the margin is negative or leaves no room somewhere on a track, if a track is out of all
-/// proportion to its width, or if the device fails.
+/// proportion to its width, if some tracks are open and others closed, or if the device fails.
 ///
 /// ```
 /// use burn::tensor::Device;
@@ -122,49 +88,64 @@ pub fn optimise(
     tracks: &[Track],
     options: &RacelineOptions,
     device: &Device,
-    progress: impl FnMut(Progress),
+    mut progress: impl FnMut(Progress),
 ) -> Result<Vec<Raceline>, Error> {
-    check(tracks, options)?;
+    let margins = margins(tracks, options)?;
     if tracks.is_empty() {
         return Ok(Vec::new());
     }
-    let road = Road::new(tracks, &device.clone().without_autodiff());
-    let corridor = Corridor::new(&road)?;
-    let line = training::train(&road, &corridor, options, progress)?;
+    let road = &Road::new(tracks, &device.clone().without_autodiff());
+    let corridor = &Corridor::new(road, tracks)?;
+    let in_stations = margins.iter().zip(&road.frames).map(|(margin, frame)| margin / frame.unit);
+    let line = Training {
+        road,
+        corridor,
+        options,
+        margins: in_stations.collect(),
+        progress: &mut progress,
+    }
+    .run()?;
 
-    let measured = training::measure(&road, &line);
+    let measured = training::measure(road, &line);
+    let (laps, tightest) = (measured.laps(road, &options.limits)?, corridor.tightest(&line)?);
     let (points, curvatures) = (read(line.points())?, read(measured.curvatures)?);
     let (bendings, lengths) = (read(measured.bendings)?, read(measured.lengths)?);
-    let tightest = corridor.tightest(&line)?;
-    let raceline = |(row, frame): (usize, &road::Frame)| {
-        let first = row * road.capacity;
-        let to_metres =
-            |points: &[Point]| points.iter().map(|&point| frame.to_metres(point)).collect();
-        Raceline {
-            points: to_metres(&points.as_chunks().0[first..][..frame.stations]),
-            curvatures: curvatures[first..][..frame.stations]
-                .iter()
-                .map(|curvature| curvature / frame.unit)
-                .collect(),
-            walls: corridor.walls[row].each_ref().map(|wall| to_metres(wall)),
+    let raceline = |(row, lap): (usize, speed::Lap)| {
+        let (frame, cells) = (&road.frames[row], &tracks[row].cells);
+        let own = row * road.capacity..row * road.capacity + frame.stations;
+        let points: &[Point] = &points.as_chunks().0[own.clone()];
+        let (clearance, place) = match !cells.is_empty() && tightest[row].0 > 0.0 {
+            true => nearest_cell(frame, points, cells, &road.device())?,
+            false => tightest[row],
+        };
+        Ok(Raceline {
+            points: points.iter().map(|&point| frame.to_metres(point)).collect(),
+            curvatures: curvatures[own].iter().map(|curvature| curvature / frame.unit).collect(),
+            walls: corridor.outlines[row].clone(),
             length: lengths[row] * frame.unit,
             bending: bendings[row] / frame.unit,
-            clearance: tightest[row].0 * frame.unit,
-            tightest: frame.to_metres(tightest[row].1),
-        }
+            clearance: clearance * frame.unit,
+            tightest: frame.to_metres(place),
+            margin: margins[row],
+            is_closed: frame.is_closed,
+            speeds: lap.speeds,
+            lap_seconds: lap.seconds,
+        })
     };
-    Ok(road.frames.iter().enumerate().map(raceline).collect())
+    laps.into_iter().enumerate().map(raceline).collect()
 }
 
-fn check(tracks: &[Track], options: &RacelineOptions) -> Result<(), Error> {
-    let margin = options.margin;
-    check_margin(margin)?;
-    for track in tracks {
-        if let Some(index) = track.points().iter().position(|point| point.width() <= 2.0 * margin) {
-            let width = track.points()[index].width();
-            return Err(track.error_at(index, format!("the road is {width:.3} m wide, which leaves no room for a margin of {margin} m on both sides")));
+/// Each track's margin, once all are found fit to train.
+fn margins(tracks: &[Track], options: &RacelineOptions) -> Result<Vec<f64>, Error> {
+    options.check()?;
+    let margin = |track: &Track| {
+        if track.is_closed() != tracks[0].is_closed() {
+            return Err(
+                track.error("the tracks of one batch must all be circuits, or all be open".into())
+            );
         }
-        road::check_proportions(track)?;
-    }
-    Ok(())
+        let margin = options.margin_of(track)?;
+        road::check_proportions(track).map(|()| margin)
+    };
+    tracks.iter().map(margin).collect()
 }

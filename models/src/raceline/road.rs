@@ -2,12 +2,11 @@
 
 use burn::prelude::*;
 use burn_geometry::Padding;
-use burn_geometry::curve::{self, Curves, Policy, ResampleOptions, Table};
+use burn_geometry::curve::{Curves, Table};
 
-use super::corridor::STRETCH;
 use crate::Error;
-use crate::track::batch::{upload, zero_padded};
-use crate::track::{Point, Track, TrackPoint};
+use crate::track::edge::mixed;
+use crate::track::{Point, Track};
 
 /// Tying the spacing to the width lets a model car's track train like a full-size one.
 const STATIONS_PER_WIDTH: f64 = 6.0;
@@ -27,112 +26,130 @@ pub fn check_proportions(track: &Track) -> Result<(), Error> {
     }
 }
 
-/// A circuit's own coordinates: centred, so that f32 suffices, with stations one unit apart.
+/// A track's own coordinates: centred, so that f32 suffices, with stations one unit apart.
 pub struct Frame {
     origin: Point,
     pub unit: f64,
     pub stations: usize,
-    /// The track's points, and the station that each follows.
-    pub vertices: usize,
-    pub vertex_stations: Vec<usize>,
-}
-
-impl Frame {
-    fn new(track: &Track) -> Self {
-        let vertices = track.points().len();
-        let origin = [0, 1].map(|axis| {
-            track.points().iter().map(|point| point.position[axis]).sum::<f64>() / vertices as f64
-        });
-        let stations = (track.length() / track.mean_width() * STATIONS_PER_WIDTH) as usize;
-        let stations = stations.max(FEWEST_STATIONS).next_multiple_of(STRETCH);
-        // A short last step keeps rounding from adding a station.
-        let unit = track.length() / (stations as f64 - 0.25);
-        let vertex_stations = track.arc_lengths().map(|along| (along / unit) as usize).collect();
-        Self { origin, unit, stations, vertices, vertex_stations }
-    }
-
-    fn to_local(&self, point: &TrackPoint) -> [f64; 4] {
-        let [x, y] = point.position;
-        [x - self.origin[0], y - self.origin[1], point.left, -point.right]
-            .map(|metres| metres / self.unit)
-    }
-
-    pub fn to_metres(&self, point: Point) -> Point {
-        [0, 1].map(|axis| self.origin[axis] + point[axis] * self.unit)
-    }
-}
-
-pub struct Road {
-    pub frames: Vec<Frame>,
-    /// The stations that a row has room for.
-    pub capacity: usize,
-    /// The left and right walls, with a vertex for each of the track's points.
-    pub walls: [Curves; 2],
-    /// `[B, capacity]`: the track point that each station follows.
-    pub sources: Tensor<2, Int>,
-    /// `[B, capacity]`: the road's full width at each station.
-    pub widths: Tensor<2>,
-    /// The middle of the road, smoothed so that its normals turn gradually.
-    pub reference: Curves,
-    /// The segments that leave and that reach each station.
-    pub neighbours: [Table; 2],
-}
-
-impl Road {
-    pub fn new(tracks: &[Track], device: &Device) -> Self {
-        let frames: Vec<Frame> = tracks.iter().map(Frame::new).collect();
-        let capacity = frames.iter().map(|frame| frame.stations).max().unwrap_or(0);
-        let (centre, sides) =
-            upload(tracks, |number, point| frames[number].to_local(point), device);
-
-        let options = ResampleOptions::default().with_table(true).with_padding(Padding::Zero);
-        let stations = curve::resample_constant_spacing(&centre, 1.0, capacity, &options);
-        let table = stations.table.clone().expect("it was asked for");
-        let [left, right] =
-            sides.clone().map(|side| curve::resample_channels(side, &table, Policy::Linear));
-        let middle =
-            curve::offset(&stations.curves(), (left.clone() + right.clone()) / 2.0, &zero_padded());
-
-        let neighbours = [1, -1].map(|direction| {
-            let entries = frames.iter().flat_map(|frame| {
-                (0..capacity).map(move |station| frame.between(station, direction, 0.5))
-            });
-            table_of(entries.collect(), tracks.len(), device)
-        });
-        let halfway = neighbours.iter().cycle().take(2 * SMOOTHING_PASSES);
-        let smooth = halfway.fold(middle.points(), |points, table| {
-            curve::resample_channels(points, table, Policy::Linear)
-        });
-        Self {
-            capacity,
-            walls: sides.map(|side| curve::offset(&centre, side, &zero_padded())),
-            sources: table.i0,
-            widths: left - right,
-            reference: Curves::closed(smooth).with_counts(stations.counts),
-            neighbours,
-            frames,
-        }
-    }
-
-    pub fn device(&self) -> Device {
-        self.widths.device()
-    }
+    pub is_closed: bool,
 }
 
 /// Two stations, or -1 for padding, and a fraction of the way between them.
 pub type Entry = (i32, i32, f32);
 
 impl Frame {
-    pub fn between(&self, station: usize, direction: i32, frac: f32) -> Entry {
+    fn new(track: &Track) -> Self {
+        let (points, is_closed) = (track.points(), track.is_closed());
+        let origin = [0, 1].map(|axis| {
+            points.iter().map(|point| point.position[axis]).sum::<f64>() / points.len() as f64
+        });
+        let stations = ((track.length() / track.mean_width() * STATIONS_PER_WIDTH) as usize)
+            .max(FEWEST_STATIONS);
+        Self {
+            origin,
+            unit: track.length() / (stations - usize::from(!is_closed)) as f64,
+            stations,
+            is_closed,
+        }
+    }
+
+    pub fn to_local(&self, point: Point) -> Point {
+        [0, 1].map(|axis| (point[axis] - self.origin[axis]) / self.unit)
+    }
+
+    pub fn to_metres(&self, point: Point) -> Point {
+        [0, 1].map(|axis| self.origin[axis] + point[axis] * self.unit)
+    }
+
+    /// The station of any number, round a circuit or within the ends of an open road.
+    pub fn station(&self, number: isize) -> usize {
+        let count = self.stations as isize;
+        (if self.is_closed { number.rem_euclid(count) } else { number.clamp(0, count - 1) })
+            as usize
+    }
+
+    pub fn between(&self, station: usize, direction: isize, frac: f32) -> Entry {
         match station < self.stations {
-            true => (
-                station as i32,
-                (station as i32 + direction).rem_euclid(self.stations as i32),
-                frac,
-            ),
+            true => (station as i32, self.station(station as isize + direction) as i32, frac),
             false => (-1, -1, 0.0),
         }
     }
+
+    /// The middle of the road at each station, smoothed so that its normals turn gradually.
+    fn reference(&self, track: &Track) -> Vec<Point> {
+        let table: Vec<_> = track
+            .middle()
+            .into_iter()
+            .map(|(along, [x, y, _])| (along / self.unit, self.to_local([x, y])))
+            .collect();
+        let middle = (0..self.stations).map(|station| look_up(&table, station as f64)).collect();
+        (0..SMOOTHING_PASSES).fold(middle, |points: Vec<Point>, _| {
+            let smooth = |station: usize| {
+                let [before, after] =
+                    [-1, 1].map(|step| points[self.station(station as isize + step)]);
+                let is_end = !self.is_closed && station.is_multiple_of(self.stations - 1);
+                mixed(points[station], mixed(before, after, 0.5), if is_end { 0.0 } else { 0.5 })
+            };
+            (0..self.stations).map(smooth).collect()
+        })
+    }
+}
+
+/// Interpolates in a table of at least two rows whose keys rise, and stops at its ends.
+pub fn look_up<const N: usize>(table: &[(f64, [f64; N])], key: f64) -> [f64; N] {
+    let after = table.partition_point(|row| row.0 <= key).clamp(1, table.len() - 1);
+    let ((low, from), (high, to)) = (table[after - 1], table[after]);
+    mixed(from, to, ((key - low) / (high - low).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0))
+}
+
+pub struct Road {
+    pub frames: Vec<Frame>,
+    /// The stations that a row has room for.
+    pub capacity: usize,
+    pub reference: Curves,
+    /// The middles of the segments that leave and that reach each station.
+    pub neighbours: [Table; 2],
+}
+
+impl Road {
+    /// The tracks are all closed, or all open.
+    pub fn new(tracks: &[Track], device: &Device) -> Self {
+        let frames: Vec<Frame> = tracks.iter().map(Frame::new).collect();
+        let capacity = frames.iter().map(|frame| frame.stations).max().unwrap_or(0);
+        let references: Vec<_> =
+            frames.iter().zip(tracks).map(|(frame, track)| frame.reference(track)).collect();
+        let neighbours = [1, -1].map(|direction| {
+            let entries = frames.iter().flat_map(|frame| {
+                (0..capacity).map(move |station| frame.between(station, direction, 0.5))
+            });
+            table_of(entries.collect(), tracks.len(), device)
+        });
+        Self {
+            capacity,
+            reference: curves_of(&references, frames[0].is_closed, device),
+            neighbours,
+            frames,
+        }
+    }
+
+    pub fn device(&self) -> Device {
+        self.reference.points().device()
+    }
+}
+
+/// `[B, longest, N]`, padded with zeros.
+pub fn padded<const N: usize>(rows: &[Vec<[f64; N]>], device: &Device) -> Tensor<3> {
+    let room = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let numbers = rows.iter().flat_map(|row| {
+        row.iter().copied().chain(std::iter::repeat([0.0; N])).take(room).flatten()
+    });
+    Tensor::from_data(TensorData::new(numbers.collect(), [rows.len(), room, N]), device)
+}
+
+pub fn curves_of(rows: &[Vec<Point>], is_closed: bool, device: &Device) -> Curves {
+    let counts: Vec<i32> = rows.iter().map(|row| row.len() as i32).collect();
+    let curves = if is_closed { Curves::closed } else { Curves::open };
+    curves(padded(rows, device)).with_counts(Tensor::from_ints(&counts[..], device))
 }
 
 pub fn table_of(entries: Vec<Entry>, rows: usize, device: &Device) -> Table {

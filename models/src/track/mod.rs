@@ -1,6 +1,7 @@
-//! Circuits: a closed centreline with the road's width to each side.
+//! Circuits and open roads: a centreline with the road's width to each side.
 
 pub(crate) mod batch;
+pub(crate) mod edge;
 mod generate;
 mod read;
 
@@ -46,7 +47,7 @@ impl TrackPoint {
     }
 }
 
-/// A circuit of at least three points, none the same as the one before. It may cross itself.
+/// A circuit, or a road with two ends, of at least three points, none the same as the one before. It may cross itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Track {
     name: String,
@@ -54,6 +55,9 @@ pub struct Track {
     path: Option<PathBuf>,
     /// The line of the file that each point is on.
     lines: Vec<Option<u64>>,
+    is_closed: bool,
+    /// For a circuit in a map, the sides of the cells that bound the road.
+    pub(crate) cells: Vec<[Point; 2]>,
 }
 
 /// Anything larger is no length on Earth, and its square would lose the rest.
@@ -65,17 +69,33 @@ impl Track {
     /// # Errors
     /// If a number is not finite, a width is negative, or fewer than three points remain.
     pub fn new(name: &str, points: impl IntoIterator<Item = TrackPoint>) -> Result<Self, Error> {
-        Self::checked(name, None, points.into_iter().map(|point| (point, None)).collect())
+        Self::checked(name, None, points.into_iter().map(|point| (point, None)).collect(), true)
     }
 
-    fn checked(
+    /// A road from the first of `points` to the last, such as a hill climb.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn open(name: &str, points: impl IntoIterator<Item = TrackPoint>) -> Result<Self, Error> {
+        Self::checked(name, None, points.into_iter().map(|point| (point, None)).collect(), false)
+    }
+
+    pub(crate) fn checked(
         name: &str,
         path: Option<&Path>,
         mut rows: Vec<(TrackPoint, Option<u64>)>,
+        is_closed: bool,
     ) -> Result<Self, Error> {
         let build = |rows: &[(TrackPoint, Option<u64>)]| {
             let (points, lines) = rows.iter().copied().unzip();
-            Self { name: name.into(), points, path: path.map(Into::into), lines }
+            Self {
+                name: name.into(),
+                points,
+                path: path.map(Into::into),
+                lines,
+                is_closed,
+                cells: Vec::new(),
+            }
         };
         if let Some((index, cause)) =
             rows.iter().enumerate().find_map(|(index, (point, _))| Some((index, point.fault()?)))
@@ -85,6 +105,7 @@ impl Track {
         rows.dedup_by_key(|(point, _)| point.position);
         if let [(first, _), .., (last, _)] = &rows[..]
             && first.position == last.position
+            && is_closed
         {
             rows.pop();
         }
@@ -108,7 +129,12 @@ impl Track {
         self.path.as_deref()
     }
 
-    /// The centreline, whose last point joins its first.
+    /// Whether the centreline's last point joins its first.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// The centreline.
     pub fn points(&self) -> &[TrackPoint] {
         &self.points
     }
@@ -126,14 +152,41 @@ impl Track {
             / self.length()
     }
 
-    /// The metres along the centreline to each point.
-    pub(crate) fn arc_lengths(&self) -> impl Iterator<Item = f64> {
-        self.steps().scan(0.0, |along, (_, length)| Some(std::mem::replace(along, *along + length)))
+    /// The metres along the centreline to each point, with the middle of the road there and its half width. A
+    /// circuit ends with its first point again.
+    pub(crate) fn middle(&self) -> Vec<(f64, [f64; 3])> {
+        let disc = |index: isize| {
+            let (point, [dx, dy]) = (self.at(index), self.normal(index));
+            let ([x, y], shift) = (point.position, (point.left - point.right) / 2.0);
+            [x + dx * shift, y + dy * shift, point.width() / 2.0]
+        };
+        let ends = self.steps().scan(0.0, |along, (_, length)| {
+            *along += length;
+            Some(*along)
+        });
+        std::iter::once(0.0).chain(ends).zip((0..).map(disc)).collect()
+    }
+
+    /// The point of any number, round a circuit or within the ends of an open road.
+    fn at(&self, index: isize) -> &TrackPoint {
+        let count = self.points.len() as isize;
+        &self.points[if self.is_closed {
+            index.rem_euclid(count)
+        } else {
+            index.clamp(0, count - 1)
+        } as usize]
+    }
+
+    /// The unit vector to a point's left.
+    fn normal(&self, index: isize) -> Point {
+        let [before, after] = [index - 1, index + 1].map(|index| self.at(index).position);
+        let chord = edge::distance(&before, &after).max(f64::MIN_POSITIVE);
+        [(before[1] - after[1]) / chord, (after[0] - before[0]) / chord]
     }
 
     fn steps(&self) -> impl Iterator<Item = ([&TrackPoint; 2], f64)> {
         let pairs = self.points.iter().zip(self.points.iter().cycle().skip(1));
-        pairs.map(|(a, b)| {
+        pairs.take(self.points.len() - usize::from(!self.is_closed)).map(|(a, b)| {
             ([a, b], (b.position[0] - a.position[0]).hypot(b.position[1] - a.position[1]))
         })
     }

@@ -5,12 +5,13 @@ use std::path::Path;
 use super::{Track, TrackPoint};
 use crate::Error;
 
-/// Each column's name, then what else it may be called, in lower case and letters only.
+/// Each column's name, then what else it may be called, in lower case and letters only, and with or
+/// without an `m` at the end.
 const COLUMNS: [(&str, &[&str]); 4] = [
-    ("x_m", &["xm", "x"]),
-    ("y_m", &["ym", "y"]),
-    ("w_tr_right_m", &["wtrrightm", "wtrright"]),
-    ("w_tr_left_m", &["wtrleftm", "wtrleft"]),
+    ("x_m", &["x"]),
+    ("y_m", &["y"]),
+    ("w_tr_right_m", &["wtrright", "rightwidth", "widthright", "wright", "rightw", "right"]),
+    ("w_tr_left_m", &["wtrleft", "leftwidth", "widthleft", "wleft", "leftw", "left"]),
 ];
 
 struct Row {
@@ -25,15 +26,16 @@ impl Row {
 
     /// Where each column is, if this row names it.
     fn named_columns(&self) -> [Vec<usize>; 4] {
-        let letters = |cell: &String| {
-            cell.chars()
-                .filter(|character| character.is_alphanumeric())
-                .collect::<String>()
-                .to_lowercase()
+        let names: Vec<String> = self.cells.iter().map(|cell| letters(cell)).collect();
+        let places = |known: &[&str]| -> Vec<usize> {
+            let is_known = |name: &str| known.contains(&name.strip_suffix('m').unwrap_or(name));
+            (0..names.len()).filter(|&place| is_known(&names[place])).collect()
         };
-        let names: Vec<String> = self.cells.iter().map(letters).collect();
+        // The usual name wins over a looser one, which may then stand for something else.
         COLUMNS.map(|(_, known)| {
-            (0..names.len()).filter(|&place| known.contains(&&*names[place])).collect()
+            Some(places(&known[..1]))
+                .filter(|usual| !usual.is_empty())
+                .unwrap_or_else(|| places(known))
         })
     }
 
@@ -73,6 +75,10 @@ impl Row {
             pieces.clone().count() >= 4 && pieces.clone().all(|piece| number(piece).is_some());
         !self.is_comment() && (2 * self.numbers() > self.cells.len().min(3) || misdelimited)
     }
+}
+
+fn letters(cell: &str) -> String {
+    cell.chars().filter(|character| character.is_alphanumeric()).collect::<String>().to_lowercase()
 }
 
 fn number(cell: &str) -> Option<f64> {
@@ -154,6 +160,21 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
+    /// Whether a row under the header gives units, which must then be metres.
+    fn is_units(&self, row: &Row) -> Result<bool, Error> {
+        const METRES: [&str; 6] = ["m", "metre", "metres", "meter", "meters", "inm"];
+        const OTHERS: [&str; 8] = ["mm", "cm", "km", "ft", "feet", "in", "px", "deg"];
+        let units = self
+            .places
+            .map(|place| row.cells.get(place).map_or_else(String::new, |cell| letters(cell)));
+        if let Some(column) = units.iter().position(|unit| OTHERS.contains(&&**unit)) {
+            let cause =
+                format!("{} is in {}, and must be in metres", COLUMNS[column].0, units[column]);
+            return Err(Error::input(self.file, row.line, cause));
+        }
+        Ok(units.iter().all(|unit| METRES.contains(&&**unit)))
+    }
+
     fn point(&mut self, row: &Row) -> Result<TrackPoint, Error> {
         if row.cells.len() > self.width {
             let cause = format!("expected {} values, found {}", self.width, row.cells.len());
@@ -209,13 +230,25 @@ impl<'a> Reader<'a> {
 impl Track {
     /// Reads a CSV file with the columns `x_m, y_m, w_tr_right_m, w_tr_left_m`.
     ///
-    /// A header may give them in any order and case, among others. Titles, `#` comments, blank
+    /// A header may give them in any order and case, among others, or as `x, y, right_width, left_width`
+    /// and the like, with a row of units under it. Titles, `#` comments, blank
     /// rows, quotes, semicolons, tabs, decimal commas and byte-order marks are all understood.
     ///
     /// # Errors
     /// If the file cannot be read or is malformed. The error names the file, line and cause.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
+        Self::parse(path.as_ref(), true)
+    }
+
+    /// The same for a road with two ends.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn read_open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::parse(path.as_ref(), false)
+    }
+
+    fn parse(path: &Path, is_closed: bool) -> Result<Self, Error> {
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
         let (delimiter, rows) = split(&encoding_rs::UTF_8.decode(&bytes).0);
         let file = path.display().to_string();
@@ -235,7 +268,10 @@ impl Track {
             ));
         };
         let mut reader = Reader::new(&file, &rows[..first])?;
-        let data: Vec<_> = rows[first..].iter().filter(|row| !row.is_comment()).collect();
+        let mut data: Vec<_> = rows[first..].iter().filter(|row| !row.is_comment()).collect();
+        if data.first().map(|row| reader.is_units(row)).transpose()? == Some(true) {
+            data.remove(0);
+        }
         if header.is_none() && rows[first].cells == ["0", "1", "2", "3"] {
             let cause = "this row may be a point or number the columns; put x_m, y_m, w_tr_right_m, w_tr_left_m above it or in its place";
             return Err(Error::input(&file, rows[first].line, cause));
@@ -245,6 +281,11 @@ impl Track {
             .map(|row| Ok((reader.point(row)?, Some(row.line))))
             .collect::<Result<_, Error>>()?;
         reader.check_marks(&data, delimiter)?;
-        Self::checked(&path.file_stem().unwrap_or_default().to_string_lossy(), Some(path), points)
+        Self::checked(
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+            Some(path),
+            points,
+            is_closed,
+        )
     }
 }

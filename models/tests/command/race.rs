@@ -134,3 +134,39 @@ fn damaged_runs_and_impossible_jobs_are_refused() {
     refused("train --out run --resume", "this is not a whole policy");
     assert!(!folder.path().join("other").exists());
 }
+
+#[test]
+fn a_run_records_its_car_and_its_optimiser_and_can_be_extended() {
+    let folder = folder_with(&[
+        ("run/policy.bpk", include_bytes!("../stored/race-2/policy.bpk")),
+        ("run/training.json", include_bytes!("../stored/race-2/training.json")),
+        ("other.json", b"{}"),
+    ]);
+    let refused = |arguments: &str| {
+        !race(folder.path(), &format!("train --out run --resume {arguments}")).succeeded
+    };
+    assert!(["--iterations 1", "--config other.json", "--method ppo"].into_iter().all(refused));
+    // The last element of Adam's mean counts its steps, of which an iteration has three.
+    let steps = || {
+        let record = burn_pack::Reader::from_file(folder.path().join("run/policy.bpk")).unwrap();
+        let mean =
+            f32::from_le_bytes(*record.tensor_data("adam.mean").unwrap().last_chunk().unwrap());
+        (1.0 - mean).log(0.9).round()
+    };
+    assert_eq!(steps(), 6.0);
+    assert!(!refused("--iterations 3"));
+    let log = json(folder.path().join("run/training.json"));
+    assert_eq!((steps(), log["curve"].as_array().unwrap().len()), (9.0, 3));
+    assert_eq!(log["options"]["simulation"]["wheelbase"], 0.33);
+
+    let ring: String = (0..40)
+        .map(|step| f64::from(step * 9).to_radians())
+        .map(|angle| format!("{},{},0.6,0.6\n", 3.0 * angle.cos(), 3.0 * angle.sin()))
+        .collect();
+    std::fs::write(folder.path().join("ring.csv"), ring).unwrap();
+    assert!(race(folder.path(), "eval ring.csv").stderr.contains("is the car of the right size"));
+    assert!(
+        race(folder.path(), "eval ring.csv --policy run/policy.bpk --json laps.json").succeeded
+    );
+    assert!(json(folder.path().join("laps.json"))[0]["baseline_lap_seconds"].is_number());
+}

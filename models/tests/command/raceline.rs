@@ -69,3 +69,54 @@ fn impossible_jobs_are_refused_and_lose_nothing() {
     refused(&["--out", others.path().to_str().unwrap()], "this track would be overwritten");
     assert_eq!(std::fs::read_to_string(others.path().join("t.csv")).unwrap(), ROWS);
 }
+
+#[test]
+#[cfg(feature = "maps")]
+fn a_narrow_map_gives_a_controllers_file() {
+    let grey = |pixel: i32| {
+        if (22.0..28.0).contains(&f64::from(pixel % 60 - 30).hypot(f64::from(pixel / 60 - 30))) {
+            254
+        } else {
+            205
+        }
+    };
+    let picture: Vec<u8> = b"P5 60 60 255\n".iter().copied().chain((0..3600).map(grey)).collect();
+    let yaml = "\u{feff}image: ring.pgm\r\nresolution: 0.2\r\norigin: [-6, -6, 0]\r\nnegate: 0\r\noccupied_thresh: 0.65\r\nfree_thresh: 0.196\r\n";
+    let folder = folder_with(&[("maps/ring.pgm", &picture), ("maps/ring.YAML", yaml.as_bytes())]);
+    let outcome = run(
+        folder.path(),
+        &[&QUICK[..], &["maps/ring.YAML", "--start", "-5,0,1.5", "--format", "f1tenth"]].concat(),
+    );
+    assert!(outcome.succeeded && outcome.stdout.contains("lap s"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("a quarter of its road's narrowest width"),
+        "{}",
+        outcome.stderr
+    );
+    let read =
+        |name: &str| std::fs::read_to_string(folder.path().join("racelines").join(name)).unwrap();
+    let first: Vec<f64> = read("ring.csv")
+        .lines()
+        .nth(3)
+        .unwrap()
+        .split(';')
+        .map(|cell| cell.parse().unwrap())
+        .collect();
+    assert!(first[1] < -4.5 && (first[3] - 1.57).abs() < 0.1 && first[4] < 0.0, "{first:?}");
+    assert!(read("ring.svg").contains("speed (m/s)"));
+}
+
+#[test]
+fn an_open_road_may_have_other_names_and_a_row_of_units() {
+    let rows = "left_width,X,Y,Right width (m)\n[m],m,m,(m)\n2,0,0,4\n2,40,0,4\n2,40,40,4\n";
+    let folder = folder_with(&[
+        ("hill.csv", rows.as_bytes()),
+        ("mm.csv", rows.replace(",m,m", ",mm,mm").as_bytes()),
+    ]);
+    assert!(run(folder.path(), &["track", "hill.csv"]).stdout.contains("right width: 4.000"));
+    assert!(run(folder.path(), &["track", "mm.csv"]).stderr.contains("line 2: x_m is in mm"));
+    let outcome = run(folder.path(), &[&QUICK[..], &["hill.csv", "--open"]].concat());
+    let length: f64 =
+        outcome.stdout.lines().nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    assert!(outcome.succeeded && (65.0..85.0).contains(&length), "{}", outcome.stdout);
+}
