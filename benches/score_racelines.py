@@ -9,14 +9,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
 Array = NDArray[np.float64]
 MOST_BENDING = 1.05
 LEAST_CLEARANCE = 0.6
-WINDOW = 12
-"""The wall segments on each side of the last nearest one that count as the same stretch."""
 
 
 def spline(points: Array, step: float) -> tuple[CubicSpline, Array]:
@@ -37,27 +36,18 @@ def bending(points: Array) -> float:
     return float((curvature**2 * speed).sum() * stations[1])
 
 
-def nearest(point: Array, ring: Array, segments: NDArray[np.int64]) -> tuple[int, float]:
-    """The nearest of some segments, and the distance to it, positive on its left."""
-    starts, chords = ring[segments], ring[(segments + 1) % len(ring)] - ring[segments]
-    along = ((point - starts) * chords).sum(1) / (chords**2).sum(1)
-    distances = np.linalg.norm(point - starts - along.clip(0, 1)[:, None] * chords, axis=1)
-    best = int(distances.argmin())
-    side = np.sign(cross(chords[best], point - starts[best]))
-    return int(segments[best]), float(distances[best] * side)
-
-
 def clearance(points: Array, track: Array) -> float:
+    """From the edge of the area that a disc sweeps along the middle of the road."""
     centre = track[:, :2]
     chords = np.roll(centre, -1, 0) - np.roll(centre, 1, 0)
     normals = chords[:, ::-1] * [-1, 1] / np.linalg.norm(chords, axis=1, keepdims=True)
-    right, left = centre - normals * track[:, 2:3], centre + normals * track[:, 3:4]
-    curve, stations = spline(points, 1)
-    segments, least = np.arange(len(centre)), np.inf
-    for point in curve(stations):
-        segments = (nearest(point, centre, segments)[0] + np.arange(-WINDOW, WINDOW)) % len(centre)
-        least = min(least, nearest(point, right, segments)[1], -nearest(point, left, segments)[1])
-    return least
+    right, left = track[:, 2], track[:, 3]
+    middle = shapely.points(centre + normals * (left - right)[:, None] / 2)
+    discs = shapely.buffer(middle, (left + right) / 2, quad_segs=32)
+    road = shapely.union_all(shapely.convex_hull(shapely.union(discs, np.roll(discs, 1))))
+    curve, stations = spline(points, 0.5)
+    line = shapely.LinearRing(curve(stations))
+    return float(road.boundary.distance(line)) if road.contains(line) else 0.0
 
 
 def main() -> None:
