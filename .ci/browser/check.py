@@ -13,6 +13,8 @@ ENTRY = re.compile(
 WIDE_TYPE = re.compile(r"var<storage.*\b[fiu]64\b")
 # An op works in f64 only if it is given such a tensor, though not all of its kernels bind that one.
 WIDE_OP = re.compile(r"<f64,")
+# What the page says of a kernel for f16 tensors, where the adapter has none.
+NO_HALVES = "no f16"
 
 
 def our_kernels(log: Path) -> dict[str, str]:
@@ -36,11 +38,14 @@ def main() -> None:
     ]
     if not any("workgroupBarrier" in source for source in sources):
         raise SystemExit("The log has none of our kernels with a barrier")
-    verdicts = zip(sources, refusals(sources), strict=True)
-    refused = {names[source]: cause for source, cause in verdicts if cause is not None}
+    causes = refusals(sources)
+    verdicts = zip(sources, causes, strict=True)
+    refused = {names[source]: cause for source, cause in verdicts if cause not in (None, NO_HALVES)}
     if refused:
         raise SystemExit("\n\n".join(f"{name}: {cause}" for name, cause in refused.items()))
-    print(f"Chromium compiled {len(sources)} kernels")
+    print(f"Chromium compiled {causes.count(None)} kernels")
+    if NO_HALVES in causes:
+        print(f"SKIPPED: {causes.count(NO_HALVES)} kernels for f16, which this adapter lacks")
     print(f"SKIPPED: {len(names) - len(sources)} kernels for 64-bit tensors, which WebGPU lacks")
 
 
