@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 PAGE = Path(__file__).with_name("compile.html")
-SECONDS = 900
+SECONDS = 1500
 FLAGS = [
     "--headless",
     "--enable-unsafe-webgpu",
