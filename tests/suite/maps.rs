@@ -118,7 +118,17 @@ fn the_circuit_goes_round_the_island_and_keeps_its_margin_from_the_cells() {
     });
     let least =
         corners.map(|corner| reference::boundary_distance(corner, &own)).fold(INF, f64::min);
-    assert_close(&[least, 0.4], &[line.clearance; 2], 0.01);
+    assert_close(&[least], &[line.clearance], 0.01);
+    assert!((0.4..0.45).contains(&least), "{least}");
+}
+
+#[test]
+fn the_loop_that_holds_the_origin_is_taken_however_small_its_island() {
+    let is_wall = |x: f64, y: f64| {
+        !((0.3..2.5).contains(&(x + 1.0).hypot(y)) || (1.0..1.8).contains(&(x - 3.8).hypot(y)))
+    };
+    let track = drawn(is_wall).circuit(None, &device().without_autodiff()).unwrap();
+    assert!(track.points().iter().all(|point| point.position[0] < 1.5));
 }
 
 #[test]

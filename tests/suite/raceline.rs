@@ -109,6 +109,25 @@ fn a_wall_that_folds_over_itself_is_no_wall() {
 }
 
 #[test]
+fn points_that_step_back_leave_the_walls_whole() {
+    let (mut random, square) = (Random::new(17), polygon(&SQUARE));
+    let lopsided = square.iter().map(|point| TrackPoint::new(point.position, 0.9, 1.3));
+    let noisy = square.iter().map(|point| {
+        TrackPoint::new(point.position.map(|x| x + random.number(-0.04, 0.04)), 1.1, 1.1)
+    });
+    let overshooting = square.iter().chain(&square[..3]).copied();
+    let tracks = [lopsided.collect::<Vec<_>>(), noisy.collect(), overshooting.collect()]
+        .map(|points| Track::new("square", points).unwrap());
+    let options = RacelineOptions::default().with_steps(1);
+    for line in optimise(&tracks, &options, &device(), |_| {}).unwrap() {
+        let [inner, outer] = &line.walls;
+        assert!(inner.iter().all(|[x, y]| (3.6..4.0).contains(&x.abs().max(y.abs()))), "{inner:?}");
+        assert!(outer.iter().all(|[x, y]| (5.4..6.2).contains(&x.abs().max(y.abs()))), "{outer:?}");
+        assert!(line.clearance > 0.5, "{}", line.clearance);
+    }
+}
+
+#[test]
 fn a_narrow_road_gets_a_margin_of_its_own_only_on_request() {
     let ring =
         |width| track("ring", 60, [width; 2], |angle| [5.0 * angle.cos(), 5.0 * angle.sin()]);
@@ -126,8 +145,7 @@ fn a_narrow_road_gets_a_margin_of_its_own_only_on_request() {
 #[test]
 fn an_open_road_is_driven_from_a_standstill_to_its_end() {
     let straight =
-        Track::open("climb", [0.0, 150.0, 300.0].map(|x| TrackPoint::new([x, 0.0], 5.0, 5.0)))
-            .unwrap();
+        Track::open("climb", [0.0, 300.0].map(|x| TrackPoint::new([x, 0.0], 5.0, 5.0))).unwrap();
     let mut options = RacelineOptions::default().with_steps(1);
     options.limits.top_speed = 30.0;
     let line =

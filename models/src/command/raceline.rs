@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use burn_geometry_models::device::DeviceChoice;
 use burn_geometry_models::raceline::{self, Format, Limits, Objective, RacelineOptions};
+use burn_geometry_models::track::Track;
 
 use super::inputs::Tracks;
 use super::{Meter, Outcome, Report};
@@ -63,8 +64,21 @@ impl Arguments {
     }
 }
 
+/// Whether a circuit's closing step is much longer than its others.
+fn seems_open(track: &Track) -> bool {
+    let points = track.points();
+    let step = |to: usize| {
+        let ([x, y], [east, north]) = (points[to - 1].position, points[to % points.len()].position);
+        (east - x).hypot(north - y)
+    };
+    track.is_closed() && (1..points.len()).all(|to| 5.0 * step(to) < step(points.len()))
+}
+
 pub fn run(arguments: Arguments) -> Outcome<Report> {
     let (tracks, options) = (arguments.tracks.read(arguments.open)?, arguments.options());
+    for track in tracks.iter().filter(|track| seems_open(track)) {
+        eprintln!("note: {} ends far from its start; add --open if it is no circuit", track.name());
+    }
     let selected = arguments.device.select()?;
     eprintln!(
         "Training {} line{} on {}",
@@ -102,8 +116,10 @@ pub fn run(arguments: Arguments) -> Outcome<Report> {
                 line.margin
             );
         }
-        let (advice, tolerance) =
-            ("check the track's points there, or try more --steps", OFF_ROAD * track.mean_width());
+        let (advice, tolerance) = (
+            "check the track's points there, and that the road does not overlap itself, or try more --steps",
+            OFF_ROAD * track.mean_width(),
+        );
         if line.clearance.is_nan() || line.clearance < -tolerance {
             report.failures.push(format!("{file} leaves the road near ({x:.1}, {y:.1}); {advice}"));
         } else if line.clearance < 0.8 * line.margin - tolerance {

@@ -8,10 +8,13 @@ use super::{Outcome, inputs};
 pub struct Arguments {
     /// A CSV file of x_m, y_m, w_tr_right_m, w_tr_left_m, or the YAML file of a ROS map.
     file: PathBuf,
+    /// Takes the track as a road with two ends.
+    #[arg(long)]
+    open: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome<String> {
-    let track = inputs::read(&arguments.file, None, false)?;
+    let track = inputs::read(&arguments.file, None, arguments.open)?;
     let range = |width: fn(&TrackPoint) -> f64| {
         let widths = || track.points().iter().map(width);
         format!(

@@ -18,7 +18,7 @@ use crate::track::{Point, Track, TrackPoint};
 
 /// An obstacle is a speck if it is fewer cells across than this.
 const SPECK: usize = 5;
-/// Where no start is given, a region whose island is smaller than this share of it comes last.
+/// Where neither a start nor the origin picks a loop, one whose island spans less than this share of it is clutter.
 const SMALL_ISLAND: f64 = 0.2;
 /// The cells between the points of the centreline, and the passes that smooth the cells' steps out of it.
 const SPACING: f64 = 2.0;
@@ -138,15 +138,18 @@ impl OccupancyMap {
                 _ => refuse("is in a region that encloses no obstacle, so there is no loop"),
             });
         }
+        if let Some(found) = region_at([0.0; 2]).and_then(circuit) {
+            return Ok(found);
+        }
         let (large, small): (Vec<_>, Vec<_>) =
             (0..regions.len()).filter_map(circuit).partition(|&(road, island)| {
                 regions[island].extent() as f64 >= SMALL_ISLAND * regions[road].extent() as f64
             });
         let circuits = if large.is_empty() { small } else { large };
-        match (circuits.iter().find(|(road, _)| Some(*road) == region_at([0.0; 2])), &circuits[..]) {
-            (Some(circuit), _) | (None, [circuit]) => Ok(*circuit),
-            (None, []) => Err(self.error("the map has no loop: no free region within the picture's border goes round an obstacle")),
-            (None, all) => Err(self.error(format!("the map has {} loops, and the origin is in none; give a start", all.len()))),
+        match circuits[..] {
+            [circuit] => Ok(circuit),
+            [] => Err(self.error("the map has no loop: no free region within the picture's border goes round an obstacle; look for a gap in the outer wall, or for a `free_thresh` that takes unknown grey for free")),
+            _ => Err(self.error(format!("the map has {} loops, and the origin is in none; give a start", circuits.len()))),
         }
     }
 }

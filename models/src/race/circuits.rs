@@ -12,8 +12,8 @@ use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 use super::Simulation;
 use crate::Error;
 use crate::device::read;
-use crate::track::batch::{upload, zero_padded};
-use crate::track::{Point, Track, TrackPoint};
+use crate::track::batch::{curves_of, padded, zero_padded};
+use crate::track::{Point, Track};
 
 /// These metres are for the default car, and scale with its size: those between the points of a centreline, and between the nodes of a grid.
 pub(super) const SPACING: f64 = 4.0;
@@ -110,13 +110,17 @@ impl Circuits {
         if tracks.is_empty() {
             return Err(Error::input("tracks", None, "there is none"));
         }
-        let columns = |number: usize, point: &TrackPoint| {
-            let ([x, y], [east, north]) = (point.position, Self::origin(&tracks[number]));
-            [x - east, y - north, (point.left - point.right) / 2.0, point.width() / 2.0]
-                .map(|metres| metres / scale)
+        let local = |track: &Track| -> (Vec<_>, Vec<_>) {
+            let [east, north] = Self::origin(track);
+            let discs = track.middle().into_iter().map(|(_, [x, y, radius])| {
+                ([(x - east) / scale, (y - north) / scale], [radius / scale])
+            });
+            // The last repeats the first.
+            discs.rev().skip(1).rev().unzip()
         };
-        let (centre, [shifts, half_widths]) = upload(tracks, columns, device);
-        let middle = spaced(&curve::offset(&centre, shifts, &zero_padded()), capacity);
+        let (points, half_widths): (Vec<_>, Vec<_>) = tracks.iter().map(local).unzip();
+        let half_widths = padded(&half_widths, device).squeeze_dim(2);
+        let middle = spaced(&curves_of(&points, true, device), capacity);
         if let Some(row) = read(middle.truncated.clone().int())?.iter().position(|&cut| cut > 0.0) {
             return Err(tracks[row]
                 .error("the widths vary too wildly for the road to have a middle".into()));

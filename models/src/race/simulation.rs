@@ -113,7 +113,10 @@ impl Simulation {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
-        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        // Serde would take an array for the fields in their order.
+        serde_json::from_str::<serde_json::Map<_, _>>(&text)
+            .and_then(|_| serde_json::from_str(&text))
             .map_err(|error| Error::input(&path.display().to_string(), None, error.to_string()))
     }
 

@@ -9,9 +9,11 @@ use burn_geometry::bvh::{self, Geometries, Kind, Pairs, SegmentBvh};
 use burn_geometry::curve::{self, Curves, FrenetOptions, Policy, ReferencePaths, Table};
 
 use super::read;
-use super::road::{Frame, Road, curves_of, look_up, padded, table_of};
+use super::road::{Frame, Road, table_of};
 use crate::Error;
+use crate::track::batch::{curves_of, padded};
 use crate::track::edge::{Corner, distance};
+use crate::track::middle::look_up;
 use crate::track::{Point, Track};
 
 /// The stations either side of a point's own in which the other polyline may come nearest to it.

@@ -19,10 +19,14 @@ pub use speed::Limits;
 
 use crate::Error;
 use crate::device::read;
+use crate::track::edge::distance;
 use crate::track::{Point, Track};
 use corridor::{Corridor, nearest_cell};
 use road::Road;
 use training::Training;
+
+/// Training sees a map's walls smoothed, and the corners of cells stick out of them by up to this share of a cell.
+const CELL_ALLOWANCE: f64 = 0.3;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +100,11 @@ pub fn optimise(
     }
     let road = &Road::new(tracks, &device.clone().without_autodiff());
     let corridor = &Corridor::new(road, tracks)?;
-    let in_stations = margins.iter().zip(&road.frames).map(|(margin, frame)| margin / frame.unit);
+    let in_stations =
+        margins.iter().zip(&road.frames).zip(tracks).map(|((margin, frame), track)| {
+            let cell = track.cells.first().map_or(0.0, |[start, end]| distance(start, end));
+            (margin + CELL_ALLOWANCE * cell) / frame.unit
+        });
     let line = Training {
         road,
         corridor,

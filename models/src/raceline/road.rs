@@ -5,7 +5,9 @@ use burn_geometry::Padding;
 use burn_geometry::curve::{Curves, Table};
 
 use crate::Error;
+use crate::track::batch::curves_of;
 use crate::track::edge::mixed;
+use crate::track::middle::look_up;
 use crate::track::{Point, Track};
 
 /// Tying the spacing to the width lets a model car's track train like a full-size one.
@@ -95,13 +97,6 @@ impl Frame {
     }
 }
 
-/// Interpolates in a table of at least two rows whose keys rise, and stops at its ends.
-pub fn look_up<const N: usize>(table: &[(f64, [f64; N])], key: f64) -> [f64; N] {
-    let after = table.partition_point(|row| row.0 <= key).clamp(1, table.len() - 1);
-    let ((low, from), (high, to)) = (table[after - 1], table[after]);
-    mixed(from, to, ((key - low) / (high - low).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0))
-}
-
 pub struct Road {
     pub frames: Vec<Frame>,
     /// The stations that a row has room for.
@@ -135,21 +130,6 @@ impl Road {
     pub fn device(&self) -> Device {
         self.reference.points().device()
     }
-}
-
-/// `[B, longest, N]`, padded with zeros.
-pub fn padded<const N: usize>(rows: &[Vec<[f64; N]>], device: &Device) -> Tensor<3> {
-    let room = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let numbers = rows.iter().flat_map(|row| {
-        row.iter().copied().chain(std::iter::repeat([0.0; N])).take(room).flatten()
-    });
-    Tensor::from_data(TensorData::new(numbers.collect(), [rows.len(), room, N]), device)
-}
-
-pub fn curves_of(rows: &[Vec<Point>], is_closed: bool, device: &Device) -> Curves {
-    let counts: Vec<i32> = rows.iter().map(|row| row.len() as i32).collect();
-    let curves = if is_closed { Curves::closed } else { Curves::open };
-    curves(padded(rows, device)).with_counts(Tensor::from_ints(&counts[..], device))
 }
 
 pub fn table_of(entries: Vec<Entry>, rows: usize, device: &Device) -> Table {

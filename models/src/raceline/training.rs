@@ -8,11 +8,11 @@ use burn_geometry::curve::{self, Curves, Policy};
 
 use super::basis::Basis;
 use super::corridor::Corridor;
-use super::road::{Road, padded};
+use super::road::Road;
 use super::speed::{Lap, Limits};
 use super::{Objective, Progress, RacelineOptions, read};
 use crate::Error;
-use crate::track::batch::zero_padded;
+use crate::track::batch::{padded, zero_padded};
 
 /// The first and last values of each schedule, with lengths in stations.
 const LEARNING_RATE: [f64; 2] = [0.3, 1e-3];
@@ -27,6 +27,8 @@ const BENDING_WEIGHT: f64 = 0.05;
 const TIME_RATE: f64 = 0.3;
 /// The stations by which a faster line may come nearer to a wall than both the margin and the smoothest line.
 const SLACK: f64 = 0.01;
+/// The shares of the way from the smoothest line to the fastest that are tried, in case the latter is nearer still.
+const BLENDS: [f64; 6] = [1.0, 0.9, 0.75, 0.6, 0.4, 0.2];
 /// Each report waits for the device.
 const REPORT_EVERY: usize = 50;
 
@@ -160,13 +162,23 @@ impl Training<'_> {
             .map(|(lap, bending)| TIME_WEIGHT * bending / lap.seconds)
             .collect();
         let fastest = self.descend(smoothest.clone(), &line, Some(&weights))?;
-        let (laps, room, _) = judge(&fastest)?;
-        let better = |row: usize| {
-            let is_better = laps[row].seconds < old_laps[row].seconds
-                && room[row].0 >= old_room[row].0.min(self.margins[row]) - SLACK;
-            if is_better { &fastest } else { &smoothest }.clone().narrow(0, row, 1)
-        };
-        Ok(line(Tensor::cat((0..laps.len()).map(better).collect(), 0)))
+        let (mut best, mut seconds): (Vec<_>, Vec<_>) = smoothest
+            .clone()
+            .split(1, 0)
+            .into_iter()
+            .zip(old_laps.iter().map(|lap| lap.seconds))
+            .unzip();
+        for share in BLENDS {
+            let blend = fastest.clone() * share + smoothest.clone() * (1.0 - share);
+            let (laps, room, _) = judge(&blend)?;
+            for (row, lap) in laps.iter().enumerate() {
+                let least_room = old_room[row].0.min(self.margins[row]) - SLACK;
+                if lap.seconds < seconds[row] && room[row].0 >= least_room {
+                    (best[row], seconds[row]) = (blend.clone().narrow(0, row, 1), lap.seconds);
+                }
+            }
+        }
+        Ok(line(Tensor::cat(best, 0)))
     }
 
     /// Descends the bending, or the lap times with these `weights`.

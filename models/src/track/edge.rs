@@ -168,10 +168,11 @@ impl Track {
     /// The places on one side to which the widths were measured, less those where that wall folds over itself.
     /// Where widths change quickly, as at the apex of a hairpin, the disc of a wide point covers some of them.
     pub(crate) fn marks(&self, side: f64) -> Vec<Corner> {
-        let (middle, count, length) = (self.middle(), self.points.len() as isize, self.length());
+        let (sections, count, length) =
+            (self.sections(), self.points.len() as isize, self.length());
         let mark = |own: usize| {
-            let (point, along) = (self.points[own], middle[own].0);
-            let [x, y] = self.normal(own as isize).map(|across| across * side);
+            let (point, along) = (self.points[own], sections[own].along);
+            let [x, y] = sections[own].normal.map(|across| across * side);
             let width = if side > 0.0 { point.left } else { point.right };
             let mark =
                 [point.position[0] + x * width, point.position[1] + y * width, 0.0, along, 0.0];

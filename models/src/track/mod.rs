@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod edge;
 mod generate;
+pub(crate) mod middle;
 mod read;
 
 use std::path::{Path, PathBuf};
@@ -47,7 +48,7 @@ impl TrackPoint {
     }
 }
 
-/// A circuit, or a road with two ends, of at least three points, none the same as the one before. It may cross itself.
+/// A circuit of at least three points, or a road with two ends. No point is the same as the one before. It may cross itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Track {
     name: String,
@@ -75,7 +76,7 @@ impl Track {
     /// A road from the first of `points` to the last, such as a hill climb.
     ///
     /// # Errors
-    /// As [`new`](Self::new).
+    /// As [`new`](Self::new), but two points are enough.
     pub fn open(name: &str, points: impl IntoIterator<Item = TrackPoint>) -> Result<Self, Error> {
         Self::checked(name, None, points.into_iter().map(|point| (point, None)).collect(), false)
     }
@@ -110,11 +111,10 @@ impl Track {
             rows.pop();
         }
         let track = build(&rows);
+        let (kind, least) = if is_closed { ("a circuit", 3) } else { ("a road", 2) };
         match track.points.len() {
-            count @ 0..3 => {
-                Err(track
-                    .error(format!("a circuit needs at least 3 different points, found {count}")))
-            }
+            count if count < least => Err(track
+                .error(format!("{kind} needs at least {least} different points, found {count}"))),
             _ => Ok(track),
         }
     }
@@ -152,21 +152,6 @@ impl Track {
             / self.length()
     }
 
-    /// The metres along the centreline to each point, with the middle of the road there and its half width. A
-    /// circuit ends with its first point again.
-    pub(crate) fn middle(&self) -> Vec<(f64, [f64; 3])> {
-        let disc = |index: isize| {
-            let (point, [dx, dy]) = (self.at(index), self.normal(index));
-            let ([x, y], shift) = (point.position, (point.left - point.right) / 2.0);
-            [x + dx * shift, y + dy * shift, point.width() / 2.0]
-        };
-        let ends = self.steps().scan(0.0, |along, (_, length)| {
-            *along += length;
-            Some(*along)
-        });
-        std::iter::once(0.0).chain(ends).zip((0..).map(disc)).collect()
-    }
-
     /// The point of any number, round a circuit or within the ends of an open road.
     fn at(&self, index: isize) -> &TrackPoint {
         let count = self.points.len() as isize;
@@ -175,13 +160,6 @@ impl Track {
         } else {
             index.clamp(0, count - 1)
         } as usize]
-    }
-
-    /// The unit vector to a point's left.
-    fn normal(&self, index: isize) -> Point {
-        let [before, after] = [index - 1, index + 1].map(|index| self.at(index).position);
-        let chord = edge::distance(&before, &after).max(f64::MIN_POSITIVE);
-        [(before[1] - after[1]) / chord, (after[0] - before[0]) / chord]
     }
 
     fn steps(&self) -> impl Iterator<Item = ([&TrackPoint; 2], f64)> {

@@ -10,8 +10,34 @@ use crate::Error;
 const COLUMNS: [(&str, &[&str]); 4] = [
     ("x_m", &["x"]),
     ("y_m", &["y"]),
-    ("w_tr_right_m", &["wtrright", "rightwidth", "widthright", "wright", "rightw", "right"]),
-    ("w_tr_left_m", &["wtrleft", "leftwidth", "widthleft", "wleft", "leftw", "left"]),
+    (
+        "w_tr_right_m",
+        &[
+            "wtrright",
+            "rightwidth",
+            "widthright",
+            "wright",
+            "rightw",
+            "right",
+            "wr",
+            "widthr",
+            "trackwidthright",
+        ],
+    ),
+    (
+        "w_tr_left_m",
+        &[
+            "wtrleft",
+            "leftwidth",
+            "widthleft",
+            "wleft",
+            "leftw",
+            "left",
+            "wl",
+            "widthl",
+            "trackwidthleft",
+        ],
+    ),
 ];
 
 struct Row {
@@ -172,7 +198,8 @@ impl<'a> Reader<'a> {
                 format!("{} is in {}, and must be in metres", COLUMNS[column].0, units[column]);
             return Err(Error::input(self.file, row.line, cause));
         }
-        Ok(units.iter().all(|unit| METRES.contains(&&**unit)))
+        let given = || units.iter().filter(|unit| !unit.is_empty());
+        Ok(given().count() > 0 && given().all(|unit| METRES.contains(&&**unit)))
     }
 
     fn point(&mut self, row: &Row) -> Result<TrackPoint, Error> {
@@ -269,6 +296,11 @@ impl Track {
         };
         let mut reader = Reader::new(&file, &rows[..first])?;
         let mut data: Vec<_> = rows[first..].iter().filter(|row| !row.is_comment()).collect();
+        if let Some(comment) =
+            rows.get(first).filter(|row| row.is_comment() && row.cells.len() >= 4)
+        {
+            reader.is_units(comment)?;
+        }
         if data.first().map(|row| reader.is_units(row)).transpose()? == Some(true) {
             data.remove(0);
         }

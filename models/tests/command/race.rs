@@ -141,11 +141,15 @@ fn a_run_records_its_car_and_its_optimiser_and_can_be_extended() {
         ("run/policy.bpk", include_bytes!("../stored/race-2/policy.bpk")),
         ("run/training.json", include_bytes!("../stored/race-2/training.json")),
         ("other.json", b"{}"),
+        ("list.json", b"[0.33]"),
     ]);
     let refused = |arguments: &str| {
         !race(folder.path(), &format!("train --out run --resume {arguments}")).succeeded
     };
     assert!(["--iterations 1", "--config other.json", "--method ppo"].into_iter().all(refused));
+    assert!(
+        race(folder.path(), "train --out new --config list.json").stderr.contains("expected a map")
+    );
     // The last element of Adam's mean counts its steps, of which an iteration has three.
     let steps = || {
         let record = burn_pack::Reader::from_file(folder.path().join("run/policy.bpk")).unwrap();

@@ -22,6 +22,8 @@ fn files_as_people_save_them_read_alike() {
         clean.replace(',', "\t"),
         clean.replace(',', " , "),
         clean.replace('\n', "\r"),
+        format!("x,y,right_width,left_width\n[m],[m],[m],[m]\n{ROWS}"),
+        format!("X,Y,w_r,w_l\n,,m,m\n{ROWS}"),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         ROWS.lines()
             .map(|row| format!("\"{}\"\n", row.replace(',', "\",\"").replace('.', ",")))
@@ -92,6 +94,7 @@ fn malformed_files_are_refused_with_line_and_cause() {
             "line 2: `,` may mark decimals or thousands",
         ),
         ("0;0;5;5\n-1.803;8;4;5\n9;700;4;5".into(), "line 2: `.` may mark decimals or thousands"),
+        (format!("{HEADER}# mm,mm,mm,mm\n{ROWS}"), "line 2: x_m is in mm"),
         (String::new(), "t.csv: found no rows"),
     ] {
         let outcome = describe(contents.as_bytes());
