@@ -40,6 +40,28 @@ fn a_refit_gives_what_a_build_does() {
 }
 
 #[test]
+fn large_and_small_geometries_of_one_set_keep_every_shape() {
+    let (mut random, sizes) = (Random::new(5), [9000, 3, 2049, 5001]);
+    let total = sizes.iter().sum();
+    let vertices = random.tensor([total, 2], -1.0, 1.0);
+    let set =
+        Geometries::ragged(vertices.clone(), &sizes.map(|size| [Part::new(Kind::Points, size)]));
+    let queries = vertices.unsqueeze::<3>().expand([sizes.len(), total, 2]);
+    let found = read(&bvh::nearest(&SegmentBvh::new(&set), queries, &Default::default()).segments);
+    let mut first = 0;
+    for (row, size) in sizes.into_iter().enumerate() {
+        assert!(
+            found[row * total + first..]
+                .iter()
+                .copied()
+                .take(size)
+                .eq((0..size).map(|own| own as f64))
+        );
+        first += size;
+    }
+}
+
+#[test]
 fn an_outlier_changes_no_other_answer() {
     let mut random = Random::new(2);
     let mut star = random.star(3000, [0.0; 2], 1.0);

@@ -53,6 +53,50 @@ fn a_large_warp_reaches_every_pixel() {
     assert_values(&warped, &expected.collect::<Vec<_>>(), 1e-3);
 }
 
+/// With its points in one line, a warp takes no tiles.
+#[test]
+fn tiles_give_a_warp_the_gradient_that_its_points_do() {
+    fn check<const D: usize>(shape: [usize; D], options: SplineOptions) {
+        let (mut random, rank) = (Random::new(93), D - 2);
+        let (count, mut sides) = (shape[2..].iter().product::<usize>(), shape);
+        sides[1] = rank;
+        let images = random.tensor(shape, -1.0, 1.0).require_grad();
+        let place = |element: usize| {
+            let (axis, point) = (element / count % rank, element % count);
+            let index = point / shape[axis + 3..].iter().product::<usize>() % shape[axis + 2];
+            // A few points stray, so that their tiles' taps are too far apart.
+            if point % 9001 == 0 { 3.3 } else { index as f64 + random.number(-1.0, 1.0) }
+        };
+        let places: Vec<_> = (0..shape[0] * rank * count).map(place).collect();
+        let coordinates = floats(&places, sides);
+        // Faint gradients lie right beside strong ones, and must keep their digits.
+        let weight = |element: usize| {
+            random.number(1.0, 2.0) * [1.0, 1e-4, 1e-12, 0.0, 1e20][element % shape[D - 1] / 13 % 5]
+        };
+        let weights: Vec<_> = (0..shape[0] * shape[1] * count).map(weight).collect();
+        let by_images = |coordinates: Tensor<D>| {
+            let warped = ndimage::map_coordinates(images.clone(), coordinates, &options);
+            gradient((warped.clone() * floats(&weights, warped.dims())).sum(), &images)
+        };
+        let mut in_a_line = [1; D];
+        (in_a_line[0], in_a_line[1], in_a_line[D - 1]) = (shape[0], rank, count);
+        let expected = by_images(coordinates.clone().reshape(in_a_line));
+        let repeatable = || with_deterministic_gradients(|| by_images(coordinates.clone()));
+        for actual in [by_images(coordinates.clone()), repeatable()] {
+            let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-3 * b;
+            assert!(
+                actual.iter().zip(&expected).filter(|&pair| !is_close(pair)).count() < count / 1000
+            );
+            assert_close(&actual, &expected, 1e-6 * largest(&expected));
+        }
+        assert_eq!(repeatable(), repeatable());
+    }
+    let options = SplineOptions::default().with_prefilter(false);
+    check([2, 3, 181, 190], options.clone().with_order(1));
+    check([1, 1, 261, 255], options.clone().with_order(3).with_mode(ndimage::Mode::Mirror));
+    check([1, 1, 35, 31, 62], options.with_order(1));
+}
+
 #[test]
 fn a_transform_is_exact_across_words_and_rounds() {
     let (mut random, spacing) = (Random::new(91), [0.7, 1.0, 1.9]);

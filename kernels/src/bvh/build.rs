@@ -1,7 +1,7 @@
 //! Builds or refits the hierarchies of a set's segments.
 
 use super::link::{EXISTS, NON_ZERO, followed};
-use crate::hierarchy::{Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
+use crate::hierarchy::{Effort, Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
 use crate::prelude::*;
 use crate::primitive::Box3;
 
@@ -45,7 +45,7 @@ impl Op for Build {
         };
         let locate = |spots| exec.each(1, site.slots, Locate { source: source.clone(), spots });
         let order = match inputs.links.is_present() {
-            true => arrange::<R>(exec, &site, 2, locate),
+            true => arrange::<R>(exec, &site, 2, Effort::Careful, locate),
             false => Order::default(),
         };
         let rule = if self.non_zero { NON_ZERO } else { 0 };

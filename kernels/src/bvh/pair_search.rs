@@ -32,7 +32,7 @@ arguments! {
 impl<R: Real> PairSearch<R> {
     pub fn launch(self, exec: &Exec, pairs: usize) {
         match exec.gpu.as_ref().and_then(|gpu| Some((gpu, gpu.limits.plane?))) {
-            Some((gpu, lanes)) => gpu.teams(pairs, lanes, self),
+            Some((gpu, lanes)) => gpu.teams(exec, pairs, lanes, self),
             None => exec.each_costly(pairs, self),
         }
     }

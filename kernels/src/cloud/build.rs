@@ -1,6 +1,8 @@
 //! Builds the hierarchies of clouds. A slot holds a point, and a node notes the lowest number under it.
 
-use crate::hierarchy::{Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit};
+use crate::hierarchy::{
+    Effort, Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
+};
 use crate::prelude::*;
 use crate::primitive::Box3;
 
@@ -36,7 +38,7 @@ impl Op for Build {
         let (rows, clouds) =
             (self.forest.geometries, Clouds::<R>::new(&inputs.points, &inputs.counts));
         let locate = |spots| exec.each(rows, clouds.room, Locate { clouds: clouds.clone(), spots });
-        let order = arrange::<R>(exec, &site, self.forest.layout.axes, locate);
+        let order = arrange::<R>(exec, &site, self.forest.layout.axes, Effort::Quick, locate);
         let forest = Forest::<R>::writable(&outputs.labels, &outputs.reals, self.forest);
         exec.each(rows, clouds.room, Store { clouds, order, forest: forest.clone() });
         fit(exec, &site, Points { forest });

@@ -37,7 +37,7 @@ impl Op for Farthest {
             units,
         };
         match &exec.gpu {
-            Some(gpu) => gpu.teams(rows, units, kernel),
+            Some(gpu) => gpu.teams(exec, rows, units, kernel),
             None => exec.each(rows, 1, kernel),
         }
     }

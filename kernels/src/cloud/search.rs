@@ -50,12 +50,6 @@ impl<R: Real> Search<R> {
     #[inline(always)]
     pub fn consider(&mut self, forest: &Forest<R>, slot: usize) -> bool {
         let score = self.score(V3::<R>::of(forest.shape(slot, 0usize)));
-        let mut is_better = score <= self.last.score;
-        if is_better {
-            let number = forest.label(slot).x;
-            is_better = number >= 0 && (score < self.last.score || number < self.last.number);
-            self.last.consider(forest, slot, score);
-        }
-        is_better
+        self.last.consider(forest, slot, score)
     }
 }

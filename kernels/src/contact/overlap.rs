@@ -1,15 +1,15 @@
 //! The overlap of each pair, and its share of their union.
 //!
-//! Most of all pairs are far apart, and a plane of units would wait for any one that is not. So a unit
-//! takes a run of pairs, sifts them by the balls round their colliders, and then measures the few left.
+//! Most of all pairs are far apart, and a plane of units would wait for any one that is not. So the pairs are
+//! first sifted by the balls round their colliders, and the few that are left are then dealt out to the units.
 
 use super::collider::Colliders;
 use super::pairs::{Pair, PairInputs, Pairing, Pairs, PairsExpand};
 use super::volume::{shared_volume, volume_adjoint};
 use crate::prelude::*;
 
-/// The longest run: a bit for each pair.
-const LONGEST_RUN: usize = 32;
+/// The lines that are sifted together: a bit for each.
+const BAND: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlap(pub Pairing);
@@ -32,31 +32,44 @@ impl Op for Overlap {
         outputs: &OverlapOutputs<Buffer>,
     ) {
         let ([rows, lines, columns], pairs) = (self.0.shape, Pairs::<R>::new(self.0, inputs));
-        let balls = |colliders: &Colliders<R>, values: &Buffer| {
-            let count = if self.0.all { values.dim(1) } else { 0 };
-            let balls = exec.scratch(R::DTYPE, &[values.dim(0), count, 4]);
-            let kernel =
-                Enclose { colliders: colliders.clone(), balls: balls.output().whole_items() };
-            exec.each(values.dim(0), count, kernel);
-            balls.input().whole_items()
-        };
-        let run = match &exec.gpu {
-            Some(gpu) if self.0.all => {
-                (rows * lines * columns / gpu.limits.busy_units).clamp(1, LONGEST_RUN)
-            }
-            _ => 1,
-        };
+        let results = Results { iou: outputs.iou.output(), size: outputs.size.output() };
+        let bands = if self.0.all { lines.div_ceil(BAND) } else { 0 };
+        let [due, ends] =
+            [Dtype::U32, Dtype::I32].map(|dtype| exec.scratch(dtype, &[rows * bands, columns]));
+        if self.0.all {
+            let balls = |colliders: &Colliders<R>, values: &Buffer| {
+                let balls = exec.scratch(R::DTYPE, &[values.dim(0), values.dim(1), 4]);
+                let kernel =
+                    Enclose { colliders: colliders.clone(), balls: balls.output().whole_items() };
+                exec.each(values.dim(0), values.dim(1), kernel);
+                balls.input().whole_items()
+            };
+            let sift = Sift {
+                left_balls: balls(&pairs.left, &inputs.left),
+                right_balls: balls(&pairs.right, &inputs.right),
+                bands: Divisor::new(bands),
+                lines,
+                due: due.output(),
+                counts: ends.output(),
+                results: results.clone(),
+            };
+            exec.each(rows * bands, columns, sift);
+            exec.scan::<i32>(&ends, &Buffer::default(), false);
+        }
         let kernel = Measure {
-            left_balls: balls(&pairs.left, &inputs.left),
-            right_balls: balls(&pairs.right, &inputs.right),
             pairs,
-            lines,
-            run,
-            iou: outputs.iou.output(),
-            size: outputs.size.output(),
+            due: due.input(),
+            ends: ends.input(),
+            bands: Divisor::new(bands),
+            columns,
+            results,
             zero_padding: self.0.zero_padding,
         };
-        exec.each(rows, lines.div_ceil(run) * columns, kernel);
+        if self.0.all {
+            exec.each(rows * bands, columns, kernel)
+        } else {
+            exec.each(rows, lines, kernel)
+        }
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -121,43 +134,82 @@ impl<R: Real> Pairs<R> {
 }
 
 arguments! {
-    struct Measure<R: Real> {
-        pairs: Pairs<R>,
-        /// Absent for matched pairs.
-        left_balls: In<R>,
-        right_balls: In<R>,
-        lines: usize,
-        run: usize,
+    struct Results<R: Real> {
         iou: Out<R>,
         size: Out<R>,
+    }
+}
+
+arguments! {
+    /// Gives all pairs no overlap, and marks those that may have one.
+    struct Sift<R: Real> {
+        left_balls: In<R>,
+        right_balls: In<R>,
+        /// Those of a row.
+        bands: Divisor,
+        lines: usize,
+        due: Out<u32>,
+        counts: Out<i32>,
+        results: Results<R>,
+    }
+}
+
+// SAFETY: an item writes the marks and results of its own band, in its own column.
+#[cube]
+unsafe impl<R: Real> Item for Sift<R> {
+    #[inline(always)]
+    fn run(args: &Self, band: usize, column: usize) {
+        let (row, number) = args.bands.div_mod(band);
+        let (first, right) = (number * BAND, args.right_balls.quad(row, column));
+        let mut due = 0u32;
+        for line in first..lesser(first + BAND, args.lines) {
+            let left = args.left_balls.quad(row, line);
+            let (offset, reach) = (V3::<R>::of(left) - V3::<R>::of(right), left.w + right.w);
+            let is_due =
+                (offset.dot(offset) <= reach * reach) | (lesser(left.w, right.w) < zero::<R>());
+            due |= (is_due as u32) << (line - first) as u32;
+            args.results.iou.set_lane(row, line, column, zero::<R>());
+            args.results.size.set_lane(row, line, column, zero::<R>());
+        }
+        args.due.set(band, column, due);
+        args.counts.set(band, column, due.count_ones() as i32);
+    }
+}
+
+arguments! {
+    struct Measure<R: Real> {
+        pairs: Pairs<R>,
+        /// Absent for matched pairs. The marks of each column of a band, and their count up to and including it.
+        due: In<u32>,
+        ends: In<i32>,
+        bands: Divisor,
+        columns: usize,
+        results: Results<R>,
         #[cube(comptime)]
         zero_padding: bool,
     }
 }
 
-// SAFETY: an item writes the results of its own run of lines, in its own column.
+// SAFETY: an item writes the results of its own pair, or of every so many marked pairs of its own band.
 #[cube]
 unsafe impl<R: Real> Item for Measure<R> {
     #[inline(always)]
-    fn run(args: &Self, row: usize, item: usize) {
-        let (number, column) = args.pairs.columns.div_mod(item);
-        let (first, right) = (number * args.run, args.right_balls.quad(row, column));
-        let mut due = 1u32;
-        if args.left_balls.is_present() {
-            due = 0;
-            for line in first..lesser(first + args.run, args.lines) {
-                let left = args.left_balls.quad(row, line);
-                let (offset, reach) = (V3::<R>::of(left) - V3::<R>::of(right), left.w + right.w);
-                let is_due =
-                    (offset.dot(offset) <= reach * reach) | (lesser(left.w, right.w) < zero::<R>());
-                due |= (is_due as u32) << (line - first) as u32;
-                args.iou.set_lane(row, line, column, zero::<R>());
-                args.size.set_lane(row, line, column, zero::<R>());
+    fn run(args: &Self, band: usize, item: usize) {
+        if comptime!(args.pairs.all) {
+            let (row, number) = args.bands.div_mod(band);
+            for rank in
+                range_stepped(item, args.ends.at(band, args.columns - 1) as usize, args.columns)
+            {
+                let column =
+                    count_below::<i32>(&args.ends, band, args.columns - 1, rank as i32 + 1);
+                let mut due = args.due.at(band, column);
+                for _later in rank + 1..args.ends.at(band, column) as usize {
+                    due &= due - 1;
+                }
+                args.measure(row, number * BAND + due.trailing_zeros() as usize, column);
             }
-        }
-        while due != 0 {
-            args.measure(row, first + due.trailing_zeros() as usize, column);
-            due &= due - 1;
+        } else {
+            args.measure(band, item, 0usize);
         }
     }
 }
@@ -166,14 +218,16 @@ unsafe impl<R: Real> Item for Measure<R> {
 impl<R: Real> Measure<R> {
     fn measure(&self, row: usize, line: usize, column: usize) {
         let pair = self.pairs.at(row, line, column);
-        let mut sizes = V2::<R> { x: padding::<R>(self.zero_padding.runtime()), y: one::<R>() };
+        let mut size = padding::<R>(self.zero_padding.runtime());
+        let mut iou = padding::<R>(self.zero_padding.runtime());
         if pair.is_proper() {
-            sizes = self.pairs.overlap(pair);
+            let sizes = self.pairs.overlap(pair);
+            size = sizes.x;
+            // A GPU's division may round upwards.
+            iou = lesser(sizes.x / sizes.y, one::<R>());
         }
-        let iou = sizes.x / sizes.y;
-        // A GPU's division may round upwards.
-        self.iou.set_lane(row, line, column, select(iou > one::<R>(), one::<R>(), iou));
-        self.size.set_lane(row, line, column, sizes.x);
+        self.results.iou.set_lane(row, line, column, iou);
+        self.results.size.set_lane(row, line, column, size);
     }
 }
 

@@ -29,7 +29,7 @@ arguments! {
         pub right: Colliders<R>,
         pub columns: Divisor,
         #[cube(comptime)]
-        all: bool,
+        pub all: bool,
     }
 }
 

@@ -17,7 +17,12 @@ pub fn forward<R: Real>(
     let Some(gpu) = &exec.gpu else { return false };
     let Some(rows) = SharedRows::new(op, gpu, inputs, 1) else { return false };
     let (cubes, units) = rows.cubes();
-    gpu.teams(cubes, units, SampleRow { rows, samples: samples.clone(), summary: summary.clone() });
+    gpu.teams(
+        exec,
+        cubes,
+        units,
+        SampleRow { rows, samples: samples.clone(), summary: summary.clone() },
+    );
     true
 }
 

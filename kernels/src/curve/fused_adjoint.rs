@@ -26,13 +26,14 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> b
     };
     let (cubes, units) = rows.cubes();
     let kernel = GatherRow {
+        stages: op.slots <= rows.shape.capacity(),
         rows,
         incoming: Incoming::new(pass),
         lengths: pass.from_outputs.lengths.gradient(),
         points: pass.to_inputs.points.output().whole_items(),
         dimensions,
     };
-    gpu.teams(cubes, units, kernel);
+    gpu.teams(exec, cubes, units, kernel);
     true
 }
 
@@ -44,6 +45,9 @@ arguments! {
         points: Out<R>,
         #[cube(comptime)]
         dimensions: usize,
+        /// Whether a row's incoming gradients fit in shared memory.
+        #[cube(comptime)]
+        stages: bool,
     }
 }
 
@@ -66,6 +70,10 @@ unsafe impl<R: Real> Team for GatherRow<R> {
         let mut covered = 0usize;
         let mut compacted = false;
         if rows.is_due(seat) {
+            let vectors = rows.slots(seat, args.dimensions);
+            if args.stages {
+                args.stage(&vectors, seat);
+            }
             let loaded = rows.load(seat);
             let is_measured = is_finite::<R>(loaded.length);
             let line = Line {
@@ -74,7 +82,7 @@ unsafe impl<R: Real> Team for GatherRow<R> {
                 compacted: rows.planner.drops.runtime() && loaded.line.compacted,
                 closed: loaded.line.closed,
             };
-            args.gather(&loaded, line, seat);
+            args.gather(&loaded, &vectors, line, seat);
             compacted = line.compacted && is_measured;
             covered = select(compacted, 0usize, line.size);
         }
@@ -89,17 +97,33 @@ unsafe impl<R: Real> Team for GatherRow<R> {
 
 #[cube]
 impl<R: Real> GatherRow<R> {
+    /// Loads the row's incoming gradients all at once. Each segment would wait for its own in turn.
+    fn stage(&self, vectors: &View<R>, seat: Seat) {
+        let (shape, last) =
+            (comptime!(self.rows.shape), greater(self.rows.planner.slots, 1usize) - 1);
+        #[unroll]
+        for chunk in 0..shape.per_unit {
+            let slot = chunk * shape.units + seat.unit;
+            set_point::<R>(
+                vectors,
+                0usize,
+                slot,
+                point::<R>(&self.incoming.points, seat.row, lesser(slot, last)),
+            );
+        }
+    }
+
     /// Writes the gradient of every vertex of the line. A unit keeps its segments in registers.
-    fn gather(&self, loaded: &Loaded<R>, line: Line, seat: Seat) {
+    /// `vectors` hold the staged gradients, and later those of the segments' ends.
+    fn gather(&self, loaded: &Loaded<R>, vectors: &View<R>, line: Line, seat: Seat) {
         let (shape, unit) = (comptime!(self.rows.shape), seat.unit);
         let tensions = self.rows.slots(seat, 1usize);
-        let to_ends = self.rows.slots(seat, self.dimensions);
         let plan = self.rows.planner.plan(line, loaded.length);
         let mut segments = Sequence::<Gathered<R>>::new();
         let mut common = zero::<R>();
         #[unroll]
         for chunk in 0..shape.per_unit {
-            let segment = self.segment(loaded, line, plan, chunk * shape.units + unit);
+            let segment = self.segment(loaded, vectors, line, plan, chunk * shape.units + unit);
             tensions.set(0usize, chunk * shape.units + unit, segment.pull.slide);
             common += segment.common;
             segments.push(segment);
@@ -115,7 +139,7 @@ impl<R: Real> GatherRow<R> {
         for chunk in 0..shape.per_unit {
             let (index, segment) = (chunk * shape.units + unit, &segments[chunk]);
             let stretch = segment.tangent * (base + tensions.at(0usize, index));
-            set_point::<R>(&to_ends, 0usize, index, segment.pull.end + stretch);
+            set_point::<R>(vectors, 0usize, index, segment.pull.end + stretch);
         }
         sync_cube();
         #[unroll]
@@ -123,7 +147,7 @@ impl<R: Real> GatherRow<R> {
             let (vertex, segment) = (chunk * shape.units + unit, &segments[chunk]);
             if vertex < line.size {
                 let stretch = segment.tangent * (base + tensions.at(0usize, vertex));
-                let arriving = point::<R>(&to_ends, 0usize, line.previous(vertex));
+                let arriving = point::<R>(vectors, 0usize, line.previous(vertex));
                 let total = segment.pull.start - stretch + arriving;
                 set_point::<R>(&self.points, line.row, line.source(&loaded.kept, vertex), total);
             }
@@ -131,7 +155,14 @@ impl<R: Real> GatherRow<R> {
     }
 
     /// The last vertex of an open line, and each slot beyond, has a segment of zeros.
-    fn segment(&self, loaded: &Loaded<R>, line: Line, plan: Plan<R>, index: usize) -> Gathered<R> {
+    fn segment(
+        &self,
+        loaded: &Loaded<R>,
+        staged: &View<R>,
+        line: Line,
+        plan: Plan<R>,
+        index: usize,
+    ) -> Gathered<R> {
         let (lines, planner) = (&self.rows.lines, &self.rows.planner);
         let nothing = V3::<R>::splat(zero::<R>());
         let mut start = nothing;
@@ -148,7 +179,12 @@ impl<R: Real> GatherRow<R> {
             for slot in first..plan.samples_up_to(to) {
                 let station = planner.station(line, plan, line.row, slot);
                 let frac = fraction::<R>(station.along, from, to);
-                let pull = self.incoming.pull(line.row, slot, tangent, inverse, frac);
+                let gradient = if self.stages {
+                    point::<R>(staged, 0usize, slot)
+                } else {
+                    point::<R>(&self.incoming.points, line.row, slot)
+                };
+                let pull = self.incoming.pull(gradient, line.row, slot, tangent, inverse, frac);
                 start += pull.start;
                 end += pull.end;
                 slide += pull.slide;

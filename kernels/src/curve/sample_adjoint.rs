@@ -22,7 +22,7 @@ pub struct Pull<R: Real> {
 
 arguments! {
     pub struct Incoming<R: Real> {
-        points: In<R>,
+        pub points: In<R>,
         frac: In<R>,
     }
 }
@@ -38,10 +38,17 @@ impl<R: Real> Incoming<R> {
 
 #[cube]
 impl<R: Real> Incoming<R> {
-    /// `inverse` is the reciprocal of the segment's length, or 0.
+    /// `gradient` is by the sample's point, and `inverse` is the reciprocal of the segment's length, or 0.
     #[inline(always)]
-    pub fn pull(&self, row: usize, slot: usize, tangent: V3<R>, inverse: R, frac: R) -> Pull<R> {
-        let gradient = point::<R>(&self.points, row, slot);
+    pub fn pull(
+        &self,
+        gradient: V3<R>,
+        row: usize,
+        slot: usize,
+        tangent: V3<R>,
+        inverse: R,
+        frac: R,
+    ) -> Pull<R> {
         let mut slide = gradient.dot(tangent);
         if self.frac.is_present() {
             slide += self.frac.at(row, slot) * inverse;
@@ -128,7 +135,14 @@ unsafe impl<R: Real> Item for Scatter<R> {
                 let segment = lines.segment(line, kept, index);
                 let chord = segment.chord();
                 let inverse = reciprocal_or_zero::<R>(chord.length());
-                let pull = args.incoming.pull(row, item, chord * inverse, inverse, frac);
+                let pull = args.incoming.pull(
+                    point::<R>(&args.incoming.points, row, item),
+                    row,
+                    item,
+                    chord * inverse,
+                    inverse,
+                    frac,
+                );
                 add_point::<R>(&args.points, curve, segment.first, pull.start, dimensions);
                 add_point::<R>(&args.points, curve, segment.second, pull.end, dimensions);
                 let bucket = (row * args.planner.slots + item) & (args.buckets - 1);

@@ -72,6 +72,12 @@ impl Basis {
         Self { derivatives, ..self }
     }
 
+    /// The same with strides of 1, so that a stencil holds indices until it is [laid out](Self::lay_out).
+    pub fn by_index(self) -> Self {
+        let axes = self.axes.iter().map(|axis| Axis { stride: 1, ..axis.clone() });
+        Self { axes: sequence(axes), ..self }
+    }
+
     /// For [`Hints`]: the ranks and orders that are most used.
     pub const CASES: usize = 4;
 
@@ -111,6 +117,20 @@ impl<R: Real> Stencil<R> {
     #[inline(always)]
     pub fn weight(&self, derivative: usize, axis: usize, tap: usize) -> R {
         self.weights[derivative * SLOTS + axis * MOST_TAPS + tap]
+    }
+}
+
+/// Where [`Basis::scatter`] adds up.
+#[cube]
+pub trait Terms<R: Real>: CubeType + Sized {
+    fn add_term(sums: &Self, row: usize, offset: usize, term: R);
+}
+
+#[cube]
+impl<R: Real> Terms<R> for Sum<R> {
+    #[inline(always)]
+    fn add_term(sums: &Self, row: usize, offset: usize, term: R) {
+        sums.add(row, 0usize, offset, term);
     }
 }
 
@@ -192,6 +212,33 @@ impl Basis {
         #[unroll]
         for derivative in 0..comptime!(self.derivatives + 1) {
             self.weigh::<R>(stencil, derivative * SLOTS + slot, derivative, t);
+        }
+    }
+
+    /// The lowest and highest offset of a stencil along `axis`.
+    pub fn reach<R: Real>(&self, stencil: &Stencil<R>, axis: usize) -> (usize, usize) {
+        let mut low = stencil.offsets[axis * MOST_TAPS];
+        let mut high = low;
+        #[unroll]
+        for tap in 1..comptime!(self.order + 1) {
+            low = lesser(low, stencil.offsets[axis * MOST_TAPS + tap]);
+            high = greater(high, stencil.offsets[axis * MOST_TAPS + tap]);
+        }
+        (low, high)
+    }
+
+    /// Turns a stencil's [indices](Self::by_index) along `axis` into offsets from index `first`.
+    pub fn lay_out<R: Real>(
+        &self,
+        stencil: &mut Stencil<R>,
+        axis: usize,
+        first: usize,
+        stride: usize,
+    ) {
+        #[unroll]
+        for tap in 0..comptime!(self.order + 1) {
+            let slot = axis * MOST_TAPS + tap;
+            stencil.offsets[slot] = (stencil.offsets[slot] - first) * stride;
         }
     }
 
@@ -333,10 +380,10 @@ impl Basis {
     /// Adds to `sums` the gradient by the coefficients of `weight * f`, and with one derivative of
     /// `direction . grad f` too. They start at lane `base` of `row`.
     #[inline(always)]
-    pub fn scatter<R: Real>(
+    pub fn scatter<R: Real, T: Terms<R>>(
         &self,
         stencil: &Stencil<R>,
-        sums: &Sum<R>,
+        sums: &T,
         row: usize,
         base: usize,
         weight: R,
@@ -357,7 +404,7 @@ impl Basis {
                 }
                 let is_real = comptime!(self.mode != Mode::GridConstant).runtime();
                 if is_real || filled | stencil.filled[slot] == 0 {
-                    sums.add(row, 0usize, base + offset + stencil.offsets[slot], term);
+                    T::add_term(sums, row, base + offset + stencil.offsets[slot], term);
                 }
             }
         }

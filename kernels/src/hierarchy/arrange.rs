@@ -5,7 +5,7 @@
 //! from those of its mirror image. The order decides how fast a query is, and never its result.
 
 use super::tree::{LEAF, Site, Tree};
-use super::{halve, split};
+use super::{slabs, split};
 use crate::prelude::*;
 use crate::primitive::Box3;
 
@@ -29,12 +29,22 @@ impl Order {
     }
 }
 
+/// How a GPU divides the nodes that are too large for a cube.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// In two at a time.
+    Careful,
+    /// Into eight slabs at a time, which rays would cross many of, but a search for nearest points hardly minds.
+    Quick,
+}
+
 /// Orders the shapes of the site's active geometries. `locate` fills a view with the spot of each,
 /// or with NaN where there is none.
 pub fn arrange<R: Real>(
     exec: &Exec,
     site: &Site,
     axes: usize,
+    effort: Effort,
     locate: impl FnOnce(Out<R>),
 ) -> Order {
     if site.longest <= LEAF {
@@ -50,9 +60,10 @@ pub fn arrange<R: Real>(
         Some(gpu) => {
             let shape = split::team(gpu, site.longest, axes);
             if site.longest > shape.capacity() {
-                spots.order = halve::down_to(exec, site, &spots, shape.capacity());
+                let levels = if effort == Effort::Quick { 3 } else { 1 };
+                spots.order = slabs::down_to(exec, gpu, site, spots.clone(), shape, levels);
             }
-            split::within_cubes(gpu, site, spots, shape, &order);
+            split::within_cubes(exec, gpu, site, spots, shape, &order);
         }
     }
     Order { shapes: order.input() }
@@ -87,11 +98,45 @@ impl<R: Real> Spots<R> {
     }
 }
 
+const SIGN: u32 = 1 << 31;
+
 /// Turns the bits of an f32 into an integer that sorts as it does, and back.
 #[cube]
-#[inline(always)]
-pub fn sortable(bits: i32) -> i32 {
+fn sortable(bits: i32) -> i32 {
     select(bits < 0, bits ^ i32::MAX, bits)
+}
+
+/// A key that sorts as an offset does.
+#[cube]
+pub fn key_of<R: Real>(offset: R) -> u32 {
+    u32::reinterpret(sortable(single_bits(R::to_single(offset)))) ^ SIGN
+}
+
+#[cube]
+pub fn offset_of(key: u32) -> f32 {
+    single_from_bits(sortable(i32::reinterpret(key ^ SIGN)))
+}
+
+/// Of sorted lists in the lanes of `keys`, the one in which some slots spread most. Only a key's bits in `mask` count.
+#[cube]
+pub fn widest(
+    keys: &View<u32>,
+    first: usize,
+    end: usize,
+    mask: u32,
+    #[comptime] axes: usize,
+) -> usize {
+    let mut widest = 0usize;
+    let mut spread = 0i32;
+    #[unroll]
+    for list in 0..axes {
+        let (low, high) = (keys.lane(0usize, first, list), keys.lane(0usize, end - 1, list));
+        // As bits, even NaN compares alike in all units.
+        let own = single_bits(offset_of(high & mask) - offset_of(low & mask));
+        widest = select(own > spread, list, widest);
+        spread = greater(own, spread);
+    }
+    widest
 }
 
 fn on_host<R: Real>(site: &Site, spots: &Spots<R>, order: &Buffer) {

@@ -52,6 +52,9 @@ pub struct Beam<R: Real> {
     x: Slab<R>,
     y: Slab<R>,
     z: Slab<R>,
+    /// More than rounding can move any point of the geometry across the ray. One far vertex makes
+    /// this large, which blunts a sieve, but the boxes still prune.
+    pub slack: R,
 }
 
 #[cube]
@@ -64,6 +67,7 @@ impl<R: Real> Beam<R> {
             x: Slab::<R>::new(origin.x, direction.x, reach),
             y: Slab::<R>::new(origin.y, direction.y, reach),
             z: Slab::<R>::new(origin.z, direction.z, reach),
+            slack: rounding::<R>() * reach + R::new(1e-30f32),
         }
     }
 

@@ -31,7 +31,7 @@ pub fn fit<L: Leaves>(exec: &Exec, site: &Site, leaves: L) {
         match &exec.gpu {
             Some(gpu) if leftmost > FEW_LEAVES => {
                 let units = width.clamp(gpu.limits.least_units, gpu.limits.units);
-                gpu.teams(site.jobs(capacity), units, kernel);
+                gpu.teams(exec, site.jobs(capacity), units, kernel);
             }
             _ => exec.each_costly(site.jobs(capacity), kernel),
         }

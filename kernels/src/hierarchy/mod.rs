@@ -9,17 +9,19 @@ mod beam;
 mod binning;
 mod fit;
 mod forest;
-mod halve;
+mod sieve;
+mod slabs;
 mod split;
 mod tree;
 mod walk;
 
 pub use forest::{ForestShape, Layout};
 
-pub(crate) use arrange::{Order, arrange};
+pub(crate) use arrange::{Effort, Order, arrange};
 pub(crate) use beam::Beam;
 pub(crate) use binning::{Errands, coherent_order};
 pub(crate) use fit::{Leaves, fit};
 pub(crate) use forest::{Forest, ForestExpand};
+pub(crate) use sieve::{SIFTED, Sieve, sift_for_best};
 pub(crate) use tree::{LEAF, Site, Tree};
 pub(crate) use walk::{Best, Probe, Walk, advance, squared_limit};

@@ -1,7 +1,8 @@
 //! The lower levels of the [order](super::arrange) on a GPU. A cube takes a subtree into shared memory,
-//! and divides it as [`halve`](super::halve) does.
+//! and sorts it once along each axis. Each level then halves one list of each node, and partitions the others to
+//! match, which keeps all sorted (Wald and Havran, 2006).
 
-use super::arrange::{Spots, sortable};
+use super::arrange::{Spots, key_of, widest};
 use super::tree::{Site, Tree};
 use crate::prelude::*;
 
@@ -9,7 +10,6 @@ use crate::prelude::*;
 const NUMBER: u32 = (1 << 11) - 1;
 /// Above every offset, so that empty slots come last.
 const EMPTY: u32 = !NUMBER;
-const SIGN: u32 = 1 << 31;
 /// One scan counts for two lists, in the halves of a word.
 const HALF_BITS: u32 = 16;
 const HALF: u32 = (1 << HALF_BITS) - 1;
@@ -27,6 +27,7 @@ pub fn team(gpu: &Gpu, longest: usize, axes: usize) -> TeamShape {
 
 /// Refines the spots' order within each of the subtrees that fill a cube.
 pub fn within_cubes<R: Real>(
+    exec: &Exec,
     gpu: &Gpu,
     site: &Site,
     spots: Spots<R>,
@@ -34,7 +35,7 @@ pub fn within_cubes<R: Real>(
     order: &Buffer,
 ) {
     let kernel = Split { site: site.clone(), spots, order: order.output(), shape };
-    gpu.teams(site.jobs(shape.capacity()), shape.units, kernel);
+    gpu.teams(exec, site.jobs(shape.capacity()), shape.units, kernel);
 }
 
 arguments! {
@@ -85,7 +86,7 @@ unsafe impl<R: Real> Team for Split<R> {
                 unit,
             };
             args.encode(&subtree);
-            subtree.sort(shape, axes);
+            team_sort(&subtree.keys, len, unit, shape, axes);
             subtree.divide(agreed(tree.leftmost / tree.subtrees(capacity.runtime())), shape, axes);
             for slot in range_stepped(unit, subtree.len, shape.units.runtime()) {
                 let number = (subtree.keys.at(0usize, slot) & NUMBER) as usize;
@@ -106,60 +107,20 @@ impl<R: Real> Split<R> {
             let spot = self.spots.at(subtree.first + lesser(slot, subtree.len - 1));
             #[unroll]
             for axis in 0..comptime!(self.spots.axes) {
-                let bits = sortable(single_bits(R::to_single((spot - anchor).along(axis))));
-                let key = (u32::reinterpret(bits) ^ SIGN) & EMPTY;
+                let key = key_of::<R>((spot - anchor).along(axis)) & EMPTY;
                 let key = select(slot < subtree.len && spot.is_finite(), key, EMPTY);
                 subtree.keys.set_lane(0usize, slot, axis, key | slot as u32);
             }
         }
-        sync_cube();
     }
 }
 
 #[cube]
 impl Subtree {
-    /// Batcher's bitonic sort of all lists. The slots beyond `len` have the highest keys.
-    fn sort(&self, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
-        let mut run = 1usize;
-        while run < self.len {
-            let mut gap = run;
-            while gap > 0 {
-                #[unroll]
-                for chunk in 0..comptime!(shape.per_unit / 2) {
-                    let pair = chunk * shape.units + self.unit;
-                    let low = 2 * pair - (pair & (gap - 1));
-                    let high = low ^ select(gap == run, 2 * run - 1, gap);
-                    #[unroll]
-                    for list in 0..axes {
-                        let (a, b) =
-                            (self.keys.lane(0usize, low, list), self.keys.lane(0usize, high, list));
-                        self.keys.set_lane(0usize, low, list, lesser(a, b));
-                        self.keys.set_lane(0usize, high, list, greater(a, b));
-                    }
-                }
-                sync_cube();
-                gap /= 2;
-            }
-            run *= 2;
-        }
-    }
-
-    /// The number of slots that hold a shape.
-    fn occupied(&self, #[comptime] shape: TeamShape) -> usize {
-        let mut count = 0usize;
-        let mut step = comptime!(shape.capacity()).runtime();
-        while step > 0 {
-            if count + step <= self.len {
-                count += select(self.keys.at(0usize, count + step - 1) < EMPTY, step, 0usize);
-            }
-            step /= 2;
-        }
-        count
-    }
-
     /// Divides every level of a subtree that is `width` leaves wide at its deepest.
     fn divide(&self, width: usize, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
-        let (occupied, others) = (self.occupied(shape), comptime!(axes - 1));
+        let (occupied, others) =
+            (count_below::<u32>(&self.keys, 0usize, self.len, EMPTY), comptime!(axes - 1));
         let mut nodes = Array::<usize>::new(shape.per_unit);
         let mut firsts = Array::<usize>::new(shape.per_unit);
         let mut ends = Array::<usize>::new(shape.per_unit);
@@ -181,7 +142,7 @@ impl Subtree {
                         select(nodes[chunk] < self.tree.leaves, 2 * nodes[chunk], nodes[chunk]);
                     let (_, divide) = self.tree.slots(child);
                     middles[chunk] = lesser(divide - self.first, ends[chunk]);
-                    halved[chunk] = self.widest(firsts[chunk], ends[chunk], axes);
+                    halved[chunk] = widest(&self.keys, firsts[chunk], ends[chunk], EMPTY, axes);
                     let number = self.keys.lane(0usize, slot, halved[chunk]) & NUMBER;
                     self.sides.set(0usize, number as usize, (slot >= middles[chunk]) as u32);
                     #[unroll]
@@ -234,24 +195,5 @@ impl Subtree {
 
     fn side(&self, key: u32) -> u32 {
         self.sides.at(0usize, (key & NUMBER) as usize)
-    }
-
-    /// The list in which the slots of a node spread most.
-    fn widest(&self, first: usize, end: usize, #[comptime] axes: usize) -> usize {
-        let mut widest = 0usize;
-        let mut spread = 0i32;
-        #[unroll]
-        for list in 0..axes {
-            // As bits, even NaN compares alike in all units.
-            let own = single_bits(self.offset(end - 1, list) - self.offset(first, list));
-            widest = select(own > spread, list, widest);
-            spread = greater(own, spread);
-        }
-        widest
-    }
-
-    fn offset(&self, slot: usize, list: usize) -> f32 {
-        let key = self.keys.lane(0usize, slot, list) & EMPTY;
-        single_from_bits(sortable(i32::reinterpret(key ^ SIGN)))
     }
 }

@@ -195,16 +195,19 @@ impl<R: Real> Best<R> {
         self.number != i32::MAX
     }
 
-    /// Takes the slot if it is better. Ties go to the lowest number.
+    /// Takes the slot if it is better, and says whether it was. Ties go to the lowest number.
     #[inline(always)]
-    pub fn consider(&mut self, forest: &Forest<R>, slot: usize, score: R) {
-        if score <= self.score {
+    pub fn consider(&mut self, forest: &Forest<R>, slot: usize, score: R) -> bool {
+        let mut is_better = score <= self.score;
+        if is_better {
             let number = forest.label(slot).x;
-            if number >= 0 && (score < self.score || number < self.number) {
+            is_better = number >= 0 && (score < self.score || number < self.number);
+            if is_better {
                 self.score = score;
                 self.slot = slot;
                 self.number = number;
             }
         }
+        is_better
     }
 }

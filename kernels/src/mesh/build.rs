@@ -1,7 +1,7 @@
 //! Builds or refits the hierarchies of meshes.
 
 use super::faces::Faces;
-use crate::hierarchy::{Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
+use crate::hierarchy::{Effort, Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +43,11 @@ impl Op for Build {
         };
         let locate = |spots| exec.each(meshes, room, Locate { source: source.clone(), spots });
         let labels = inputs.faces.is_present();
-        let order = if labels { arrange::<R>(exec, &site, 3, locate) } else { Order::default() };
+        let order = if labels {
+            arrange::<R>(exec, &site, 3, Effort::Careful, locate)
+        } else {
+            Order::default()
+        };
         exec.each(meshes, room, Store { source, order, forest: forest.clone(), labels });
         fit(exec, &site, Triangles { forest });
     }

@@ -1,7 +1,8 @@
 //! The first triangle on each of some rays, or whether there is one.
 
 use crate::hierarchy::{
-    Beam, Best, Errands, Forest, ForestShape, Tree, Walk, advance, coherent_order,
+    Beam, Best, Errands, Forest, ForestShape, Probe, Sieve, Tree, Walk, coherent_order,
+    sift_for_best,
 };
 use crate::prelude::*;
 use crate::primitive::{HUGE, Sight};
@@ -126,15 +127,37 @@ pub fn pierce<R: Real>(
     sight: Sight<R>,
     #[comptime] stops_at_any: bool,
 ) {
-    let mut probe = Beam::<R>::new(forest, tree, sight.origin, sight.direction);
+    let beam = Beam::<R>::new(forest, tree, sight.origin, sight.direction);
+    let mut probe = Needle::<R> { beam, sight };
     let mut walk = Walk::new::<R>(forest, tree);
-    let mut limit = best.score;
-    while advance::<R, Beam<R>>(&mut walk, forest, tree, &mut probe, limit) {
-        let (first, end) = walk.distinct_slots::<R>(forest, tree);
-        for slot in first..end {
-            best.consider(forest, slot, sight.pierce(forest.sorted_triangle(slot)).distance);
-        }
-        limit = select(stops_at_any.runtime() && best.exists(), -one::<R>(), best.score);
+    sift_for_best::<R, Needle<R>>(best, &mut walk, forest, tree, &mut probe, stops_at_any);
+}
+
+/// A ray as boxes and as triangles want it.
+#[derive(CubeType)]
+struct Needle<R: Real> {
+    beam: Beam<R>,
+    sight: Sight<R>,
+}
+
+#[cube]
+impl<R: Real> Probe<R> for Needle<R> {
+    #[inline(always)]
+    fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
+        probe.beam.entry(forest.bounds(place), true)
+    }
+}
+
+#[cube]
+impl<R: Real> Sieve<R> for Needle<R> {
+    #[inline(always)]
+    fn passes(probe: &Self, forest: &Forest<R>, slot: usize, _limit: R) -> bool {
+        probe.sight.may_pierce(forest.sorted_triangle(slot), probe.beam.slack)
+    }
+
+    #[inline(always)]
+    fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
+        probe.sight.pierce(forest.sorted_triangle(slot)).distance
     }
 }
 

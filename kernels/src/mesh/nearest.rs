@@ -3,7 +3,8 @@
 use super::winding::encloses;
 use crate::grid::Sites;
 use crate::hierarchy::{
-    Best, Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order, squared_limit,
+    Best, Errands, Forest, ForestShape, Probe, Sieve, Tree, Walk, coherent_order, sift_for_best,
+    squared_limit,
 };
 use crate::prelude::*;
 use crate::primitive::Box3;
@@ -16,8 +17,6 @@ const BRICK_LINES: usize = 4;
 const BRICK_LAYERS: [usize; 2] = [4, 32];
 const FEWEST_UNITS: usize = 1 << 19;
 const BRICK_UNITS: usize = BRICK_COLUMNS * BRICK_LINES;
-/// The slots that are sifted at once: a bit for each.
-const SIFTED: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Nearest {
@@ -137,10 +136,23 @@ impl<R: Real> Probe<R> for Proximity<R> {
 }
 
 #[cube]
+impl<R: Real> Sieve<R> for Proximity<R> {
+    #[inline(always)]
+    fn passes(probe: &Self, forest: &Forest<R>, slot: usize, limit: R) -> bool {
+        !forest.sorted_triangle(slot).seen_from(probe.point).is_beyond(limit)
+    }
+
+    #[inline(always)]
+    fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
+        square_to::<R>(forest, slot, probe.point)
+    }
+}
+
+#[cube]
 #[inline(always)]
-fn try_slot<R: Real>(best: &mut Best<R>, forest: &Forest<R>, slot: usize, point: V3<R>) {
+fn square_to<R: Real>(forest: &Forest<R>, slot: usize, point: V3<R>) -> R {
     let offset = forest.sorted_triangle(slot).closest(point).offset;
-    best.consider(forest, slot, offset.dot(offset));
+    offset.dot(offset)
 }
 
 /// Makes `best` the nearest triangle, scored by its squared distance, if that is better.
@@ -149,21 +161,7 @@ fn try_slot<R: Real>(best: &mut Best<R>, forest: &Forest<R>, slot: usize, point:
 pub fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
     let mut probe = Proximity::<R> { point };
     let mut walk = Walk::in_packets::<R>(forest, tree);
-    while advance::<R, Proximity<R>>(&mut walk, forest, tree, &mut probe, best.score) {
-        let (start, end) = walk.distinct_slots::<R>(forest, tree);
-        for first in range_stepped(start, end, SIFTED.runtime()) {
-            // Few triangles pass, and the lanes of a plane then try theirs together.
-            let mut due = 0u32;
-            for index in 0..lesser(end - first, SIFTED) {
-                let seen = forest.sorted_triangle(first + index).seen_from(point);
-                due |= (!seen.is_beyond(best.score) as u32) << index as u32;
-            }
-            while due != 0 {
-                try_slot::<R>(best, forest, first + due.trailing_zeros() as usize, point);
-                due &= due - 1;
-            }
-        }
-    }
+    sift_for_best::<R, Proximity<R>>(best, &mut walk, forest, tree, &mut probe, false);
 }
 
 arguments! {
@@ -244,7 +242,8 @@ impl<R: Real> Search<R> {
                 let tree = forest.tree(self.maps.of(row));
                 let mut best = Best::<R>::up_to(self.limit);
                 if last.hit >= 0 {
-                    try_slot::<R>(&mut best, forest, last.hit as usize / 2, query);
+                    let slot = last.hit as usize / 2;
+                    best.consider(forest, slot, square_to::<R>(forest, slot, query));
                 }
                 improve::<R>(&mut best, forest, tree, query);
                 distance = R::infinite();

@@ -148,7 +148,7 @@ pub fn filter_axis<R: Real>(
             let tiles = tiles(across);
             let jobs = (outer * tiles).div_ceil(TEAM_UNITS / across);
             let kernel = Tiles { lines, count: outer, tiles: Divisor::new(tiles), across };
-            return gpu.teams(jobs, TEAM_UNITS, kernel);
+            return gpu.teams(exec, jobs, TEAM_UNITS, kernel);
         }
     }
     let run = if size <= SHORT_RUN { SHORT_RUN } else { LONGEST_RUN };

@@ -8,6 +8,7 @@ mod sample_adjoint;
 mod sampler;
 mod separable;
 mod stretch;
+mod tiles;
 
 pub use crate::grid::{HIGHEST_ORDER, MARGIN, MOST_AXES, Mode};
 pub use filter::{Filter, FilterInputs, FilterOutputs, Pad};

@@ -105,7 +105,8 @@ impl Op for Sample {
             gradient: as_lines(&outputs.gradient).output(),
         };
         if self.order < 2 {
-            exec.each_in_turns(rows, self.width(), kernel);
+            let turns = if kernel.sampler.share() == 1 { 4 } else { 2 };
+            exec.each_in_turns(rows, self.width(), turns, kernel);
         } else {
             exec.each_hinted(rows, self.width(), kernel);
         }

@@ -5,6 +5,7 @@ use super::positions::Source;
 use super::sample::Sample;
 use super::sampler::{Sampler, Site};
 use super::separable::Passes;
+use super::tiles;
 use crate::grid::{Basis, PerAxis, as_lines};
 use crate::prelude::*;
 
@@ -65,17 +66,16 @@ fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     }
     let derivatives = from_outputs.gradient.is_present().into();
     let mut sampler = Sampler::<R>::new(op, inputs, &to_inputs.values, derivatives, true);
-    let rows = sampler.launch_rows(exec, op, op.rows(inputs));
-    let kernel = Spread {
-        sampler,
-        incoming: Incoming::new(&from_outputs.value, &from_outputs.gradient),
-        values: to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum(),
-    };
-    exec.each_hinted(rows, op.width(), kernel);
+    let incoming = Incoming::new(&from_outputs.value, &from_outputs.gradient);
+    if !tiles::spread(op, exec, op.rows(inputs), &sampler, &incoming, &to_inputs.values) {
+        let rows = sampler.launch_rows(exec, op, op.rows(inputs));
+        let values = to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum();
+        exec.each_hinted(rows, op.width(), Spread { sampler, incoming, values });
+    }
 }
 
 arguments! {
-    struct Incoming<R: Real> {
+    pub struct Incoming<R: Real> {
         value: In<R>,
         gradient: In<R>,
     }
@@ -91,7 +91,7 @@ impl<R: Real> Incoming<R> {
 impl<R: Real> Incoming<R> {
     /// The gradients by a channel's value and by its spatial gradient.
     #[inline(always)]
-    fn at(&self, site: &Site<R>, channel: usize, #[comptime] rank: usize) -> (R, PerAxis<R>) {
+    pub fn at(&self, site: &Site<R>, channel: usize, #[comptime] rank: usize) -> (R, PerAxis<R>) {
         let (plane, line, x) = (site.plane + channel, site.point.line, site.point.x);
         let mut direction = PerAxis::<R>::new();
         #[unroll]
@@ -99,6 +99,23 @@ impl<R: Real> Incoming<R> {
             direction[axis] = self.gradient.lane(plane * rank + axis, line, x);
         }
         (self.value.lane(plane, line, x), direction)
+    }
+
+    /// Adds a site's gradient by the coefficients.
+    #[inline(always)]
+    pub fn spread(&self, sampler: &Sampler<R>, site: &Site<R>, sums: &Sum<R>) {
+        for channel in 0..sampler.share() {
+            let (weight, direction) = self.at(site, channel, sampler.basis.rank);
+            let base = site.base + channel * sampler.plane_stride;
+            sampler.basis.scatter::<R, Sum<R>>(
+                &site.stencil,
+                sums,
+                0usize,
+                base,
+                weight,
+                &direction,
+            );
+        }
     }
 }
 
@@ -124,21 +141,9 @@ impl<R: Real> Hints<Self> for Spread<R> {
 unsafe impl<R: Real> Item for Spread<R> {
     #[inline(always)]
     fn run(args: &Self, row: usize, x: usize) {
-        let sampler = &args.sampler;
-        let site = sampler.site(row, x);
+        let site = args.sampler.site(row, x);
         if site.is_real && !site.is_outside {
-            for channel in 0..sampler.share() {
-                let (weight, direction) = args.incoming.at(&site, channel, sampler.basis.rank);
-                let base = site.base + channel * sampler.plane_stride;
-                sampler.basis.scatter::<R>(
-                    &site.stencil,
-                    &args.values,
-                    0usize,
-                    base,
-                    weight,
-                    &direction,
-                );
-            }
+            args.incoming.spread(&args.sampler, &site, &args.values);
         }
     }
 }

@@ -5,6 +5,10 @@ use super::sample::{Sample, SampleInputs};
 use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
 use crate::prelude::*;
 
+fn small(share: usize) -> usize {
+    if share <= 4 { share } else { 0 }
+}
+
 arguments! {
     pub struct Sampler<R: Real> {
         pub positions: Positions<R>,
@@ -22,6 +26,9 @@ arguments! {
         fewest_taps: i32,
         #[cube(comptime)]
         has_one_channel: bool,
+        /// The share again if it is small, or else 0. Unrolled, the loads of its planes overlap.
+        #[cube(comptime)]
+        small_share: usize,
     }
 }
 
@@ -66,6 +73,7 @@ impl<R: Real> Sampler<R> {
             fill: R::from_float(op.fill),
             fewest_taps: op.fewest_taps(is_adjoint),
             has_one_channel: channels == 1,
+            small_share: small(channels),
         }
     }
 
@@ -73,11 +81,16 @@ impl<R: Real> Sampler<R> {
     pub fn launch_rows(&mut self, exec: &Exec, op: &Sample, rows: usize) -> usize {
         let points = (rows * op.lines() * op.width()).max(1);
         let wanted = exec.gpu.as_ref().map_or(1, |gpu| gpu.limits.busy_units.div_ceil(points));
+        rows * self.share_out(self.channels / wanted) * op.lines()
+    }
+
+    /// Divides the channels evenly, at `most` so many to a unit, and gives the number of groups.
+    pub fn share_out(&mut self, most: usize) -> usize {
         let is_even = |share: &usize| self.channels.is_multiple_of(*share);
-        self.share = (1..=self.channels / wanted).rev().find(is_even).unwrap_or(1);
-        let groups = self.channels / self.share;
-        self.groups = Divisor::new(groups);
-        rows * groups * op.lines()
+        self.share = (1..=most.min(self.channels)).rev().find(is_even).unwrap_or(1);
+        self.small_share = small(self.share);
+        self.groups = Divisor::new(self.channels / self.share);
+        self.channels / self.share
     }
 }
 
@@ -86,7 +99,7 @@ impl<R: Real> Sampler<R> {
     /// The planes that a unit takes.
     #[inline(always)]
     pub fn share(&self) -> usize {
-        select(self.has_one_channel, 1usize, self.share)
+        select(comptime!(self.small_share > 0).runtime(), self.small_share.runtime(), self.share)
     }
 
     #[inline(always)]
@@ -97,7 +110,7 @@ impl<R: Real> Sampler<R> {
         if comptime!(!self.has_one_channel) {
             let (whole, part) = self.groups.div_mod(group);
             row = whole;
-            first_channel = part * self.share;
+            first_channel = part * self.share();
         }
         let point = self.positions.point(row, line, x);
         // All loads come before the branches below, so that they overlap.

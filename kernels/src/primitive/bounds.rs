@@ -40,12 +40,6 @@ macro_rules! bounds {
                 apart.dot(apart) * (one::<R>() - R::new(4.0f32) * R::spacing_at_one())
             }
 
-            /// The largest magnitude of a coordinate of the box or of a point.
-            #[inline(always)]
-            pub fn reach(self, point: $vector<R>) -> R {
-                (self.low * -one::<R>()).most(self.high).most(point.absolute()).largest()
-            }
-
             #[inline(always)]
             pub fn clamp(self, point: $vector<R>) -> $vector<R> {
                 point.most(self.low).least(self.high)
@@ -71,6 +65,12 @@ impl<R: Real> Box3<R> {
     #[inline(always)]
     pub fn union(self, other: Box3<R>) -> Box3<R> {
         Box3::<R> { low: self.low.least(other.low), high: self.high.most(other.high) }
+    }
+
+    /// The largest magnitude of a coordinate of the box or of a point.
+    #[inline(always)]
+    pub fn reach(self, point: V3<R>) -> R {
+        (self.low * -one::<R>()).most(self.high).most(point.absolute()).largest()
     }
 
     #[inline(always)]

@@ -73,6 +73,18 @@ impl<R: Real> Sight<R> {
         V2::<R> { x: offset.dot(self.right), y: offset.dot(self.up) }
     }
 
+    /// False only if the ray's line misses the triangle, even with each corner moved by `slack`.
+    #[inline(always)]
+    pub fn may_pierce(self, triangle: Triangle<R>, slack: R) -> bool {
+        let centre = self.image(self.origin);
+        let (a, b) = (self.image(triangle.a) - centre, self.image(triangle.b) - centre);
+        let c = self.image(triangle.c) - centre;
+        let size = a.absolute() + b.absolute() + c.absolute();
+        let doubt = (size.x + size.y + slack) * (slack + slack);
+        let (ab, bc, ca) = (a.cross(b), b.cross(c), c.cross(a));
+        !((lesser(lesser(ab, bc), ca) < -doubt) & (greater(greater(ab, bc), ca) > doubt))
+    }
+
     /// A triangle is hit from either side. One that is seen edge on is missed, unless rounding gives
     /// its image some area.
     #[inline(always)]

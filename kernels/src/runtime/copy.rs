@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use super::buffer::Memory;
-use super::{Buffer, Divisor, Element, Exec, In, Item, Out, arguments};
+use super::{Buffer, Divisor, Element, Exec, Hints, In, Item, Out, arguments};
 use crate::math::lesser;
 
 /// The items that one unit adds, in each round of [`Exec::add_items`].
@@ -18,6 +18,8 @@ arguments! {
         sums: Out<T>,
     }
 }
+
+impl<T: Element> Hints<Self> for AddItems<T> {}
 
 // SAFETY: an item writes the sum of its own group and lane.
 #[cube]
@@ -70,7 +72,7 @@ impl Exec {
                 lanes: Divisor::new(len),
                 sums: total.reshaped(&[1, 1, len]).output(),
             };
-            self.each(1, len, kernel);
+            self.each_in_turns(1, len, 4, kernel);
         }
     }
 

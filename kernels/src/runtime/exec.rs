@@ -7,9 +7,6 @@ use super::buffer::{Buffer, Dtype};
 use super::gpu::{Cube, Gpu};
 use super::host::{self, Hints};
 
-/// The items of a unit in [`Exec::each_in_turns`].
-const TURNS: usize = 4;
-
 /// Allocates scratch memory and runs kernels, on a GPU or on the CPU.
 pub struct Exec {
     pub(crate) gpu: Option<Gpu>,
@@ -78,13 +75,13 @@ impl Exec {
     }
 
     /// The same for a light kernel without sums or gradients, whose items may be run twice. One such
-    /// item has too few loads in flight to keep a GPU's memory busy, so units take several.
-    pub(crate) fn each_in_turns<K>(&self, rows: usize, items: usize, kernel: K)
+    /// item has too few loads in flight to keep a GPU's memory busy, so units take several `turns`.
+    pub(crate) fn each_in_turns<K>(&self, rows: usize, items: usize, turns: usize, kernel: K)
     where
         K: Item + Field<Launch = K::RuntimeArg> + Hints<K>,
     {
-        let is_busy = |gpu: &Gpu| rows * items >= gpu.limits.busy_units * TURNS;
-        let turns = if self.gpu.as_ref().is_some_and(is_busy) { TURNS } else { 1 };
+        let is_busy = |gpu: &Gpu| rows * items >= gpu.limits.busy_units * turns;
+        let turns = if self.gpu.as_ref().is_some_and(is_busy) { turns } else { 1 };
         self.schedule::<K, K>(rows, items, turns, kernel);
     }
 

@@ -9,7 +9,7 @@ use super::buffer::{Buffer, Dtype, Memory};
 use super::exec::Exec;
 use super::launch::Launch;
 use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
-use super::sum::{Settle, Summation, limbs};
+use super::sum::{SECTOR, Settle, Summation, limbs};
 
 /// A cube of items.
 pub struct Cube {
@@ -57,13 +57,35 @@ impl Gpu {
         rows: usize,
         items: usize,
         Cube { units, turns }: Cube,
-        mut kernel: K,
+        kernel: K,
     ) {
-        let total = rows * items;
-        let launch = |kernel: K, address| {
+        self.summing(exec, kernel, rows * items, |kernel, address| {
             Launch::new(&self.client, units, address).items(kernel, rows, items, turns)
-        };
+        });
+    }
 
+    /// Runs `kernel` on `jobs` cubes of `units` units.
+    pub fn teams<K: Team + Field<Launch = K::RuntimeArg>>(
+        &self,
+        exec: &Exec,
+        jobs: usize,
+        units: usize,
+        kernel: K,
+    ) {
+        assert!(units <= self.limits.most_units, "this device has no cube of {units} units");
+        self.summing(exec, kernel, jobs * units, |kernel, address| {
+            Launch::new(&self.client, units, address).teams(kernel, jobs)
+        });
+    }
+
+    /// Launches the kernel with its sums at zero, and twice if they are in fixed point.
+    fn summing<K: Field>(
+        &self,
+        exec: &Exec,
+        mut kernel: K,
+        units: usize,
+        launch: impl Fn(K, AddressType),
+    ) {
         let sums = self.redirect_sums(exec, kernel.bindings());
         if sums.iter().any(|sum| sum.fixed_point) {
             let mut measuring = kernel.clone();
@@ -73,23 +95,10 @@ impl Gpu {
                     _ => binding.rebind(Buffer::default()),
                 }
             }
-            self.within_limits(measuring, total, launch);
+            self.within_limits(measuring, units, &launch);
         }
-        self.within_limits(kernel, total, launch);
+        self.within_limits(kernel, units, &launch);
         sums.iter().for_each(|sum| sum.finish(exec));
-    }
-
-    /// Runs `kernel` on `jobs` cubes of `units` units.
-    pub fn teams<K: Team + Field<Launch = K::RuntimeArg>>(
-        &self,
-        jobs: usize,
-        units: usize,
-        kernel: K,
-    ) {
-        assert!(units <= self.limits.most_units, "this device has no cube of {units} units");
-        self.within_limits(kernel, jobs * units, |kernel, address| {
-            Launch::new(&self.client, units, address).teams(kernel, jobs)
-        });
     }
 
     /// Launches the kernel whole, or once for each part of it that the device can bind.
@@ -145,7 +154,10 @@ impl Gpu {
             }
             let cells = if fixed_point {
                 binding.summation = Summation::Fixed;
-                exec.scratch(Dtype::U32, &[target.len(), 1 + limbs(element)])
+                exec.scratch(
+                    Dtype::U32,
+                    &[target.len().div_ceil(SECTOR), 1 + limbs(element), SECTOR],
+                )
             } else {
                 exec.scratch(element, &[target.len()])
             };
@@ -183,7 +195,7 @@ impl PendingSum {
             sums: self.target.reshaped(&[len]).output(),
             limbs: limbs(self.element),
         };
-        exec.each(1, len, settle);
+        exec.each_in_turns(1, len, 4, settle);
     }
 }
 

@@ -29,14 +29,14 @@ pub use limits::size_refusal;
 
 pub(crate) use agreement::{agreed, is_cube_active};
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
+pub(crate) use bounds::checked;
 pub(crate) use buffer::Element;
-
 pub(crate) use gpu::Gpu;
 pub(crate) use host::{Hints, ZONES, Zoning, each_row};
 pub(crate) use local::{Divisor, Local, sequence};
 pub(crate) use ranges::Ranges;
 pub(crate) use scan::{TeamShape, team_scan};
-pub(crate) use sort::precedes;
+pub(crate) use sort::{count_below, team_sort};
 pub(crate) use sum::Sum;
 pub(crate) use tally::Tally;
 pub(crate) use view::{In, Out, Quad, View};

@@ -207,7 +207,7 @@ impl Exec {
             tiles,
             shape,
         };
-        gpu.teams(rows * tiles, shape.units, kernel);
+        gpu.teams(self, rows * tiles, shape.units, kernel);
         if tiles > 1 {
             let ends = per_tile();
             self.scan_tiles::<T>(gpu, &totals, &ends, active, monotone);

@@ -11,6 +11,7 @@ use num_traits::AsPrimitive;
 use super::arguments::{Binding, Field, Item, Role, arguments};
 use super::bounds::checked;
 use super::buffer::{Buffer, Dtype};
+use super::host::Hints;
 use super::view::{In, Out, View};
 use super::view_expand::{Layout, handle_traits};
 use crate::math::{Real, wrapping_mul_add};
@@ -155,6 +156,15 @@ pub fn limbs(element: Dtype) -> usize {
     1 + element.size() / 4
 }
 
+/// The cells whose words of one kind lie side by side, so that neighbours' atomics travel together.
+pub const SECTOR: usize = 8;
+
+/// Where a cell's exponent is. Its limbs follow, a [`SECTOR`] apart.
+#[cube]
+fn first_word(cell: usize, #[comptime] limbs: usize) -> usize {
+    cell + cell / SECTOR * comptime!(SECTOR * limbs)
+}
+
 const LIMB: f32 = 4_294_967_296.0;
 const ALL_BITS: u32 = 0xffff_ffff;
 const SIGN_BIT: u32 = 0x8000_0000;
@@ -167,7 +177,7 @@ fn add_atomic<R: Real>(cells: &[Atomic<R>], cell: usize, term: R) {
 
 #[cube]
 fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
-    let first = checked(words, cell * (limbs + 1));
+    let first = checked(words, first_word(cell, limbs));
     let exponent = u32::reinterpret(R::to_single(term)) & INFINITY_BITS;
     // Few terms set a record, and a load costs less than an update.
     if exponent > words[first].load() {
@@ -191,7 +201,7 @@ fn dither() -> f32 {
 
 #[cube]
 fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
-    let first = cell * (limbs + 1);
+    let first = first_word(cell, limbs);
     let exponent = unit_exponent(words[checked(words, first)].load());
     let scale = R::from_single(f32::reinterpret((255 - exponent) << 23));
     let negative = term < R::new(0.0f32);
@@ -208,7 +218,7 @@ fn add_fixed<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] l
         }
         #[unroll]
         for above in 0..place + 2 {
-            let word = first + limbs - 1 - place + above;
+            let word = first + (limbs - 1 - place + above) * SECTOR;
             if digit != 0 {
                 let addend = select(negative, (digit ^ ALL_BITS) + 1, digit);
                 let above_least = words[checked(words, word)].fetch_add(addend) ^ SIGN_BIT;
@@ -229,15 +239,18 @@ arguments! {
     }
 }
 
+impl<R: Real> Hints<Self> for Settle<R> {}
+
 // SAFETY: an item writes its own element.
 #[cube]
 unsafe impl<R: Real> Item for Settle<R> {
     fn run(args: &Self, _row: usize, item: usize) {
-        let largest = args.cells.at(item, 0usize);
+        let (sector, cell) = (item / SECTOR, item % SECTOR);
+        let largest = args.cells.lane(sector, 0usize, cell);
         let mut total = R::new(0.0f32);
         #[unroll]
         for place in 0..args.limbs {
-            let limb = args.cells.at(item, place + 1) as i32;
+            let limb = args.cells.lane(sector, place + 1, cell) as i32;
             total = total * R::new(1.0f32 / LIMB) + R::cast_from(limb);
         }
         let unit = R::from_single(f32::reinterpret(unit_exponent(largest) << 23));

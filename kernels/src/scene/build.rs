@@ -2,9 +2,11 @@
 
 use super::SceneShape;
 use super::body::{Body, RECORDS};
-use crate::hierarchy::{Forest, Leaves, Order, Site, Tree, arrange, fit};
+use crate::hierarchy::{Effort, Forest, Leaves, Order, Site, Tree, arrange, fit};
 use crate::prelude::*;
 use crate::primitive::Box3;
+
+const MOST_PARTS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Build {
@@ -56,7 +58,7 @@ impl Op for Build {
             room,
         };
         let locate = |spots| exec.each(worlds, room, Locate { placed: placed.clone(), spots });
-        let order = arrange::<R>(exec, &site, shape.layout.axes, locate);
+        let order = arrange::<R>(exec, &site, shape.layout.axes, Effort::Careful, locate);
         let forest = Forest::<R>::writable(&outputs.labels, &outputs.reals, shape);
         exec.each(worlds, room, Store { placed, order, forest: forest.clone() });
         fit(exec, &site, Bodies { forest });
@@ -96,6 +98,9 @@ unsafe impl<R: Real> Item for Place<R> {
                 if tree.size > 0 && !library.bounds(tree.base + 1).is_empty() {
                     bounds = body.cover(library.bounds(tree.base + 1));
                     is_proper = is_proper && bounds.low.is_finite() && bounds.high.is_finite();
+                    if is_proper && comptime!(dimensions == 3).runtime() {
+                        bounds = cover_parts::<R>(body, library, tree);
+                    }
                 }
             }
             if !is_proper && shape != NO_INDEX {
@@ -104,6 +109,21 @@ unsafe impl<R: Real> Item for Place<R> {
             body.write(&args.records, world * args.room + number, bounds);
         }
     }
+}
+
+/// The box of a turned box is loose, and a ray that enters it in vain pays for setting up a walk. That of the
+/// shape's parts is much tighter.
+#[cube]
+fn cover_parts<R: Real>(body: Body<R>, library: &Forest<R>, tree: Tree) -> Box3<R> {
+    let parts = lesser(greater(tree.leftmost / 2, 1usize), MOST_PARTS);
+    let mut bounds = Box3::<R>::empty();
+    for node in parts..2 * parts {
+        let part = library.bounds(tree.base + node);
+        if !part.is_empty() {
+            bounds = bounds.union(body.cover(part));
+        }
+    }
+    bounds
 }
 
 arguments! {

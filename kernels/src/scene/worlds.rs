@@ -71,8 +71,8 @@ impl<R: Real> Found<R> {
     #[inline(always)]
     pub fn consider(&mut self, bodies: &Forest<R>, slot: usize, part: &Best<R>, score: R) {
         if part.exists() {
-            self.body.consider(bodies, slot, score);
-            self.part = select(self.body.slot == slot, part.slot, self.part);
+            let is_better = self.body.consider(bodies, slot, score);
+            self.part = select(is_better, part.slot, self.part);
         }
     }
 }

@@ -8,11 +8,11 @@
 use super::transform::{Results, TransformOutputs, UNREACHED};
 use crate::prelude::*;
 
-/// The places that a unit searches for at once, and in a first round that has few.
+/// The places that a unit searches for at once, and in a round that would not fill a GPU.
 const PLACES: usize = 16;
 const FEW_PLACES: usize = 4;
-/// The parabolas that are loaded together.
-const TOGETHER: usize = 4;
+/// The places times the parabolas that are loaded together.
+const TERMS: usize = 64;
 
 type PerPlace<T> = Local<T, PLACES>;
 
@@ -30,7 +30,9 @@ pub fn search<R: Real>(
         let mut coarser = Buffer::default();
         for step in (0..rounds).rev().map(|round| PLACES.pow(round)) {
             let wanted = len.div_ceil(step);
-            let places = if wanted <= FEW_PLACES { FEW_PLACES } else { PLACES };
+            let is_idle = |gpu: &Gpu| outer * wanted * inner < PLACES * gpu.limits.busy_units;
+            let has_few = wanted <= FEW_PLACES || exec.gpu.as_ref().is_some_and(is_idle);
+            let places = if has_few { FEW_PLACES } else { PLACES };
             let groups = wanted.div_ceil(places);
             let lowest =
                 exec.scratch(Dtype::I32, &[outer, if step > 1 { wanted } else { 0 }, inner]);
@@ -61,7 +63,7 @@ arguments! {
         /// `[outer, len, inner]`
         squares: In<R>,
         earlier_steps: In<R>,
-        /// The lowest parabola at the last place of each group, and at each of this round's places.
+        /// The lowest parabola at the end of each `PLACES` places, and at each of this round's places.
         coarser: In<i32>,
         lowest: Out<i32>,
         /// Written in the last round.
@@ -106,9 +108,10 @@ impl<R: Real> Round<R> {
         let mut before = 0usize;
         let mut after = self.len - 1;
         if self.coarser.is_present() {
-            let previous = self.coarser.lane(outer, greater(group, 1usize) - 1, lane) as usize;
-            before = select(group > 0, previous, 0usize);
-            after = self.coarser.lane(outer, group, lane) as usize;
+            let stretch = group * self.places / PLACES;
+            let previous = self.coarser.lane(outer, greater(stretch, 1usize) - 1, lane) as usize;
+            before = select(stretch > 0, previous, 0usize);
+            after = self.coarser.lane(outer, stretch, lane) as usize;
         }
         // Rounding can swap two answers that nearly tie.
         (lesser(before, after), greater(before, after))
@@ -155,10 +158,11 @@ unsafe impl<R: Real> Item for Round<R> {
         }
 
         let is_asked_which = args.lowest.is_present() || args.results.steps.is_present();
+        let together = comptime!(TERMS / args.places);
         let mut next = first;
         while next <= last {
             #[unroll]
-            for ahead in 0..TOGETHER {
+            for ahead in 0..together {
                 let node = lesser(next + ahead, last);
                 let (vertex, height) = (R::from_index(node), args.height(outer, node, lane));
                 #[unroll]
@@ -171,7 +175,7 @@ unsafe impl<R: Real> Item for Round<R> {
                     least[index] = lesser(square, least[index]);
                 }
             }
-            next += TOGETHER;
+            next += together;
         }
 
         let scale = args.results.scale(outer);

@@ -5,6 +5,8 @@ use super::transform::{Results, UNREACHED};
 use crate::prelude::*;
 
 const BITS: usize = 32;
+/// The most words in which an item takes a node.
+const LONGEST_RUN: usize = 8;
 /// Farther from every node of a line than any other node is.
 const NOWHERE: i32 = 1 << 28;
 
@@ -23,8 +25,9 @@ pub fn search<R: Real>(exec: &Exec, mask: &Buffer, results: Results<R>, signed: 
     let sweep =
         Sweep { words: words(bits.input(), neighbours.output()), lines: Divisor::new(lines) };
     exec.each_costly(2 * classes * lines, sweep);
-    let kernel = Measure { words: words(bits.input(), neighbours.input()), results, signed };
-    exec.each_in_turns(lines, nx, kernel);
+    let run = count.next_power_of_two().min(LONGEST_RUN);
+    let kernel = Measure { words: words(bits.input(), neighbours.input()), results, run, signed };
+    exec.each_hinted(lines, nx.min(BITS) * count.div_ceil(run), kernel);
 }
 
 arguments! {
@@ -121,6 +124,9 @@ arguments! {
     struct Measure<R: Real> {
         words: Words,
         results: Results<R>,
+        /// An item takes the same bit of so many words.
+        #[cube(comptime)]
+        run: usize,
         #[cube(comptime)]
         signed: bool,
     }
@@ -135,14 +141,28 @@ impl<R: Real> Hints<Self> for Measure<R> {
     }
 }
 
-// SAFETY: an item writes its own node.
+// SAFETY: an item writes its own nodes.
 #[cube]
 unsafe impl<R: Real> Item for Measure<R> {
     #[inline(always)]
-    fn run(args: &Self, line: usize, x: usize) {
-        let (words, word, bit) = (&args.words, x / BITS, (x % BITS) as u32);
+    fn run(args: &Self, line: usize, item: usize) {
+        let scale = args.results.scale(line);
+        #[unroll]
+        for turn in 0..args.run {
+            let x = (item / BITS * args.run + turn) * BITS + item % BITS;
+            args.measure(line, x, scale);
+        }
+    }
+}
+
+#[cube]
+impl<R: Real> Measure<R> {
+    #[inline(always)]
+    fn measure(&self, line: usize, x: usize, scale: R) {
+        let (words, bit) = (&self.words, (x % BITS) as u32);
+        let word = lesser(x / BITS, words.count - 1);
         // In an unsigned transform, a set node is its own nearest.
-        let is_set = args.signed.runtime() & ((words.bits.at(line, word) >> bit) & 1 == 1);
+        let is_set = self.signed.runtime() & ((words.bits.at(line, word) >> bit) & 1 == 1);
         let others = words.class(line, word, is_set);
         let onward = others & (0xffff_ffffu32 << bit);
         let (left, right) =
@@ -153,7 +173,8 @@ unsafe impl<R: Real> Item for Measure<R> {
         let size = R::from_index(gap as usize);
         let square = select(gap < NOWHERE / 2, size * size, R::new(UNREACHED));
         let steps = V2::<R> { x: select(back <= ahead, -size, size), y: zero::<R>() };
-        let scale = args.results.scale(line);
-        args.results.write(line * words.nx + x, is_set, square, scale, steps.lifted());
+        if x < words.nx {
+            self.results.write(line * words.nx + x, is_set, square, scale, steps.lifted());
+        }
     }
 }

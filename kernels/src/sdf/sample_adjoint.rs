@@ -39,11 +39,11 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     if pass.outputs.derivative.is_present() && !moves_grid {
         let kernel = Scale::<R> {
             derivative: pass.outputs.derivative.input(),
-            value: incoming.value,
+            value: from_outputs.value.input(),
             points: to_inputs.points.output(),
             dimensions: inputs.points.dim(2),
         };
-        exec.each(rows, queries * kernel.dimensions, kernel);
+        exec.each_in_turns(rows, queries * kernel.dimensions, 4, kernel);
     } else if moves_grid || to_inputs.points.is_present() {
         let (placement, values) = op.readable(exec, inputs, derivatives + 1);
         let kernel = Slide {
@@ -271,6 +271,8 @@ arguments! {
         dimensions: usize,
     }
 }
+
+impl<R: Real> Hints<Self> for Scale<R> {}
 
 // SAFETY: an item writes its own element.
 #[cube]
