@@ -124,8 +124,10 @@ fn a_cost_is_the_loss_of_its_pair_in_the_plane_and_in_space() {
         read(&curve_loss(&Curves::open(guesses.clone().narrow(0, pair / 3, 1)), &truth))[0]
     };
     let expected: Vec<f64> = (0..12).map(loss).collect();
-    let tilted =
-        |points: Tensor<3>| points.matmul(floats(&[0.6, 0.0, 0.8, 0.0, 1.0, 0.0], [1, 2, 3]));
+    // CUDA's `matmul` would round to ten bits.
+    let tilted = |points: Tensor<3>| {
+        points.select(2, ints(&[0, 1, 0])) * floats(&[0.6, 1.0, 0.8], [1, 1, 3])
+    };
     for [guesses, truths] in [
         [guesses.clone(), truths.clone()],
         [guesses.select(1, ints(&[4, 3, 2, 1, 0])), truths].map(tilted),
