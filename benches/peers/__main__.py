@@ -27,9 +27,10 @@ from . import (
     rays,
     sdf,
     sizes,
+    standing,
     timing,
 )
-from .workload import Arrays, Peer, Workload, disagreement
+from .workload import THREADS, Arrays, Peer, Row, Workload, disagreement
 
 WORKLOADS = {
     each.name: each
@@ -38,13 +39,12 @@ WORKLOADS = {
 }
 CPU_DEVICES = ("flex", "ndarray")
 PROGRAM = "burn-geometry-bench"
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class PeerResult:
     name: str
-    is_rival: bool
+    one_core: bool
     eager_us: float
     replay_us: float | None
     results: Arrays
@@ -63,18 +63,34 @@ def our_program(devices: list[str], features: str = "") -> str:
 
 
 def run_peer(peer: Peer, inputs: Arrays) -> PeerResult:
-    run = peer.prepare(inputs)
-    results = {name: timing.to_numpy(result, peer.runtime) for name, result in run().items()}
-    eager_us = timing.eager(run, peer.runtime)
-    return PeerResult(
-        peer.name, peer.is_rival, eager_us, timing.replayed(run, peer.runtime), results
-    )
+    with timing.device_of(peer.runtime):
+        run = peer.prepare(inputs)
+        results = {name: timing.to_numpy(result, peer.runtime) for name, result in run().items()}
+        times = timing.eager(run, peer.runtime), timing.replayed(run, peer.runtime)
+    return PeerResult(peer.name, peer.one_core, *times, results)
+
+
+def run_peers(peers: list[Peer], inputs: Arrays) -> tuple[list[PeerResult], dict[str, str]]:
+    """The results of those that are installed, and what each of the others lacks."""
+    results, missing = [], {}
+    for peer in peers:
+        try:
+            results.append(run_peer(peer, inputs))
+        except ImportError as error:
+            missing[peer.name] = str(error)
+    return results, missing
+
+
+def run_ours(command: list[str], threads: int = THREADS) -> Row:
+    environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout
+    return dict(json.loads(output))
 
 
 def compare(
     workload: Workload, ours: Row, results: Arrays, peers: list[PeerResult], expected: Arrays
 ) -> Row:
-    """The row of one workload on one device. Replay counts for us only if every peer has it."""
+    """Replay counts for us only if the fastest peer has it."""
     others = {peer.name: peer.results for peer in peers}
     if expected:
         others["the reference"] = expected
@@ -83,24 +99,28 @@ def compare(
         if name:
             others.setdefault(name, {})[result] = array
     problems = {name: disagreement(workload, results, theirs) for name, theirs in others.items()}
-    shown = {peer.name: peer.eager_us for peer in peers if not peer.is_rival}
-    peers = [peer for peer in peers if peer.is_rival]
     times = {peer.name: min(peer.eager_us, peer.replay_us or peer.eager_us) for peer in peers}
-    replays = ours["replay_us"] and all(peer.replay_us for peer in peers)
+    one_core = [peer.name for peer in peers if peer.one_core]
+    # Our side times the peers that are written in Rust, which have no threads.
+    times |= ours.get("rust_peers_us", {})
+    one_core += ours.pop("rust_peers_us", {})
     fastest = min(times, key=lambda name: times[name], default=None)
-    return (
-        {
-            "workload": workload.name,
-            "ours_us": min(ours["eager_us"], ours["replay_us"]) if replays else ours["eager_us"],
-            "peer": fastest,
-            "peer_us": times[fastest] if fastest else None,
-            "peers_us": times,
-            "peers_eager_us": {peer.name: peer.eager_us for peer in peers},
-            "disagreements": {name: problem for name, problem in problems.items() if problem},
-        }
-        | ours
-        | {"also_us": ours.get("also_us", {}) | shown}
-    )
+    replays = ours["replay_us"] and all(peer.replay_us for peer in peers if peer.name == fastest)
+    return {
+        "workload": workload.name,
+        "ours_us": min(ours["eager_us"], ours["replay_us"]) if replays else ours["eager_us"],
+        "peer": fastest,
+        "peer_us": times[fastest] if fastest else None,
+        "peers_us": times,
+        "peers_eager_us": {peer.name: peer.eager_us for peer in peers},
+        "one_core_peers": one_core,
+        "disagreements": {name: problem for name, problem in problems.items() if problem},
+    } | ours
+
+
+def has_points(inputs: Arrays) -> bool:
+    """Whether a large input has the short rows that CUDA pads."""
+    return any(a.ndim > 2 and a.shape[-1] < 4 and a.size > 10**5 for a in inputs.values())
 
 
 def measure(workload: Workload, devices: list[str], program: str, options: Any) -> list[Row]:
@@ -108,11 +128,11 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
     on_cpu = devices[0] in CPU_DEVICES
     try:
         inputs = workload.inputs(options.scale * (workload.cpu_scale if on_cpu else 1))
-    except FileNotFoundError as missing:
-        print(f"| {workload.name} | SKIPPED: {missing} |")
+    except FileNotFoundError as cause:
+        print(f"| {workload.name} | SKIPPED: {cause} |")
         return []
     peers = [] if options.ours_only else workload.cpu_peers if on_cpu else workload.gpu_peers
-    peer_results = [run_peer(peer, inputs) for peer in peers]
+    peer_results, missing = run_peers(peers, inputs)
     reference = None if options.ours_only else workload.reference
     expected = dict(reference(inputs)()) if reference else {}
     rows = []
@@ -126,7 +146,16 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
             timed = command + [target] * compares + ["--ours-only"] * alone
             timed += ["--latency"] * (workload.size == "small")
             timed += ["--deterministic"] * (workload.trains and compares and not on_cpu)
-            ours = json.loads(subprocess.run(timed, check=True, stdout=subprocess.PIPE).stdout)
+            timed += ["--padded"] * (
+                device == "cuda" and workload.size == "round" and has_points(inputs)
+            )
+            ours = (
+                run_ours(timed)
+                | {"missing_peers": missing}
+                | ({"threads": THREADS} if on_cpu else {})
+            )
+            if any(peer.one_core for peer in peers):
+                ours["one_core_us"] = run_ours([*command, "--ours-only"], 1)["eager_us"]
             if options.profile and device == "cuda" and workload.size == "round" and peers:
                 ours["profile"] = profile.longest_kernel([*command, "--once"])
             results = load_file(target) if compares else {}
@@ -145,8 +174,12 @@ def describe(row: Row) -> str:
     cells = [row["workload"], row["device"], time(row["ours_us"]), time(row["eager_us"])]
     cells += [row["peer"] or "-", time(row["peer_us"]), ratio(row["peer_us"], row["ours_us"])]
     cells += [time(row.get("stock_us")), ratio(row["ours_us"], row.get("copy_us"))]
-    also = "".join(f" {name}: {time(us)} µs" for name, us in row.get("also_us", {}).items())
-    return f"| {' | '.join(cells)} |{also}"
+    notes = [f" SKIPPED: {name}, since {cause}." for name, cause in row["missing_peers"].items()]
+    if row["peer"] in row["one_core_peers"]:
+        notes.append(f" The peer has one core, on which we take {time(row.get('one_core_us'))} µs.")
+    if "padded_us" in row:
+        notes.append(f" With padded rows we take {time(row['padded_us'])} µs.")
+    return f"| {' | '.join(cells)} |{''.join(notes)}"
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -177,11 +210,14 @@ def main() -> None:
             rows += measure(WORKLOADS[name], devices, program, options)
             if options.json:
                 write_atomically(options.json, json.dumps(rows, indent=1) + "\n")
+    print(standing.table(rows))
     problems = [
         f"{row['workload']} on {row['device']} disagrees with {peer}: {problem}"
         for row in rows
         for peer, problem in row["disagreements"].items()
     ]
+    missing = {name: cause for row in rows for name, cause in row["missing_peers"].items()}
+    problems += [f"{name} was left out: {cause}" for name, cause in missing.items()]
     sys.exit("\n".join(problems) or None)
 
 

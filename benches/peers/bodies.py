@@ -1,11 +1,10 @@
 """Depth images of posed knots on a terrain, and the overlaps of rotated boxes."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from .mesh import ALL, in_warp, installed, knot, row
-from .workload import Arrays, Peer, Run, Workload
+from . import in_warp
+from .mesh import knot, row
+from .workload import Arrays, Run, Workload, on_one_core
 
 BODIES = 32
 
@@ -65,17 +64,12 @@ def shapely_iou(arrays: Arrays) -> Run:
     return run
 
 
-def on_cpu(peers: list[Peer]) -> list[Peer]:
-    return [replace(peer, name=f"{peer.name}, one core", runtime="warp-eager") for peer in peers]
-
-
-IOU = in_warp("iou", "", leaves=(0,))
 WORKLOADS = [
     Workload(
         "depth",
         worlds,
-        in_warp("depth", *ALL),
-        on_cpu(in_warp("depth", "sah", leaves=(4,))),
+        in_warp.on_trees("bodies.depth"),
+        [in_warp.on_cpu("bodies.depth", "sah", 4)],
         {"distance": 1e-4},
         # Rounding decides whether a ray at a silhouette hits.
         {"distance": 1e-4},
@@ -84,8 +78,8 @@ WORKLOADS = [
     Workload(
         "iou",
         boxes,
-        IOU,
-        on_cpu(IOU) + installed("shapely", Peer("Shapely, one core", shapely_iou)),
+        [in_warp.peer("bodies.iou")],
+        [in_warp.on_cpu("bodies.iou"), on_one_core("Shapely", shapely_iou)],
         {"iou": 2e-4},
         has_stock=False,
     ),

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .workload import Array, Arrays, Peer, Run, Workload, on_gpu
+from . import in_warp
+from .workload import Array, Arrays, Peer, Run, Workload, on_gpu, on_one_core
 
 
 def circuit(angles: Array, offset: Array | float) -> Array:
@@ -49,17 +50,14 @@ def squared_distances(points: Any, starts: Any, chords: Any) -> Any:
     return (x - t * chords[0]) ** 2 + (y - t * chords[1]) ** 2
 
 
-def compiled_nearest(arrays: Arrays, segment: bool = True) -> Run:
+def compiled_nearest(arrays: Arrays) -> Run:
+    """The distance alone, which is the least that the peer could be asked for."""
     import torch
 
     points, starts, chords = on_gpu(arrays | segment_columns(arrays), "points", "starts", "chords")
 
     def nearest(points: Any) -> dict[str, Any]:
-        squared = squared_distances(points, starts, chords)
-        if not segment:
-            return {"distance": squared.amin(1).sqrt()}
-        least, index = squared.min(1)
-        return {"distance": least.sqrt(), "segment": index}
+        return {"distance": squared_distances(points, starts, chords).amin(1).sqrt()}
 
     compiled = torch.compile(nearest, dynamic=False)
     return lambda: compiled(points[0])
@@ -98,18 +96,17 @@ WORKLOADS = [
     Workload(
         "nearest",
         nearest_inputs,
-        [Peer("torch.compile", compiled_nearest, "torch")],
-        [Peer("NumPy", numpy_nearest), Peer("Shapely", shapely_nearest)],
+        [Peer("torch.compile", compiled_nearest, "torch"), *in_warp.on_trees("planar.nearest")],
+        [on_one_core("NumPy", numpy_nearest), on_one_core("Shapely", shapely_nearest)],
         {"distance": 1e-5},
     ),
-    # The same work for us, but the peer need not say which segment is nearest.
     Workload(
-        "nearest-distance",
-        nearest_inputs,
-        [Peer("torch.compile", lambda arrays: compiled_nearest(arrays, False), "torch")],
-        [Peer("NumPy", numpy_nearest)],
-        {"distance": 1e-5},
-        family="nearest",
+        "nearest-train",
+        train_inputs,
+        in_warp.on_trees("planar.nearest_train"),
+        [],
+        {"by_walls": 1e-2},
+        # Rounding decides which of two segments at nearly one distance gets a point's gradient.
+        outliers={"by_walls": 1e-2},
     ),
-    Workload("nearest-train", train_inputs, [], [], {"by_walls": 1e-4}),
 ]

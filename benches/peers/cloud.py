@@ -1,12 +1,10 @@
 """The Chamfer loss and the neighbours of noisy samples of a knot. Each side builds its own tree."""
 
-from functools import partial
-from importlib import import_module
-
 import numpy as np
 
-from .mesh import installed, knot
-from .workload import Array, Arrays, Peer, Run, Workload
+from . import in_warp
+from .mesh import knot
+from .workload import THREADS, Array, Arrays, Peer, Run, Workload
 
 POINTS = 16_384
 NEIGHBOURS = 16
@@ -71,7 +69,7 @@ def scipy_chamfer(arrays: Arrays) -> Run:
     from scipy.spatial import KDTree
 
     def one_way(own: Array, other: Array) -> float:
-        return float(np.mean(KDTree(other).query(own, workers=-1)[0] ** 2))
+        return float(np.mean(KDTree(other).query(own, workers=THREADS)[0] ** 2))
 
     rows = list(zip(arrays["left"], arrays["right"], strict=True))
     return lambda: {"loss": np.array([one_way(a, b) + one_way(b, a) for a, b in rows])}
@@ -81,7 +79,7 @@ def scipy_knn(arrays: Arrays) -> Run:
     from scipy.spatial import KDTree
 
     points = arrays["points"][0]
-    return lambda: {"distance": KDTree(points).query(points, NEIGHBOURS, workers=-1)[0]}
+    return lambda: {"distance": KDTree(points).query(points, NEIGHBOURS, workers=THREADS)[0]}
 
 
 def cupy_knn(arrays: Arrays) -> Run:
@@ -92,14 +90,9 @@ def cupy_knn(arrays: Arrays) -> Run:
     return lambda: {"distance": KDTree(points).query(points, k=NEIGHBOURS)[0]}
 
 
-def warp_knn(cell: float, arrays: Arrays) -> Run:
-    run: Run = import_module(".in_warp", __package__).knn(arrays, cell)
-    return run
-
-
 HASH_GRIDS = [
-    Peer(f"Warp hash grid, cells of {cell}", partial(warp_knn, cell), "warp-eager")
-    for cell in (0.006, 0.01, 0.016)
+    in_warp.peer("cloud.knn", cell, name=f"Warp hash grid/{cell}", replays=False)
+    for cell in (0.012, 0.016, 0.02, 0.025)
 ]
 WORKLOADS = [
     Workload(
@@ -113,7 +106,7 @@ WORKLOADS = [
     Workload(
         "knn",
         lambda scale: {"points": samples(1, round(2**20 * scale), 0)},
-        [Peer("CuPy KDTree", cupy_knn, "cupy"), *installed("warp", *HASH_GRIDS)],
+        [Peer("CuPy KDTree", cupy_knn, "cupy"), *HASH_GRIDS],
         [Peer("SciPy", scipy_knn)],
         {"distance": 1e-5},
         has_stock=False,

@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .workload import Array, Arrays, Peer, Run, Workload, on_gpu, to_torch, torch_on_cpu
+from .workload import (
+    Array,
+    Arrays,
+    Peer,
+    Run,
+    Workload,
+    on_gpu,
+    on_one_core,
+    to_torch,
+    torch_on_cpu,
+)
 
 
 def loops(rows: int, size: int) -> Array:
@@ -145,14 +155,18 @@ WORKLOADS = [
         "resample",
         inputs,
         [Peer("torch.compile", compiled, "torch")],
-        [Peer("NumPy", numpy_resample), Peer("Shapely", shapely_resample), *torch_on_cpu(eager)],
+        [
+            on_one_core("NumPy", numpy_resample),
+            on_one_core("Shapely", shapely_resample),
+            torch_on_cpu(eager),
+        ],
         {"points": 2e-5},
     ),
     Workload(
         "resample-train",
         train_inputs,
         [Peer("torch.compile", compiled_train, "torch")],
-        [Peer("NumPy", numpy_train), *torch_on_cpu(eager_train)],
+        [on_one_core("NumPy", numpy_train), torch_on_cpu(eager_train)],
         {"by_loops": 1e-3},
         # A sample within rounding of a vertex may take either segment, which moves its whole row.
         outliers={"by_loops": 0.02},

@@ -1,8 +1,8 @@
-"""The distance to the nearest occupied node of a volume."""
+"""The distance to the nearest occupied node of a volume or a picture."""
 
 import numpy as np
 
-from .workload import Arrays, Peer, Run, Workload
+from .workload import Arrays, Peer, Run, Workload, on_one_core
 
 
 def inputs(scale: float) -> Arrays:
@@ -13,6 +13,16 @@ def inputs(scale: float) -> Arrays:
     for centre, radius in zip(random.random((60, 3)), random.uniform(0.03, 0.11, 60), strict=True):
         cz, cy, cx = centre * size
         occupied |= (x - cx) ** 2 < (radius * size) ** 2 - (z - cz) ** 2 - (y - cy) ** 2
+    return {"occupied": occupied.astype(np.int32)[None, None]}
+
+
+def picture(scale: float) -> Arrays:
+    """The same share of discs, in one large picture."""
+    size, random = round(4096 * scale**0.5), np.random.default_rng(0)
+    y, x = np.ogrid[:size, :size]
+    occupied = np.zeros((size, size), bool)
+    for cy, cx, radius in random.uniform([0, 0, 0.01], [1, 1, 0.035], (60, 3)) * size:
+        occupied |= (x - cx) ** 2 < radius**2 - (y - cy) ** 2
     return {"occupied": occupied.astype(np.int32)[None, None]}
 
 
@@ -31,12 +41,8 @@ def scipy_transform(arrays: Arrays) -> Run:
     return lambda: {"distance": distance_transform_edt(free)}
 
 
+PEERS = [Peer("CuPy", cupy_transform, "cupy")], [on_one_core("SciPy", scipy_transform)]
 WORKLOADS = [
-    Workload(
-        "edt",
-        inputs,
-        [Peer("CuPy", cupy_transform, "cupy")],
-        [Peer("SciPy", scipy_transform)],
-        {"distance": 1e-6},
-    ),
+    Workload("edt", inputs, *PEERS, {"distance": 1e-6}),
+    Workload("edt-2d", picture, *PEERS, {"distance": 1e-6}),
 ]

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 
 import numpy as np
 
-from .workload import Array, Arrays, Peer, Run, Workload
-
-Prepare = Callable[[Arrays], Run]
+from . import in_warp
+from .workload import Array, Arrays, Peer, Run, Workload, on_one_core
 
 
 def knot(rings: int = 1024, spokes: int = 128) -> Arrays:
@@ -115,27 +112,6 @@ def skimage_surface(arrays: Arrays) -> Run:
     }
 
 
-def installed(module: str, *peers: Peer) -> list[Peer]:
-    return list(peers) if find_spec(module) else []
-
-
-def in_warp(
-    name: str, *builders: str, leaves: tuple[int, ...] = (1, 4), replays: bool = True
-) -> list[Peer]:
-    """A peer for each of Warp's builders and sizes of leaf."""
-
-    def prepare(builder: str, leaf: int, arrays: Arrays) -> Run:
-        run: Run = getattr(import_module(".in_warp", __package__), name)(arrays, builder, leaf)
-        return run
-
-    runtime = "warp" if replays else "warp-eager"
-    settings = [(builder, leaf) for builder in builders for leaf in leaves]
-    peers = [
-        Peer(f"Warp {b}/{n}" if b else "Warp", partial(prepare, b, n), runtime) for b, n in settings
-    ]
-    return installed("warp", *peers)
-
-
 def workload(
     name: str,
     inputs: Callable[[float], Arrays],
@@ -148,20 +124,20 @@ def workload(
     return Workload(name, inputs, gpu, cpu, tolerances, outliers, has_stock=False)
 
 
-ALL = ("lbvh", "sah", "cubql")
-UNSIGNED = installed("igl", Peer("libigl", partial(igl_distance, signed=False)))
-SIGNED = installed("igl", Peer("libigl", partial(igl_distance, signed=True)))
-EMBREE = installed("embreex", Peer("Embree, one core", embree_rays))
-SKIMAGE = installed("skimage", Peer("scikit-image, one core", skimage_surface))
+UNSIGNED = [Peer("libigl", partial(igl_distance, signed=False))]
+SIGNED = [Peer("libigl", partial(igl_distance, signed=True))]
+EMBREE = [on_one_core("Embree", embree_rays)]
+SKIMAGE = [on_one_core("scikit-image", skimage_surface)]
+# Warp's third builder gives no winding numbers.
+WINDING = ("lbvh", "sah")
+warp = in_warp.on_trees
 WORKLOADS = [
-    workload("mesh-nearest", point_inputs, in_warp("nearest", *ALL), UNSIGNED, distance=1e-4),
-    workload("mesh-signed", point_inputs, in_warp("signed", "lbvh", "sah"), SIGNED, distance=1e-4),
-    workload("mesh-bake", bake_inputs, in_warp("bake", "lbvh", "sah"), SIGNED, distance=1e-4),
-    workload("mesh-rays", ray_inputs, in_warp("rays", *ALL), EMBREE, distance=1e-4),
-    workload("mesh-build", lambda _: knot(), in_warp("build", "lbvh", "cubql", replays=False), []),
-    workload("mesh-refit", lambda _: knot(), in_warp("refit", "lbvh"), []),
-    workload("mesh-train", train_inputs, in_warp("train", *ALL), [], by_vertices=1e-2),
-    workload(
-        "surface", gyroid, in_warp("surface", "", leaves=(0,), replays=False), SKIMAGE, count=0
-    ),
+    workload("mesh-nearest", point_inputs, warp("mesh.nearest"), UNSIGNED, distance=1e-4),
+    workload("mesh-signed", point_inputs, warp("mesh.signed", WINDING), SIGNED, distance=1e-4),
+    workload("mesh-bake", bake_inputs, warp("mesh.bake", WINDING), SIGNED, distance=1e-4),
+    workload("mesh-rays", ray_inputs, warp("mesh.rays"), EMBREE, distance=1e-4),
+    workload("mesh-build", lambda _: knot(), warp("mesh.build", ("lbvh", "cubql"), False), []),
+    workload("mesh-refit", lambda _: knot(), warp("mesh.refit", ("lbvh",)), []),
+    workload("mesh-train", train_inputs, warp("mesh.train"), [], by_vertices=1e-2),
+    workload("surface", gyroid, [in_warp.peer("mesh.surface", replays=False)], SKIMAGE, count=0),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .workload import Array, Arrays, Peer, Run, Workload, to_torch, torch_on_cpu
+from .workload import Array, Arrays, Peer, Run, Workload, on_one_core, to_torch, torch_on_cpu
 
 
 def jittered(batch: int, channels: int, shape: tuple[int, ...]) -> Arrays:
@@ -59,7 +59,7 @@ def library(name: str) -> tuple[Any, Any]:
 
 
 def peer(name: str, prepare: Callable[[Arrays], Run]) -> Peer:
-    return Peer(name, prepare, "cupy" if name == "CuPy" else "cpu")
+    return Peer(name, prepare, "cupy") if name == "CuPy" else on_one_core(name, prepare)
 
 
 def warp(name: str, order: int) -> Peer:
@@ -115,18 +115,18 @@ WORKLOADS = [
         "warp-1",
         volume,
         [warp("CuPy", 1), TORCH],
-        [warp("SciPy", 1), *torch_on_cpu(grid_sample)],
+        [warp("SciPy", 1), torch_on_cpu(grid_sample)],
         VALUE,
     ),
     Workload("warp-3", volume, [warp("CuPy", 3)], [warp("SciPy", 3)], {"value": 2e-5}),
     Workload("zoom-3", square, [zoom("CuPy")], [zoom("SciPy")], VALUE),
-    Workload("warp-1-train", weighted(volume), [TORCH], [], GRADIENT),
+    Workload("warp-1-train", weighted(volume), [TORCH], [torch_on_cpu(grid_sample)], GRADIENT),
     Workload(
         "warp-2d",
         pictures,
         [TORCH],
-        [Peer("SciPy", scipy_planes), *torch_on_cpu(grid_sample)],
+        [on_one_core("SciPy", scipy_planes), torch_on_cpu(grid_sample)],
         VALUE,
     ),
-    Workload("warp-2d-train", weighted(pictures), [TORCH], [], GRADIENT),
+    Workload("warp-2d-train", weighted(pictures), [TORCH], [torch_on_cpu(grid_sample)], GRADIENT),
 ]

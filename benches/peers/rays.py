@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import shapely
 
+from . import in_warp
 from .bvh import circuit, segment_columns, segments, walls
-from .workload import Arrays, Peer, Run, Workload, on_gpu
+from .workload import Arrays, Peer, Run, Workload, on_gpu, on_one_core
 
 BEAMS = 64
 
@@ -88,8 +89,8 @@ WORKLOADS = [
     Workload(
         "rays",
         inputs,
-        [Peer("torch.compile", compiled_rays, "torch")],
-        [Peer("NumPy", numpy_rays), Peer("Shapely", shapely_rays)],
+        [Peer("torch.compile", compiled_rays, "torch"), *in_warp.on_trees("planar.rays")],
+        [on_one_core("NumPy", numpy_rays), on_one_core("Shapely", shapely_rays)],
         {"distance": 1e-4},
         # Rounding decides grazing beams, and brute force lets a few slip between segments.
         outliers={"distance": 1e-4},

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from . import bodies, cloud, mesh, sizes
-from .__main__ import Row, write_atomically
+from . import sizes, targets
+from .__main__ import write_atomically
+from .standing import fastest
+from .workload import Row
 
 DOCS = Path(__file__).parents[2] / "docs"
 VARIANTS = {workload.name: workload.size for workload in sizes.WORKLOADS}
@@ -27,7 +29,8 @@ def number(value: float | None, unit: float = 1) -> str:
 def ratio(numerator: float | None, denominator: float | None) -> str:
     if not numerator or not denominator:
         return "-"
-    return f"{numerator / denominator:.{0 if numerator >= 100 * denominator else 1}f}x"
+    quotient = numerator / denominator
+    return f"{quotient:.{0 if quotient >= 100 else 1 if quotient >= 5 else 2}f}x"
 
 
 def table(header: str, rows: Iterable[list[str]]) -> str:
@@ -42,17 +45,12 @@ def table(header: str, rows: Iterable[list[str]]) -> str:
     return "\n".join([head, f"|{rule}|", *body])
 
 
-def peers(row: Row, unit: float = 1) -> str:
-    times = sorted(row["peers_us"].items(), key=lambda peer: peer[1])
-    return "; ".join(f"{name} {number(time, unit)}" for name, time in times) or "-"
+def peer(row: Row, unit: float = 1) -> str:
+    return f"{row['peer']} {number(row['peer_us'], unit)}" if row["peer"] else "-"
 
 
 def round_rows(rows: Rows) -> list[tuple[str, Row]]:
-    apart = {
-        *VARIANTS,
-        *(workload.name for workload in mesh.WORKLOADS + bodies.WORKLOADS + cloud.WORKLOADS),
-    }
-    return [(name, row) for name, row in rows.items() if name not in apart]
+    return [(name, row) for name, row in rows.items() if name not in VARIANTS]
 
 
 def limit(row: Row) -> str:
@@ -60,39 +58,29 @@ def limit(row: Row) -> str:
     return f"{profile['percent']:.0f}% of {profile['limit']}" if profile else "-"
 
 
-def fastest(row: Row | None) -> float | None:
-    return None if row is None else float(min(row["eager_us"], row["replay_us"] or math.inf))
-
-
 def gpu_tables() -> dict[str, str]:
     cuda, wgpu = load("gpu", "cuda"), load("gpu", "wgpu")
-    tenfold, cpp = load("gpu-tenfold", "cuda"), load("gpu-cpp", "cuda")
 
-    def on_cuda(name: str, row: Row) -> list[str]:
-        times = [number(row["ours_us"]), peers(row), ratio(row["peer_us"], row["ours_us"])]
-        others = [number(row["eager_us"]), number(row.get("stock_us"))]
-        return [name, *times, *others, ratio(row["ours_us"], row["copy_us"]), limit(row)]
+    def headline(name: str, row: Row) -> list[str]:
+        speed_up, goals = ratio(row["peer_us"], row["ours_us"]), "-"
+        if name in targets.ON_CUDA:
+            must, aim = targets.ON_CUDA[name]
+            goals = f"{must}x, {aim}x"
+            speed_up = speed_up if row["peer_us"] >= must * row["ours_us"] else f"**{speed_up}**"
+        on_wgpu = ratio(fastest(wgpu[name]), fastest(row))
+        return [name, number(row["ours_us"]), peer(row), speed_up, goals, on_wgpu]
 
-    def on_wgpu(name: str, row: Row) -> list[str]:
-        times = [number(row["ours_us"]), ratio(row["ours_us"], cuda[name]["ours_us"])]
-        others = [ratio(row["peer_us"], row["ours_us"]), number(row.get("stock_us"))]
-        return [name, *times, *others, ratio(row["ours_us"], row["copy_us"])]
-
-    def costs(name: str, row: Row) -> list[str]:
-        memory = [number(row["peak_bytes"], 1e6), ratio(row["peak_bytes"], row["bytes"])]
-        growth = ratio(fastest(tenfold.get(name)), fastest(row))
-        return [
-            name,
-            *memory,
-            growth,
-            ratio(fastest(cpp.get(name)), fastest(row)),
-            number(row["first_us"] / 1e3),
+    def details(name: str, row: Row) -> list[str]:
+        others = [
+            ratio(row.get(key), fastest(row)) for key in ("eager_us", "padded_us", "stock_us")
         ]
+        memory = [number(row["peak_bytes"], 1e6), ratio(row["peak_bytes"], row["bytes"])]
+        return [name, *others, *memory, number(row["first_us"] / 1e3), limit(row)]
 
     def sized(name: str) -> list[str]:
         like = cuda[name.rpartition("-")[0]]
         ours = fastest(cuda[name])
-        return [name, number(ours), ratio(ours, fastest(like)), peers(cuda[name])]
+        return [name, number(ours), ratio(ours, fastest(like)), peer(cuda[name])]
 
     def small(name: str) -> list[str]:
         row = cuda[name]
@@ -106,24 +94,20 @@ def gpu_tables() -> dict[str, str]:
 
     smalls = [name for name, size in VARIANTS.items() if size == "small"]
     return {
-        "cuda": table(
-            "Workload<|Ours|Peers<|Speed-up|Ours, eager|Stock|Copies|Limit<",
-            (on_cuda(*each) for each in round_rows(cuda)),
+        "gpu": table(
+            "Workload<|CUDA, µs|Fastest peer, µs<|Speed-up|Must, aim|WGPU over CUDA",
+            (headline(*each) for each in round_rows(cuda)),
         ),
-        "wgpu": table(
-            "Workload<|Ours|Over CUDA|Speed-up|Stock|Copies",
-            (on_wgpu(*each) for each in round_rows(wgpu)),
-        ),
-        "costs": table(
-            "Workload<|Memory, MB|Over its tensors|Tenfold work|`cuda-cpp`|First call, ms",
-            (costs(*each) for each in round_rows(cuda)),
+        "details": table(
+            "Workload<|Eager|Padded|Stock|Memory, MB|Over its tensors|First call, ms|Limit<",
+            (details(*each) for each in round_rows(cuda)),
         ),
         "deterministic": table(
             "Workload<|CUDA|Over the default|WGPU|Over the default",
             (repeatable(name) for name, row in cuda.items() if "deterministic_us" in row),
         ),
         "sizes": table(
-            "Workload<|Ours|Over the round size|Peers<",
+            "Workload<|Ours|Over the round size|Fastest peer<",
             (sized(name) for name in VARIANTS if name not in smalls),
         ),
         "small": table(
@@ -134,53 +118,22 @@ def gpu_tables() -> dict[str, str]:
 
 
 def cpu_table() -> str:
-    flex, ndarray = load("cpu", "flex"), load("cpu", "ndarray")
-
     def cells(name: str, row: Row) -> list[str]:
-        times = [
-            number(row["ours_us"], 1e3),
-            number(ndarray[name]["ours_us"], 1e3),
-            peers(row, 1e3),
-        ]
-        others = [number(row["also_us"].get("PyTorch"), 1e3), number(row.get("stock_us"), 1e3)]
-        return [
-            name,
-            *times,
-            ratio(row["peer_us"], row["ours_us"]),
-            *others,
-            ratio(row["ours_us"], row["copy_us"]),
-        ]
+        serial = {peer: row["peers_us"][peer] for peer in row["one_core_peers"]}
+        best = min(serial, key=lambda peer: serial[peer], default=None)
+        alone = f"{ratio(serial[best], row['one_core_us'])} over {best}" if best else "-"
+        speed_up = ratio(row["peer_us"], row["ours_us"])
+        return [name, number(row["ours_us"], 1e3), peer(row, 1e3), speed_up, alone]
 
-    header = "Workload<|Flex|ndarray|Peers<|Speed-up over those|PyTorch|Stock, Flex|Copies"
-    return table(header, (cells(*each) for each in round_rows(flex)))
-
-
-def mesh_tables() -> dict[str, str]:
-    cuda, wgpu, flex = load("meshes", "cuda"), load("meshes", "wgpu"), load("meshes-cpu", "flex")
-
-    def beside_peer(name: str, row: Row, unit: float = 1) -> list[str]:
-        peer = f"{row['peer']} {number(row['peer_us'], unit)}" if row["peer"] else "-"
-        return [name, number(row["ours_us"], unit), peer, ratio(row["peer_us"], row["ours_us"])]
-
-    def on_gpu(name: str) -> list[str]:
-        row = cuda[name]
-        return [*beside_peer(name, row), ratio(wgpu[name]["ours_us"], row["ours_us"])]
-
-    return {
-        "meshes": table(
-            "Workload<|CUDA|Fastest peer<|Speed-up|WGPU over CUDA",
-            (on_gpu(workload.name) for workload in mesh.WORKLOADS),
-        ),
-        "meshes_cpu": table(
-            "Workload<|Flex|Peer<|Speed-up", (beside_peer(*each, 1e3) for each in flex.items())
-        ),
-    }
+    header = "Workload<|Flex, ms|Fastest peer, ms<|Speed-up|Both on one core<"
+    return table(header, (cells(*each) for each in round_rows(load("cpu", "flex"))))
 
 
 def chart() -> str:
     """A bar for each workload's speed-up, from 1 on a logarithmic axis."""
     rows = [(name, row) for name, row in round_rows(load("gpu", "cuda")) if row["peer"]]
-    left, decade, top, pitch = 190, 130, 44, 22
+    rows.sort(key=lambda named: named[1]["ours_us"] / named[1]["peer_us"])
+    left, decade, top, pitch = 220, 180, 44, 20
     bottom = top + pitch * len(rows)
 
     def text(x: float, y: float, words: str, anchor: str = "start") -> str:
@@ -188,25 +141,26 @@ def chart() -> str:
 
     marks = ['<rect width="100%" height="100%" fill="white"/>']
     marks.append(text(20, 24, f"Speed-up over the fastest peer, on {rows[0][1]['device']}"))
-    for power in range(4):
-        x = left + decade * power
-        marks.append(f'<path d="M{x} {top}V{bottom}" stroke="#ddd"/>')
-        marks.append(text(x, bottom + 16, f"{10**power}x", "middle"))
+    for factor in (0.5, 1, 2, 5, 10, 20, 50):
+        x = left + decade * math.log10(factor)
+        marks.append(f'<path d="M{x:.0f} {top}V{bottom}" stroke="#ddd"/>')
+        marks.append(text(x, bottom + 16, f"{factor}x", "middle"))
     for place, (name, row) in enumerate(rows):
         y, end = top + pitch * place, left + decade * math.log10(row["peer_us"] / row["ours_us"])
-        marks.append(f'<path d="M{left} {y + 11}H{end:.0f}" stroke="#1f6fb4" stroke-width="14"/>')
-        marks.append(text(left - 40, y + 15, name, "end"))
+        colour = "#1f6fb4" if end >= left else "#c8402f"
+        marks.append(f'<path d="M{left} {y + 11}H{end:.0f}" stroke="{colour}" stroke-width="14"/>')
+        marks.append(text(left - 100, y + 15, name, "end"))
         marks.append(
             text(
                 max(left, end) + 6, y + 15, f"{ratio(row['peer_us'], row['ours_us'])} {row['peer']}"
             )
         )
-    size = f'viewBox="0 0 720 {bottom + 28}" width="720" font-family="sans-serif" font-size="13"'
+    size = f'viewBox="0 0 760 {bottom + 28}" width="760" font-family="sans-serif" font-size="13"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *marks, "</svg>\n"])
 
 
 def main() -> None:
-    tables, page = gpu_tables() | mesh_tables() | {"cpu": cpu_table()}, DOCS / "performance.md"
+    tables, page = gpu_tables() | {"cpu": cpu_table()}, DOCS / "performance.md"
 
     def replaced(match: re.Match[str]) -> str:
         return f"<!-- {match[1]} -->\n{tables[match[1]]}\n"

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .workload import Array, Arrays, Peer, Run, Workload, to_torch, torch_on_cpu
+from . import in_warp
+from .workload import Array, Arrays, Peer, Run, Workload, on_one_core, to_torch, torch_on_cpu
 
 SIZE = 128
 
@@ -125,11 +126,11 @@ WORKLOADS = [
     Workload(
         "sdf",
         inputs,
-        [Peer("grid_sample", grid_sample, "torch")],
+        [Peer("grid_sample", grid_sample, "torch"), in_warp.peer("sdf.sample")],
         [
-            Peer("NumPy", numpy_sample),
-            Peer("SciPy, value alone", scipy_value),
-            *torch_on_cpu(grid_sample),
+            on_one_core("NumPy", numpy_sample),
+            on_one_core("SciPy, value alone", scipy_value),
+            torch_on_cpu(grid_sample),
         ],
         {"value": 1e-5, "gradient": 1e-4},
         # Normalising moves a few points across a cell's face.
@@ -139,7 +140,7 @@ WORKLOADS = [
         "sdf-train",
         train_inputs,
         [Peer("grid_sample", grid_sample_train, "torch")],
-        [Peer("NumPy", numpy_train), *torch_on_cpu(grid_sample_train)],
+        [on_one_core("NumPy", numpy_train), torch_on_cpu(grid_sample_train)],
         {"by_values": 1e-4, "by_points": 1e-4},
     ),
 ]

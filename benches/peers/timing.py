@@ -4,7 +4,8 @@ import math
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from .workload import Array, Run
 BATCH_SECONDS = 0.03
 BATCHES = 7
 SLOW_SECONDS = 0.3
+
+
+def device_of(runtime: str) -> AbstractContextManager[object]:
+    """Warp takes a GPU wherever there is one."""
+    if runtime != "warp-cpu":
+        return nullcontext()
+    import warp
+
+    return cast(AbstractContextManager[object], warp.ScopedDevice("cpu"))
 
 
 def synchronizer(runtime: str) -> Callable[[], object]:

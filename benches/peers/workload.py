@@ -1,8 +1,8 @@
 """What the driver needs to know of a workload."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +10,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+Row = dict[str, Any]
+"""What is measured of one workload on one device."""
 Run = Callable[[], Mapping[str, Any]]
 """Does the work once, and gives named results that may still be on their device."""
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+THREADS = int(os.environ.setdefault("RAYON_NUM_THREADS", str(CORES)))
+"""What we and the peers get on the CPU."""
+os.environ["IGL_NUM_THREADS"] = str(THREADS)
 
 
 @dataclass(frozen=True)
@@ -19,9 +26,9 @@ class Peer:
     name: str
     prepare: Callable[[Arrays], Run]
     runtime: str = "cpu"
-    """`cpu`, `torch`, `cupy`, `warp` or `warp-eager`: how to wait for it and capture it."""
-    is_rival: bool = True
-    """Whether the speed-up counts against it, or its time is only shown."""
+    """`cpu`, `torch`, `cupy`, `warp`, `warp-eager` or `warp-cpu`: how to time it."""
+    one_core: bool = False
+    """Whether it has no threads, so that we are timed on one core too."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,16 @@ def to_torch(arrays: Arrays, device: str, *names: str) -> list[Any]:
     return [torch.from_numpy(arrays[name]).to(device) for name in names]
 
 
-def torch_on_cpu(prepare: Callable[[Arrays, str], Run]) -> list[Peer]:
-    """PyTorch on all cores, where it is installed."""
-
+def torch_on_cpu(prepare: Callable[[Arrays, str], Run]) -> Peer:
     def on_cpu(arrays: Arrays) -> Run:
+        import torch
+
+        torch.set_num_threads(THREADS)
         run = prepare(arrays, "cpu")
         return lambda: {name: result.detach() for name, result in run().items()}
 
-    return [Peer("PyTorch", on_cpu, is_rival=False)] if find_spec("torch") else []
+    return Peer("PyTorch", on_cpu)
+
+
+def on_one_core(name: str, prepare: Callable[[Arrays], Run]) -> Peer:
+    return Peer(name, prepare, one_core=True)

@@ -21,6 +21,8 @@ const DTYPES: [(Dtype, DType); 5] = [
 pub struct Inputs {
     arrays: HashMap<String, TensorData>,
     pub device: Device,
+    /// Whether tensors keep the rows that the device gives them.
+    pub padded: bool,
 }
 
 impl Inputs {
@@ -37,12 +39,15 @@ impl Inputs {
                 TensorData::from_bytes_vec(view.data().to_vec(), view.shape().to_vec(), dtype),
             );
         }
-        Ok(Self { arrays, device: device.clone() })
+        Ok(Self { arrays, device: device.clone(), padded: false })
     }
 
     /// The tensor, dense like the peers'. Uploaded in its own shape, CUDA would pad its rows.
     pub fn tensor<const D: usize, K: Basic>(&self, name: &str) -> Tensor<D, K> {
         let (bytes, shape, dtype) = self.arrays[name].clone().into_parts();
+        if self.padded {
+            return Tensor::from_data(self.arrays[name].clone(), (&self.device, dtype));
+        }
         let flat = TensorData::from_bytes(bytes, [shape.num_elements()], dtype);
         Tensor::<1, K>::from_data(flat, (&self.device, dtype)).reshape(shape)
     }

@@ -57,6 +57,9 @@ struct Arguments {
     /// Also times it with deterministic gradients.
     #[arg(long)]
     deterministic: bool,
+    /// Also times it on inputs whose rows the device may pad.
+    #[arg(long)]
+    padded: bool,
     /// Calls it once and stops, for a profiler.
     #[arg(long)]
     once: bool,
@@ -79,7 +82,8 @@ fn workload(name: &str, inputs: &Inputs) -> Workload {
         "nearest-train" => bvh::nearest_train(inputs),
         "rays" => bvh::rays(inputs),
         "pairs" => pairs::distances(inputs),
-        "edt" => sdf::transform(inputs),
+        "edt" => sdf::transform::<5>(inputs),
+        "edt-2d" => sdf::transform::<4>(inputs),
         "warp-1" => ndimage::warp(inputs, 1),
         "warp-3" => ndimage::warp(inputs, 3),
         "zoom-3" => ndimage::zoom(inputs),
@@ -111,7 +115,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Arguments::parse();
     let selected = arguments.device.select()?;
     let device = selected.device;
-    let inputs = Inputs::read(&arguments.inputs, &device)?;
+    let mut inputs = Inputs::read(&arguments.inputs, &device)?;
     let Workload { mut ours, stock, peer } = workload(&arguments.workload, &inputs);
 
     device.sync()?;
@@ -152,11 +156,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     });
     if arguments.deterministic {
         let run = || with_deterministic_gradients(&ours);
-        let replay_us = timing::replayed(&device, &run).unwrap_or(f64::INFINITY);
-        report["deterministic_us"] = replay_us
-            .min(timing::queued(&device, &run))
-            .min(timing::each_flushed(&device, &run))
-            .into();
+        report["deterministic_us"] = timing::best(&device, &run).into();
+    }
+    if arguments.padded {
+        inputs.padded = true;
+        let padded = workload(&arguments.workload, &inputs).ours;
+        report["padded_us"] = timing::best(&device, &padded).into();
     }
     if arguments.latency {
         report["bare_us"] = timing::bare(&device).into();
@@ -166,7 +171,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         if let Some((name, peer)) = peer {
             let mut time = serde_json::Map::new();
             time.insert(name.into(), timing::queued(&device, &peer).into());
-            report["also_us"] = time.into();
+            report["rust_peers_us"] = time.into();
         }
         report["copy_us"] = timing::copy(&device, bytes).into();
     }

@@ -90,15 +90,15 @@ pub fn sample_train(inputs: &Inputs) -> Workload {
     Workload::new(ours, Some(run(Box::new(|values, points| stock(values, points).0.unsqueeze()))))
 }
 
-pub fn transform(inputs: &Inputs) -> Workload {
-    let occupied = inputs.tensor::<5, Int>("occupied").bool();
+pub fn transform<const D: usize>(inputs: &Inputs) -> Workload {
+    let occupied = inputs.tensor::<D, Int>("occupied").bool();
     let (origin, spacing) =
-        (Tensor::zeros([1, 3], &inputs.device), Tensor::ones([1, 3], &inputs.device));
+        (Tensor::zeros([1, D - 2], &inputs.device), Tensor::ones([1, D - 2], &inputs.device));
     let options = sdf::TransformOptions::default().with_signed(false);
     let ours = move || {
         let grid =
             sdf::distance_transform(occupied.clone(), origin.clone(), spacing.clone(), &options);
-        vec![output("distance", grid.values::<5>())]
+        vec![output("distance", grid.values::<D>())]
     };
     Workload::new(Box::new(ours), None)
 }

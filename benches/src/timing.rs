@@ -56,6 +56,12 @@ pub fn replayed<T>(device: &Device, run: &impl Fn() -> T) -> Option<f64> {
     })
 }
 
+/// The least of the three times.
+pub fn best<T>(device: &Device, run: &impl Fn() -> T) -> f64 {
+    let eager = queued(device, run).min(each_flushed(device, run));
+    replayed(device, run).map_or(eager, |replay| replay.min(eager))
+}
+
 /// The bytes that a GPU allocates in one call. Its persistent pool gives each buffer a page of its
 /// own size and frees none, so this is at least the peak.
 pub fn allocated(device: &Device, run: &mut crate::Run) -> Option<usize> {
