@@ -2,13 +2,17 @@
 //!
 //! This crate is not a public API: it changes with every release of burn-geometry.
 //!
-//! The public modules are the families of ops. They stand on `hierarchy`, `grid` and `sensor`,
-//! those on `primitive`, and all on `runtime` and `math`. A floor imports only from those below it.
+//! The public modules are the families of ops. They import from `hierarchy`, `grid` and `sensor`, which import
+//! from `primitive`, and all import from `runtime` and `math`. No module imports from one above it.
+
+#[macro_use]
+extern crate burn_geometry_macros;
 
 pub mod bvh;
 pub mod cloud;
 pub mod contact;
 pub mod curve;
+mod descriptor;
 pub mod flag;
 mod grid;
 mod hierarchy;
@@ -23,9 +27,11 @@ pub mod scene;
 pub mod sdf;
 mod sensor;
 
+pub use descriptor::Descriptor;
 pub use hierarchy::{ForestShape, Layout};
-pub use op::{Descriptor, Op, Slots};
-pub use runtime::{Buffer, Dtype, Exec, size_refusal};
+pub use math::Dtype;
+pub use op::{Op, Slots};
+pub use runtime::{Buffer, Exec, size_refusal};
 pub use sensor::{Pattern, Sweep};
 
 /// What a file of kernels needs.

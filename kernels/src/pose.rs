@@ -59,7 +59,7 @@ impl Op for Move {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let results = pass.from_outputs.results.in_rows();
-        let kernel = TransformAdjoint {
+        let kernel = MoveAdjoint {
             terms: Terms::<R>::new(self, &pass.inputs),
             results: results.gradient(),
             to_poses: pass.to_inputs.poses.sum_for(results.dim(0)),
@@ -74,7 +74,7 @@ arguments! {
         poses: In<R>,
         operands: In<R>,
         per_pose: Divisor,
-        /// The operands from one pose's first to the next one's, or 0 if all poses share them.
+        /// The distance between the first operands of consecutive poses, or 0 if all poses share them.
         stride: usize,
         seconds: R,
         #[cube(comptime)]
@@ -110,13 +110,13 @@ struct Moved<R: Real> {
     /// The axis of a step's turn, times its angle.
     spin: V3<R>,
     result: Pose<R>,
-    /// The result's, in the plane. Taking it from the quaternion would let it drift.
+    /// The result's heading in 2-D. Taking it from the quaternion would let it drift.
     heading: R,
 }
 
 #[cube]
 impl<R: Real> Terms<R> {
-    #[inline(always)]
+    #[host_inline]
     fn moved(&self, row: usize, item: usize) -> Moved<R> {
         let (motion, dimensions) = (comptime!(self.motion), comptime!(self.dimensions));
         let (pose_item, number) = self.per_pose.div_mod(item);
@@ -189,7 +189,7 @@ unsafe impl<R: Real> Item for Transform<R> {
 }
 
 arguments! {
-    struct TransformAdjoint<R: Real> {
+    struct MoveAdjoint<R: Real> {
         terms: Terms<R>,
         results: In<R>,
         to_poses: Sum<R>,
@@ -198,9 +198,9 @@ arguments! {
 }
 
 #[cube]
-impl<R: Real> TransformAdjoint<R> {
+impl<R: Real> MoveAdjoint<R> {
     /// The incoming gradient by a result's rotation.
-    #[inline(always)]
+    #[host_inline]
     fn torque(&self, row: usize, item: usize, turn: Turn<R>) -> V3<R> {
         if comptime!(!self.terms.motion.gives_poses()) {
             V3::<R>::zero()
@@ -216,7 +216,7 @@ impl<R: Real> TransformAdjoint<R> {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for TransformAdjoint<R> {
+unsafe impl<R: Real> Item for MoveAdjoint<R> {
     fn run(args: &Self, row: usize, item: usize) {
         let (motion, dimensions) = (comptime!(args.terms.motion), comptime!(args.terms.dimensions));
         let (moved, lane) = (args.terms.moved(row, item), dimensions.runtime());

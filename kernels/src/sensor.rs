@@ -1,4 +1,5 @@
-//! The rays of an op: given ones, a lidar's beams or a camera's pixels. Only the first are stored.
+//! The rays of an op: given ones, a lidar's beams or a camera's pixels. Only given rays are stored,
+//! and the others are computed from poses.
 
 use crate::prelude::*;
 use crate::primitive::HUGE;
@@ -41,7 +42,8 @@ impl Pattern {
     }
 }
 
-/// All about an op's rays but their two tensors.
+/// Everything about an op's rays except their two tensors: the starts, which are origins or poses,
+/// and the aims, which are directions or intrinsics.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sweep {
     pub pattern: Pattern,
@@ -118,7 +120,8 @@ pub struct Shot {
     pub exists: bool,
     pub query: usize,
     y: usize,
-    /// Its place in results that are [in rows](Buffer::in_rows): of numbers, and of vectors.
+    /// Its place in results that are [in rows](Buffer::in_rows). A scalar result is indexed by
+    /// `line` and `column`, and a vector result by `item`.
     pub line: usize,
     pub column: usize,
     pub item: usize,
@@ -139,7 +142,7 @@ pub struct Aim<R: Real> {
 
 #[cube]
 impl<R: Real> Rays<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn shot(&self, unit: usize) -> Shot {
         let (tall, wide) = (comptime!(self.pattern.tile()[0]), comptime!(self.pattern.tile()[1]));
         let (query, own) = self.units.div_mod(unit);
@@ -149,13 +152,13 @@ impl<R: Real> Rays<R> {
         Shot { exists, query, y, line, column, item: line * self.width + column }
     }
 
-    /// The item of a ray's aim.
-    #[inline(always)]
+    /// Which item of `aims` a ray reads.
+    #[host_inline]
     fn source(&self, shot: Shot) -> usize {
         if comptime!(self.pattern == Pattern::Beams) { shot.column } else { shot.query }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn aim(&self, row: usize, shot: Shot) -> Aim<R> {
         let dimensions = comptime!(self.dimensions);
         let pose = if comptime!(self.pattern == Pattern::Given) {
@@ -188,7 +191,7 @@ impl<R: Real> Rays<R> {
     }
 
     /// Takes a gradient by the point that lies at `reading` on a ray back to its start and aim.
-    #[inline(always)]
+    #[host_inline]
     #[allow(clippy::too_many_arguments)]
     pub fn add_to(
         &self,

@@ -9,12 +9,12 @@ use crate::race::is_of_a_run;
 use crate::track::Track;
 
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    burn_geometry::__replace_file(path, contents).map_err(Error::io(path))
+    burn_geometry::__file::replace(path, contents).map_err(Error::io(path))
 }
 
 /// Checks that a file can be written at `path`, and gives its canonical path.
 pub(crate) fn prepare(path: &Path) -> Result<PathBuf, Error> {
-    burn_geometry::__prepare_file(path).map_err(Error::io(path))
+    burn_geometry::__file::prepare(path).map_err(Error::io(path))
 }
 
 /// Refuses an empty path, which `join` would take for the current folder.

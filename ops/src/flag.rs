@@ -149,10 +149,12 @@ fn write<const D: usize, K: Basic>(
     replace_rows(&launch, previous.into(), source.into(), active).tensor()
 }
 
-/// `[B, capacity]`: which slots `counts` covers. Burn's `arange` would upload from the host.
-pub(crate) fn count_mask(counts: &Tensor<1, Int>, capacity: usize) -> Tensor<2, Bool> {
+/// `[B, N]`: which of the `[B, N, D]` points `counts` covers. Burn's `arange` would upload from the host.
+pub(crate) fn count_mask(points: &Tensor<3>, counts: Option<Tensor<1, Int>>) -> Tensor<2, Bool> {
+    let [rows, capacity, _] = points.dims();
+    let counts = counts.unwrap_or_else(|| Tensor::full([rows], capacity as i64, &points.device()));
     let launch = Launch { name: "mask", device: counts.device(), float: DType::F32 };
-    let outputs = CountMaskOutputs { mask: launch.bools([counts.dims()[0], capacity]) };
+    let outputs = CountMaskOutputs { mask: launch.bools([rows, capacity]) };
     launch.run(CountMask, CountMaskInputs { counts: counts.into() }, outputs).mask.tensor()
 }
 

@@ -40,6 +40,7 @@
 //! - **Errors.** Wrong shapes, dtypes and devices panic before any launch. A bad value on the
 //!   device gives a documented result in its own row or query.
 //! - **Files.** Grids, geometry sets, meshes and options have `save` and `load`, in versioned formats.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 // Burn has deprecated its ndarray backend, which we still support.
 #![cfg_attr(feature = "ndarray", allow(deprecated))]
 
@@ -67,12 +68,15 @@ mod splice;
 
 pub use determinism::with_deterministic_gradients;
 pub use file::FileError;
-/// For `burn-geometry-models`; not public API.
-#[doc(hidden)]
-pub use file::{prepare as __prepare_file, replace as __replace_file};
 pub use flag::Mask;
 #[cfg(feature = "geo-types")]
 pub use geo_types;
 pub use options::Padding;
 pub use pose::Poses;
 pub use queries::Queries;
+
+/// For the layers and the models; not public API.
+#[doc(hidden)]
+pub mod __file {
+    pub use crate::file::{Fault, load, prepare, replace, save};
+}

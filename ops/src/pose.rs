@@ -3,7 +3,6 @@
 use burn::tensor::Tensor;
 use burn_geometry_kernels::pose::{Motion, Move, MoveInputs, MoveOutputs};
 
-use crate::Queries;
 use crate::backend::{Arg, Launch};
 use crate::check::{self, require};
 use crate::splice::{Columns, Run, splice};
@@ -117,10 +116,10 @@ impl Poses {
         self.part("Poses::positions", 2, 0, self.dimensions())
     }
 
-    /// The rotations: `[B, K, 1]` headings, or `[B, K, 4]` xyzw quaternions.
-    pub fn rotations(&self) -> Tensor<3> {
+    /// Which way they face: `[B, K, 1]` headings, or `[B, K, 4]` xyzw quaternions.
+    pub fn orientations(&self) -> Tensor<3> {
         let first = self.dimensions();
-        self.part("Poses::rotations", 2, first, self.values.dims()[2] - first)
+        self.part("Poses::orientations", 2, first, self.values.dims()[2] - first)
     }
 
     /// All the numbers: `[B, K, 3]` as (x, y, heading), or `[B, K, 7]` as a position and an xyzw quaternion.
@@ -279,12 +278,5 @@ impl Poses {
         let inputs = MoveInputs { poses: (&self.values).into(), operands };
         let op = Move { motion, dimensions: self.dimensions(), seconds };
         launch.run(op, inputs, MoveOutputs { results: launch.floats(shape) }).results.tensor()
-    }
-}
-
-/// The poses of sensors.
-impl From<&Poses> for Queries<3> {
-    fn from(poses: &Poses) -> Self {
-        Self::new(poses.values())
     }
 }

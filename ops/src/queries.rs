@@ -2,12 +2,13 @@
 
 use burn::tensor::{DType, Int, Tensor};
 
+use crate::Poses;
 use crate::check::{self, require};
 
 /// `B` rows of queries, each about one of an op's curves, geometries or grids.
 ///
-/// A bare tensor converts into this. Without an index there must be one map for all rows, or one
-/// for each.
+/// A bare tensor converts into this, and so do [`Poses`], of which an op on points takes the positions.
+/// Without an index there must be one map for all rows, or one for each.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -22,12 +23,14 @@ use crate::check::{self, require};
 pub struct Queries<const D: usize> {
     pub(crate) values: Tensor<D>,
     pub(crate) index: Option<Tensor<1, Int>>,
+    /// The number of coordinates, if the values are known to be poses.
+    pub(crate) posed: Option<usize>,
 }
 
 impl<const D: usize> Queries<D> {
     /// Queries of shape `[B, ..]`.
     pub fn new(values: Tensor<D>) -> Self {
-        Self { values, index: None }
+        Self { values, index: None, posed: None }
     }
 
     /// Says which map each row uses, by an index of shape `[B]`. A row whose index is out of range
@@ -40,7 +43,23 @@ impl<const D: usize> Queries<D> {
         self
     }
 
-    /// Checks coordinates with a last axis of `lanes`, for `maps` maps of one dtype.
+    /// Checks that every row has one of `maps` maps to use.
+    #[track_caller]
+    pub(crate) fn check_maps(&self, op: &str, argument: &str, maps: usize) {
+        check_maps(op, argument, self.values.dims()[0], self.index.is_some(), maps);
+    }
+}
+
+impl Queries<3> {
+    /// With only the positions of any poses.
+    pub(crate) fn at_points(mut self) -> Self {
+        if self.posed.take().is_some() {
+            self.values = Poses { values: self.values }.positions();
+        }
+        self
+    }
+
+    /// Checks points with a last axis of `lanes`, for `maps` maps of one dtype.
     #[track_caller]
     pub(crate) fn checked(
         self,
@@ -50,16 +69,11 @@ impl<const D: usize> Queries<D> {
         dtype: DType,
         maps: usize,
     ) -> Self {
-        check::coordinates(op, argument, &self.values, &[lanes]);
-        check::same_dtype(op, argument, self.values.dtype(), dtype);
-        self.check_maps(op, argument, maps);
-        self
-    }
-
-    /// Checks that every row has one of `maps` maps to use.
-    #[track_caller]
-    pub(crate) fn check_maps(&self, op: &str, argument: &str, maps: usize) {
-        check_maps(op, argument, self.values.dims()[0], self.index.is_some(), maps);
+        let points = self.at_points();
+        check::coordinates(op, argument, &points.values, &[lanes]);
+        check::same_dtype(op, argument, points.values.dtype(), dtype);
+        points.check_maps(op, argument, maps);
+        points
     }
 }
 
@@ -72,5 +86,11 @@ pub(crate) fn check_maps(op: &str, argument: &str, rows: usize, indexed: bool, m
 impl<const D: usize> From<Tensor<D>> for Queries<D> {
     fn from(values: Tensor<D>) -> Self {
         Self::new(values)
+    }
+}
+
+impl From<&Poses> for Queries<3> {
+    fn from(poses: &Poses) -> Self {
+        Self { posed: Some(poses.dimensions()), ..Self::new(poses.values()) }
     }
 }

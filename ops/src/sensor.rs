@@ -99,7 +99,7 @@ impl<P> Sensor<P> {
         pattern: Pattern,
         size: [usize; 2],
     ) -> Rays {
-        let Queries { values, index } = poses;
+        let Queries { values, index, .. } = poses;
         check::coordinates(op, "poses", &values, &[if dimensions == 2 { 3 } else { 7 }]);
         let mut poses = Poses { values };
         if let Some(mount) = &self.mount {
@@ -108,7 +108,11 @@ impl<P> Sensor<P> {
         }
         let ([near, far], miss) = (self.limits, self.miss);
         let sweep = Sweep { pattern, dimensions, size, near, far, miss };
-        Rays { sweep, starts: Queries { values: poses.values, index }, aims: self.aims.clone() }
+        Rays {
+            sweep,
+            starts: Queries { values: poses.values, index, posed: None },
+            aims: self.aims.clone(),
+        }
     }
 }
 
@@ -256,6 +260,7 @@ impl Rays {
         dimensions: usize,
         far: f64,
     ) -> Self {
+        let starts = starts.at_points();
         check::coordinates(op, "origins", &starts.values, &[dimensions]);
         check::shape(op, "directions", &directions.dims(), &starts.values.dims());
         check::same_dtype(op, "directions", directions.dtype(), starts.values.dtype());

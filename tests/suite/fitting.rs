@@ -132,7 +132,7 @@ fn a_cost_is_the_loss_of_its_pair_in_the_plane_and_in_space() {
         [guesses.clone(), truths.clone()],
         [guesses.select(1, ints(&[4, 3, 2, 1, 0])), truths].map(tilted),
     ] {
-        let costs = curve_costs(
+        let costs = curve_loss_all_pairs(
             &Curves::open(guesses),
             &Curves::closed(truths).with_counts(ints(&counts)),
             2,
@@ -142,6 +142,6 @@ fn a_cost_is_the_loss_of_its_pair_in_the_plane_and_in_space() {
     }
     check_gradients(&[random.numbers(18, -1.0, 1.0), random.numbers(18, -1.0, 1.0)], |inputs| {
         let [a, b] = [0, 1].map(|side| inputs[side].clone().reshape([2, 3, 3]));
-        vec![flat(curve_costs(&Curves::open(a), &Curves::closed(b), 1))]
+        vec![flat(curve_loss_all_pairs(&Curves::open(a), &Curves::closed(b), 1))]
     });
 }

@@ -15,7 +15,7 @@ use crate::support::*;
 fn map(side: usize, cell: f64, is_set: impl Fn(usize, usize) -> bool) -> Obstacles {
     let cells: Vec<bool> = (0..side * side).map(|n| is_set(n % side, n / side)).collect();
     let spacing = floats(&[cell; 2], [1, 2]);
-    Obstacles::mask(bools(&cells).reshape([1, 1, side, side]), spacing.clone() / 2.0, spacing)
+    Obstacles::from_mask(bools(&cells).reshape([1, 1, side, side]), spacing.clone() / 2.0, spacing)
 }
 
 fn room() -> Obstacles {
@@ -153,7 +153,7 @@ fn gradients_of_rays_through_a_field_and_a_mask() {
         let all = [
             (&field).into(),
             (&cubic).into(),
-            Obstacles::mask(values.greater_elem(0.4), origin, spacing),
+            Obstacles::from_mask(values.greater_elem(0.4), origin, spacing),
         ];
         all.map(|obstacles| {
             flat(sdf::ray_cast(obstacles, origins.clone(), directions.clone(), &Default::default()))

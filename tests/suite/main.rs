@@ -42,5 +42,6 @@ mod scene;
 mod schedules;
 mod sdf;
 mod simulation;
+mod source;
 mod support;
 mod transform;

@@ -4,6 +4,9 @@ use std::f64::consts::{PI, TAU};
 
 use burn::prelude::*;
 use burn_geometry::Poses;
+use burn_geometry::mesh::{self, MeshBvh, Meshes};
+use burn_geometry::sdf::{self, SdfGrid};
+use burn_geometry_models::layers::{self, LearnedSdfConfig, SdfFeaturesConfig};
 
 use crate::support::finite_differences::{check_gradients, flat};
 use crate::support::solid::{cloud, length, placed, triples, turned};
@@ -36,7 +39,7 @@ fn poses_in_space_move_points_as_rotations_do() {
     assert_values(&a.narrow(0, 1).apply(cloud(&points).unsqueeze::<4>()), &for_all, 1e-5);
     let real_first = Poses::wxyz(
         a.positions(),
-        Tensor::cat(vec![a.rotations().narrow(2, 3, 1), a.rotations().narrow(2, 0, 3)], 2),
+        Tensor::cat(vec![a.orientations().narrow(2, 3, 1), a.orientations().narrow(2, 0, 3)], 2),
     );
     assert_eq!(bits(&real_first.values()), bits(&a.values()));
 }
@@ -83,4 +86,33 @@ fn gradients() {
             moved.map(|poses| flat(poses.values())).into_iter().chain(turned.map(flat)).collect()
         });
     }
+}
+
+#[test]
+fn ops_on_points_take_the_positions_of_poses() {
+    let corners = floats(&[0.0, 0.0, 0.0, 9.0, 0.0, 0.0, 0.0, 9.0, 0.0], [1, 3, 3]);
+    let floor = MeshBvh::new(&Meshes::new(corners, Tensor::from_ints([[[0, 1, 2]]], &device())));
+    let drone = Poses::at(floats(&[1.0, 1.0, 2.0], [1, 1, 3]));
+    assert_values(&mesh::nearest(&floor, &drone, &Default::default()).distances, &[2.0], 1e-6);
+
+    // A heading is no height.
+    let car = Poses::planar(floats(&[1.0, 1.0, 2.0], [1, 1, 3]));
+    assert_panics("mesh::nearest: `points` must have a last axis of 3", || {
+        mesh::nearest(&floor, &car, &Default::default())
+    });
+    let volume =
+        SdfGrid::new(floats(&[0.0], [1; 5]), floats(&[0.0; 3], [1, 3]), floats(&[1.0; 3], [1, 3]));
+    assert_panics("sdf::sample: `points` must have a last axis of 3", || {
+        sdf::sample(&volume, &car, &Default::default())
+    });
+}
+
+#[test]
+fn a_layer_takes_the_poses_of_ops() {
+    let grid =
+        LearnedSdfConfig::new(vec![8, 8], vec![-2.0; 2], vec![2.0; 2]).init(&device()).grid();
+    let layer = SdfFeaturesConfig::new(2, 3).init(&device());
+    let cars = floats(&[0.5, 0.2, 1.0, -0.3, 0.1, -2.0, 0.0, 0.4, 0.3, 0.2, 0.2, 3.0], [2, 2, 3]);
+    let expected = read(&layer.forward(&grid, layers::Poses::planar(cars.clone())));
+    assert_values(&layer.forward(&grid, (&Poses::planar(cars)).into()), &expected, 1e-4);
 }

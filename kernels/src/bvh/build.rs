@@ -65,7 +65,7 @@ arguments! {
 
 #[cube]
 impl<R: Real> Source<R> {
-    #[inline(always)]
+    #[host_inline]
     fn vertex(&self, index: usize) -> V2<R> {
         point::<R>(&self.vertices, 0usize, index).plan()
     }
@@ -81,7 +81,7 @@ arguments! {
 // SAFETY: an item writes its own spot.
 #[cube]
 unsafe impl<R: Real> Item for Locate<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, _row: usize, first: usize) {
         let source = &args.source;
         if source.site.is_due(first) {
@@ -108,7 +108,7 @@ arguments! {
 // SAFETY: an item reads and writes only its own slot.
 #[cube]
 unsafe impl<R: Real> Item for Store<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, _row: usize, slot: usize) {
         let (forest, source) = (&args.forest, &args.source);
         if source.site.is_due(slot) {

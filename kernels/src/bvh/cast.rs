@@ -5,7 +5,8 @@ use crate::hierarchy::{Errands, Forest, ForestShape, coherent_order};
 use crate::prelude::*;
 use crate::primitive::{HUGE, Ray};
 
-/// The poses, alike in place and heading, whose beams neighbouring units take in turn.
+/// Sorted poses, alike in place and heading, go in bundles of this many. Neighbouring units take
+/// the same beam of each pose in a bundle, so that they walk alike.
 const BUNDLE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +67,7 @@ impl<R: Real> Rays<R> {
 #[cube]
 impl<R: Real> Rays<R> {
     /// The query that a ray belongs to, and its beam.
-    #[inline(always)]
+    #[host_inline]
     fn place(&self, item: usize) -> (usize, usize) {
         let (query, beam) = self.beams.div_mod(item);
         (
@@ -75,8 +76,8 @@ impl<R: Real> Rays<R> {
         )
     }
 
-    /// A ray, and whether it is a proper one.
-    #[inline(always)]
+    /// A ray, and whether it is proper: finite, and with a direction.
+    #[host_inline]
     fn ray(&self, row: usize, item: usize) -> (Ray<R>, bool) {
         let (query, beam) = self.place(item);
         let start = point::<R>(&self.starts, row, query);
@@ -175,13 +176,13 @@ arguments! {
 // poses.
 #[cube]
 unsafe impl<R: Real> Item for Trace<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
-        let mut item = unit;
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
+        let mut item = launched;
         let mut exists = true;
         if args.order.is_present() {
-            let (bundle, beam) = args.rays.place(unit / BUNDLE);
-            let place = bundle * BUNDLE + unit % BUNDLE;
+            let (bundle, beam) = args.rays.place(launched / BUNDLE);
+            let place = bundle * BUNDLE + launched % BUNDLE;
             exists = place < args.poses;
             item = args.order.at(row, lesser(place, args.poses - 1)) as usize * args.beams + beam;
         }
@@ -193,7 +194,7 @@ unsafe impl<R: Real> Item for Trace<R> {
 
 #[cube]
 impl<R: Real> Trace<R> {
-    #[inline(always)]
+    #[host_inline]
     fn trace(&self, row: usize, item: usize) {
         let forest = &self.forest;
         let geometry = self.maps.of(row);
@@ -245,7 +246,7 @@ arguments! {
 // and that of the vertices is a row sum only where each row has a geometry to itself.
 #[cube]
 unsafe impl<R: Real> Item for CastAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);
         let (query, beam) = args.rays.place(item);

@@ -4,7 +4,7 @@ use super::link::{FILLED, NON_ZERO, REVERSED};
 use crate::hierarchy::{Forest, Probe, Tree, Walk, advance};
 use crate::prelude::*;
 
-/// The half-line to the right of a point.
+/// The half-line to the right of a point. Its crossings with the rings give the winding number.
 #[derive(CubeType)]
 struct Eastward<R: Real> {
     point: V2<R>,
@@ -12,7 +12,7 @@ struct Eastward<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Eastward<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         let (point, bounds) = (probe.point, forest.rectangle(place));
         select(
@@ -25,7 +25,7 @@ impl<R: Real> Probe<R> for Eastward<R> {
 
 /// Whether a point lies in the interior of the geometry's rings, by its fill rule.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {
     let mut probe = Eastward::<R> { point };
     let mut walk = Walk::new::<R>(forest, tree);

@@ -30,12 +30,12 @@ pub const LEADS: i32 = 4;
 /// The segment winds from its second vertex to its first.
 pub const REVERSED: i32 = 8;
 pub const STEP: i32 = 16;
-/// In a slot, which has no step: its geometry is filled by the non-zero rule.
+/// A slot's flags have no step, so they reuse its lowest bit: the geometry is filled by the non-zero rule.
 pub const NON_ZERO: i32 = STEP;
 
 /// The flags and the second vertex of the segment that a vertex's link describes.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn followed(link: i32, first: usize) -> (i32, usize) {
     let flags = link & (STEP - 1);
     (flags, (first as i32 + (link - flags) / STEP) as usize)

@@ -90,7 +90,7 @@ struct Proximity<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Proximity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         let bounds = forest.bounds(place);
         let squared = bounds.plan().separation_squared(Box2::<R>::at(probe.point));
@@ -101,7 +101,7 @@ impl<R: Real> Probe<R> for Proximity<R> {
 
 /// The nearest segment whose score is at most `limit`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn nearest_slot<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>, limit: R) -> Best<R> {
     let mut probe = Proximity::<R> { point };
     let mut best = Best::<R>::up_to(limit);
@@ -145,9 +145,10 @@ arguments! {
 // SAFETY: an item writes the results of one query, and the order is a permutation of them.
 #[cube]
 unsafe impl<R: Real> Item for Search<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
-        let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
+        let item =
+            if args.order.is_present() { args.order.at(row, launched) as usize } else { launched };
         let mut first = NO_INDEX.runtime();
         let mut second = 0i32;
         if is_active(&args.active, row) {

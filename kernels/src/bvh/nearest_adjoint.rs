@@ -48,7 +48,7 @@ arguments! {
 // only where each row has a map to itself.
 #[cube]
 unsafe impl<R: Real> Item for NearestAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.quad(row, item);
         let mut by_query = V2::<R>::splat(zero::<R>());

@@ -128,7 +128,7 @@ impl<R: Real> Found<R> {
 
 #[cube]
 impl<R: Real> Found<R> {
-    #[inline(always)]
+    #[host_inline]
     fn approach(&self, record: Quad<i32>) -> Approach<R> {
         approach::<R>(
             point::<R>(&self.left, 0usize, record.x as usize).plan(),

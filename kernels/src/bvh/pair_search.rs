@@ -1,9 +1,9 @@
 //! Finds the nearest two segments of each pair of geometries.
 //!
-//! The lanes of a plane share out the smaller geometry's segments, and each walks the larger one's
-//! hierarchy. After every round they take the least of their bounds. The winner is the least of
-//! (distance, left segment, right segment), and pruning keeps ties, so it does not depend on the
-//! number of lanes, which is 1 on the CPU and without plane ops.
+//! The units of a plane, which the code calls lanes, share out the smaller geometry's segments, and
+//! each walks the larger one's hierarchy. After every round they all adopt the least of their
+//! bounds. The winner is the least of (distance, left segment, right segment), and pruning keeps
+//! ties. So it does not depend on the number of units, which is 1 on the CPU and without plane ops.
 
 use super::interior::encloses;
 use super::link::LEADS;
@@ -12,7 +12,8 @@ use crate::hierarchy::{Forest, Tree, Walk, advance};
 use crate::prelude::*;
 use crate::primitive::{Box2, HUGE, approach, segments_meet};
 
-/// A pair's record is the vertices of its left and right segments, or begins with one of these.
+/// A pair's record holds the vertices of its nearest left and right segments. If there are none, it
+/// begins with one of these codes.
 pub const SKIPPED: i32 = -1;
 pub const INVALID: i32 = -2;
 pub const APART: i32 = -3;
@@ -22,7 +23,8 @@ arguments! {
     pub struct PairSearch<R: Real> {
         pub left: Forest<R>,
         pub right: Forest<R>,
-        /// Each holds its two geometries, or why it has none, and gets its record.
+        /// On entry, each holds its pair's two geometries, or a code for why it has none. The
+        /// search overwrites it with the pair's record.
         pub records: View<i32>,
         pub left_segment: Out<i32>,
         pub right_segment: Out<i32>,
@@ -63,15 +65,15 @@ unsafe impl<R: Real> Team for PairSearch<R> {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn least<T: Element>(value: T, #[comptime] planes: bool) -> T {
     if planes { plane_min(value) } else { value }
 }
 
-/// Whether this lane holds the least score. Not every device reduces f64, so it is compared in
-/// three f32 parts.
+/// Whether this unit holds the plane's least score. Not every device reduces f64, so that is
+/// compared in three f32 parts.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn holds_least<R: Real>(score: R, #[comptime] planes: bool) -> bool {
     let mut holds = true;
     let mut rest = score;
@@ -93,7 +95,7 @@ fn rounded_up<R: Real>(x: R) -> f32 {
     select(R::from_single(nearest) < x, above, nearest)
 }
 
-/// The nearest segments that a lane has seen.
+/// The nearest segments that a unit has seen.
 #[derive(CubeType)]
 struct Closest<R: Real> {
     score: R,
@@ -107,7 +109,7 @@ struct Closest<R: Real> {
 
 #[cube]
 impl<R: Real> PairSearch<R> {
-    #[inline(always)]
+    #[host_inline]
     fn solve(
         &self,
         pair: usize,
@@ -197,7 +199,7 @@ impl<R: Real> PairSearch<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn either_contains(
         &self,
         ours: Tree,
@@ -221,7 +223,7 @@ impl<R: Real> PairSearch<R> {
     }
 }
 
-/// Whether a connected piece in this lane's share begins in the other geometry's interior. A piece
+/// Whether a connected piece in this unit's share begins in the other geometry's interior. A piece
 /// that begins outside and enters must cross the boundary, which the search finds.
 #[cube]
 fn has_part_within<R: Real>(
@@ -247,7 +249,8 @@ fn has_part_within<R: Real>(
     within
 }
 
-/// Takes this lane's segments of `tree` through `other`. They are the right side's if `swapped`.
+/// Walks `other` once for each of this unit's segments of `tree`. Those belong to the pair's right
+/// geometry if `swapped`.
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn search<R: Real>(

@@ -17,28 +17,29 @@ pub struct Slot {
     /// The vertices, counted through the whole set; -1 in an empty slot.
     pub first: i32,
     pub second: i32,
-    /// The link of the vertex that has this slot's own number, whichever segment the slot holds.
+    /// The link of the vertex whose number equals this slot's, whichever segment the slot holds. It
+    /// lets a query follow a line from vertex to vertex.
     pub link: i32,
-    /// Those of the segment's link, and the fill rule.
+    /// The flags of the segment's own link, and the fill rule.
     pub flags: i32,
 }
 
 #[cube]
 impl<R: Real> Forest<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn slot(&self, index: usize) -> Slot {
         let label = self.label(index);
         Slot { first: label.x, second: label.y, link: label.z, flags: label.w }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn segment(&self, index: usize) -> (V2<R>, V2<R>) {
         let ends = self.shape(index, 0usize);
         (V2::<R> { x: ends.x, y: ends.y }, V2::<R> { x: ends.z, y: ends.w })
     }
 
     /// The radii at a swept segment's ends.
-    #[inline(always)]
+    #[host_inline]
     pub fn radii(&self, index: usize) -> (R, R) {
         let radii = self.shape(index, 1usize);
         (radii.x, radii.y)
@@ -53,7 +54,7 @@ pub struct Vicinity<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Vicinity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         forest.rectangle(place).separation_squared(probe.bounds)
     }

@@ -6,7 +6,7 @@ use crate::primitive::Ray;
 
 /// The first segment within `range`, scored by its distance.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn first_strike<R: Real>(forest: &Forest<R>, tree: Tree, ray: Ray<R>, range: R) -> Best<R> {
     let beam = Beam::<R>::new(forest, tree, ray.origin.lifted(), ray.direction.lifted());
     let (line, slack) = (ray.direction.cross(ray.origin), beam.slack);
@@ -29,7 +29,7 @@ struct Strip<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Strip<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         probe.beam.entry(forest.bounds(place), false)
     }
@@ -37,14 +37,14 @@ impl<R: Real> Probe<R> for Strip<R> {
 
 #[cube]
 impl<R: Real> Sieve<R> for Strip<R> {
-    #[inline(always)]
+    #[host_inline]
     fn passes(probe: &Self, forest: &Forest<R>, slot: usize, _limit: R) -> bool {
         let (a, b) = forest.segment(slot);
         let (start, end) = (probe.ray.direction.cross(a), probe.ray.direction.cross(b));
         (lesser(start, end) <= probe.high) & (greater(start, end) >= probe.low)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
         let (a, b) = forest.segment(slot);
         probe.ray.strike(a, b).distance

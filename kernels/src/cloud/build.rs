@@ -1,4 +1,5 @@
-//! Builds the hierarchies of clouds. A slot holds a point, and a node notes the lowest number under it.
+//! Builds the hierarchies of clouds. A slot holds a point, and a node's note is the lowest point
+//! number under it.
 
 use crate::hierarchy::{
     Effort, Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
@@ -61,12 +62,12 @@ impl<R: Real> Clouds<R> {
 
 #[cube]
 impl<R: Real> Clouds<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn count(&self, row: usize) -> usize {
         counted(&self.counts, row, self.room)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, row: usize, number: usize) -> V3<R> {
         point::<R>(&self.points, row, number)
     }
@@ -82,7 +83,7 @@ arguments! {
 // SAFETY: an item writes its own spot.
 #[cube]
 unsafe impl<R: Real> Item for Locate<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, number: usize) {
         let is_real = number < args.clouds.count(row);
         let spot = args.clouds.at(row, number).or(is_real, V3::<R>::splat(R::not_a_number()));
@@ -101,7 +102,7 @@ arguments! {
 // SAFETY: an item writes only its own slot.
 #[cube]
 unsafe impl<R: Real> Item for Store<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let first = row * args.clouds.room;
         let number = args.order.shape_in(first + item) - first;

@@ -6,15 +6,16 @@ use crate::hierarchy::{Errands, Forest, ForestShape, Walk, coherent_order};
 use crate::prelude::*;
 use crate::primitive::HUGE;
 
-/// An item takes as many points as keep the terms of all pairs to about this number.
+/// When all pairs of clouds meet, each item takes enough points to keep the partial sums to about this many.
 const MOST_TERMS: usize = 1 << 22;
-/// The terms that an item adds up. Sums of sums keep their digits, and repeat bit for bit.
+/// The terms that an item adds up in each round. Adding in rounds limits rounding error, and
+/// repeats bit for bit.
 const FOLDED: usize = 64;
 
 /// Which clouds meet in each row of the result.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Meeting {
-    /// Those of one number. Either side may have one for all.
+    /// Each source meets the target of the same number. Either side may have one cloud for all.
     Matched,
     /// Each source meets all targets in turn.
     BySource,
@@ -92,7 +93,7 @@ impl Op for Chamfer {
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
         let pairs = outputs.kept.len();
-        let kernel = ReachAdjoint::<R> {
+        let kernel = ChamferAdjoint::<R> {
             pairs: Pairs::new(self, inputs),
             targets: inputs.targets.input().whole_items(),
             kept: outputs.kept.input(),
@@ -109,7 +110,7 @@ impl Op for Chamfer {
 arguments! {
     struct Pairs<R: Real> {
         sources: Clouds<R>,
-        /// For each side: the pairs that one of its clouds has in a row, and its number of clouds.
+        /// For each side: how many consecutive pairs share one of its clouds, and its number of clouds.
         per_source: Divisor,
         source_rows: Divisor,
         per_target: Divisor,
@@ -137,7 +138,7 @@ impl<R: Real> Pairs<R> {
 #[cube]
 impl<R: Real> Pairs<R> {
     /// A pair's source and target.
-    #[inline(always)]
+    #[host_inline]
     fn at(&self, pair: usize) -> (usize, usize) {
         let ((source_turn, _), (target_turn, _)) =
             (self.per_source.div_mod(pair), self.per_target.div_mod(pair));
@@ -152,7 +153,7 @@ arguments! {
         pairs: Pairs<R>,
         order: In<i32>,
         forest: Forest<R>,
-        /// The points of an item, which lie `items` apart.
+        /// Each item takes `run` source points, which lie `items` apart.
         run: usize,
         items: usize,
         terms: Out<R>,
@@ -163,10 +164,13 @@ arguments! {
 // SAFETY: an item writes one term and the hits of its points, and the order is a permutation of the terms.
 #[cube]
 unsafe impl<R: Real> Item for Reach<R> {
-    fn run(args: &Self, pair: usize, unit: usize) {
+    fn run(args: &Self, pair: usize, launched: usize) {
         let (forest, (source, target)) = (&args.forest, args.pairs.at(pair));
-        let item =
-            if args.order.is_present() { args.order.at(source, unit) as usize } else { unit };
+        let item = if args.order.is_present() {
+            args.order.at(source, launched) as usize
+        } else {
+            launched
+        };
         let (tree, count) = (forest.tree(target), args.pairs.sources.count(source));
         let mut term = select(count > 0, zero::<R>(), R::infinite());
         term = select(forest.is_sound(tree), term, R::not_a_number());
@@ -230,7 +234,7 @@ unsafe impl<R: Real> Item for Fold<R> {
 }
 
 arguments! {
-    struct ReachAdjoint<R: Real> {
+    struct ChamferAdjoint<R: Real> {
         pairs: Pairs<R>,
         targets: In<R>,
         kept: In<R>,
@@ -244,7 +248,7 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each pair has a cloud to itself.
 #[cube]
-unsafe impl<R: Real> Item for ReachAdjoint<R> {
+unsafe impl<R: Real> Item for ChamferAdjoint<R> {
     fn run(args: &Self, pair: usize, number: usize) {
         let (sources, (source, target)) = (&args.pairs.sources, args.pairs.at(pair));
         if number < sources.count(source) && is_finite::<R>(args.kept.of(pair)) {

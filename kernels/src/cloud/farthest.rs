@@ -57,9 +57,10 @@ arguments! {
 
 #[cube]
 impl<R: Real> Spread<R> {
-    /// The widest gap among a unit's points after the `last` sample, and the first point that has it. For
-    /// the first sample the gaps are equal, but a point that is not finite outbids them with the number -1.
-    #[inline(always)]
+    /// Updates the gaps of a unit's points for the `last` sample. Gives the widest gap, and the
+    /// first point that has it. At step 0 all finite points tie, but one that is not finite wins
+    /// with the number -1, so its cloud gets no samples.
+    #[host_inline]
     fn widest(&self, row: usize, unit: usize, step: usize, last: i32) -> (R, i32) {
         let mut widest = -one::<R>();
         let mut owner = NO_INDEX.runtime();
@@ -97,8 +98,8 @@ unsafe impl<R: Real> Item for Spread<R> {
     }
 }
 
-// SAFETY: a unit has the same gaps at every step, and only the first writes the row's samples. Barriers
-// part each round of bids from the next.
+// SAFETY: a unit touches the gaps of the same points at every step, and only unit 0 writes the
+// row's samples. Barriers separate the rounds of the reduction in shared memory.
 #[cube]
 unsafe impl<R: Real> Team for Spread<R> {
     fn run(args: &Self, row: usize, unit: usize) {

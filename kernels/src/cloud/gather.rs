@@ -45,7 +45,7 @@ impl Op for Gather {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let values = pass.from_outputs.values.in_rows();
-        let kernel = FetchAdjoint::<R> {
+        let kernel = GatherAdjoint::<R> {
             places: Places::new(&pass.inputs),
             values: values.gradient(),
             to_channels: pass.to_inputs.channels.sum_for(values.dim(0)),
@@ -73,14 +73,14 @@ impl Places {
 #[cube]
 impl Places {
     /// The item and channel of an element of the result, and the number of its point.
-    #[inline(always)]
+    #[host_inline]
     fn at(&self, row: usize, element: usize) -> (usize, usize, i32) {
         let (item, channel) = self.channels.div_mod(element);
         let (query, place) = self.per_query.div_mod(item);
         (item, channel, self.numbers.lane(row, query, place))
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn has(&self, number: i32) -> bool {
         number >= 0 && (number as usize) < self.room
     }
@@ -101,7 +101,7 @@ arguments! {
 // SAFETY: an item writes its own element.
 #[cube]
 unsafe impl<R: Real> Item for Fetch<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, element: usize) {
         let (item, channel, number) = args.places.at(row, element);
         let is_zero = args.zero_padding.runtime() && number == NO_INDEX;
@@ -117,7 +117,7 @@ unsafe impl<R: Real> Item for Fetch<R> {
 }
 
 arguments! {
-    struct FetchAdjoint<R: Real> {
+    struct GatherAdjoint<R: Real> {
         places: Places,
         values: In<R>,
         to_channels: Sum<R>,
@@ -126,8 +126,8 @@ arguments! {
 
 // SAFETY: an item writes only through a sum, which is a row sum only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for FetchAdjoint<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for GatherAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, element: usize) {
         let (item, channel, number) = args.places.at(row, element);
         if args.places.has(number) {

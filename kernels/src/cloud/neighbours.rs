@@ -62,7 +62,7 @@ impl Op for Neighbours {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
         let (rows, maps) =
             (inputs.queries.dim(0), Maps::new(&inputs.index, self.forest.geometries));
-        let kernel = FindAdjoint::<R> {
+        let kernel = NeighboursAdjoint::<R> {
             points: inputs.points.input().whole_items(),
             queries: inputs.queries.input().whole_items(),
             hits: outputs.hits.input(),
@@ -94,8 +94,9 @@ arguments! {
 // SAFETY: an item writes the results of one query, and the order is a permutation of them.
 #[cube]
 unsafe impl<R: Real> Item for Find<R> {
-    fn run(args: &Self, row: usize, unit: usize) {
-        let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+    fn run(args: &Self, row: usize, launched: usize) {
+        let item =
+            if args.order.is_present() { args.order.at(row, launched) as usize } else { launched };
         let (forest, query, k) =
             (&args.forest, point::<R>(&args.queries, row, item), comptime!(args.k));
         let mut search = Search::<R>::new(query, args.limit);
@@ -149,7 +150,7 @@ unsafe impl<R: Real> Item for Find<R> {
 }
 
 arguments! {
-    struct FindAdjoint<R: Real> {
+    struct NeighboursAdjoint<R: Real> {
         points: In<R>,
         queries: In<R>,
         maps: Maps,
@@ -164,7 +165,7 @@ arguments! {
 // SAFETY: an item writes only at its own query, and adds to the points through a sum. That is a row sum
 // only where each row has a cloud to itself.
 #[cube]
-unsafe impl<R: Real> Item for FindAdjoint<R> {
+unsafe impl<R: Real> Item for NeighboursAdjoint<R> {
     fn run(args: &Self, row: usize, item: usize) {
         let (cloud, query) = (args.maps.of(row), point::<R>(&args.queries, row, item));
         let mut by_query = V3::<R>::zero();

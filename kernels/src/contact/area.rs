@@ -12,15 +12,15 @@ use crate::prelude::*;
 const SHORTEST: f32 = 1e-4;
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn height_at<R: Real>(a: V2<R>, b: V2<R>, x: R) -> R {
     lerp::<R>(a.y, b.y, (x - a.x) / (b.x - a.x))
 }
 
 #[cube]
 impl<R: Real> Colliders<R> {
-    /// It is negative if the corners run clockwise.
-    #[inline(always)]
+    /// A planar core's area, which is negative if the corners run clockwise.
+    #[host_inline]
     pub fn signed_area(&self, collider: Collider<R>) -> R {
         let mut area = R::new(4.0f32) * collider.core.half.x * collider.core.half.y;
         if comptime!(self.kind == Kind::Polygon) {
@@ -35,7 +35,7 @@ impl<R: Real> Colliders<R> {
 
     /// Adds the gradients by the overlap, `by.x`, and by this outline's own area, `by.y`. The overlap
     /// grows by as much as the parts of edges that lie within the other outline move outwards.
-    #[inline(always)]
+    #[host_inline]
     pub fn area_adjoint(
         &self,
         sums: &Sum<R>,
@@ -62,7 +62,8 @@ impl<R: Real> Colliders<R> {
                 let inward = (d - c).left().unit() * select(is_wall, other_winding, zero::<R>());
                 let (start, end) = ((a - c).dot(inward), (b - c).dot(inward));
                 if greater(R::absolute(start), R::absolute(end)) <= slack {
-                    // Edges that coincide share the credit, so equal outlines have no gradient.
+                    // Edges that coincide each take half of the gradient, so that for equal
+                    // outlines it cancels.
                     weight = select(is_wall, by.x * half, weight);
                 } else if lesser(start, end) < zero::<R>() {
                     let crossing = start * reciprocal_or_zero::<R>(start - end);
@@ -87,8 +88,8 @@ impl<R: Real> Colliders<R> {
 
 #[cube]
 impl<R: Real> Pairs<R> {
-    /// It is zero if rounding alone could have made it.
-    #[inline(always)]
+    /// The area that a pair shares. It is zero if rounding alone could have made it.
+    #[host_inline]
     pub fn shared_area(&self, pair: Pair<R>) -> R {
         let mut total = zero::<R>();
         let mut doubt = zero::<R>();

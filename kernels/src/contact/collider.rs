@@ -32,7 +32,8 @@ arguments! {
     pub struct Colliders<R: Real> {
         values: In<R>,
         counts: In<i32>,
-        /// The last of a row, which serves all pairs if it is the only one.
+        /// The number of a row's last collider. Higher numbers clamp to it, so a lone collider
+        /// serves all pairs.
         last: usize,
         /// The vertices that a polygon has room for; else 1.
         room: usize,
@@ -66,14 +67,14 @@ pub struct Collider<R: Real> {
     /// For a polygon, the box round it.
     pub core: Cuboid<R>,
     pub radius: R,
-    /// Those of the core in the plane.
+    /// The number of corners that the core has in 2-D.
     pub corners: usize,
     pub is_proper: bool,
 }
 
 #[cube]
 impl<R: Real> Collider<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn anchored(self, anchor: V3<R>) -> Collider<R> {
         Collider::<R> {
             row: self.row,
@@ -87,7 +88,7 @@ impl<R: Real> Collider<R> {
     }
 
     /// The corner after one.
-    #[inline(always)]
+    #[host_inline]
     pub fn next(self, corner: usize) -> usize {
         select(corner + 1 == self.corners, 0usize, corner + 1)
     }
@@ -104,7 +105,7 @@ pub struct Pull<R: Real> {
 
 #[cube]
 impl<R: Real> Pull<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn none() -> Pull<R> {
         let wrench = Wrench::<R> { force: V3::<R>::zero(), torque: V3::<R>::zero() };
         Pull::<R> { wrench, half: V3::<R>::zero(), radius: zero::<R>() }
@@ -112,7 +113,7 @@ impl<R: Real> Pull<R> {
 
     /// Adds a gradient by a point that moves and grows with a box. Where the box has no thickness, the
     /// point is on its `outward` side.
-    #[inline(always)]
+    #[host_inline]
     pub fn press(&mut self, core: Cuboid<R>, point: V3<R>, force: V3<R>, outward: V3<R>) {
         let (lever, facing) = (point - core.centre, core.local(outward));
         self.wrench.force += force;
@@ -129,7 +130,7 @@ impl<R: Real> Pull<R> {
 
 #[cube]
 impl<R: Real> Colliders<R> {
-    #[inline(always)]
+    #[host_inline]
     fn pose(&self, row: usize, item: usize) -> Pose<R> {
         Pose::<R>::read(
             &self.values,
@@ -140,7 +141,7 @@ impl<R: Real> Colliders<R> {
         )
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn read(&self, row: usize, number: usize) -> Collider<R> {
         let (values, dimensions) = (&self.values, comptime!(self.dimensions));
         let (own, lane) = (lesser(number, self.last), dimensions.runtime());
@@ -181,7 +182,7 @@ impl<R: Real> Colliders<R> {
     }
 
     /// A corner of a planar core. Those of a box run anticlockwise.
-    #[inline(always)]
+    #[host_inline]
     pub fn corner(&self, collider: Collider<R>, number: usize) -> V2<R> {
         if comptime!(self.kind == Kind::Polygon) {
             let vertex =
@@ -198,13 +199,13 @@ impl<R: Real> Colliders<R> {
     }
 
     /// The ends of the edge that starts at a corner.
-    #[inline(always)]
+    #[host_inline]
     pub fn edge(&self, collider: Collider<R>, number: usize) -> (V2<R>, V2<R>) {
         (self.corner(collider, number), self.corner(collider, collider.next(number)))
     }
 
     /// Adds gradients by the two ends of a planar edge.
-    #[inline(always)]
+    #[host_inline]
     pub fn press_edge(
         &self,
         sums: &Sum<R>,
@@ -232,7 +233,7 @@ impl<R: Real> Colliders<R> {
     }
 
     /// The adjoint of [`Colliders::read`].
-    #[inline(always)]
+    #[host_inline]
     pub fn add_to(&self, sums: &Sum<R>, collider: Collider<R>, pull: &Pull<R>) {
         let (row, item, dimensions) = (collider.row, collider.item, comptime!(self.dimensions));
         let (lane, half, force) = (dimensions.runtime(), R::new(0.5f32), pull.wrench.force);

@@ -1,15 +1,17 @@
 //! The signed distance between two convex cores.
 //!
-//! Cores that overlap part soonest along a face's normal, or across two edges (Gottschalk, 1996).
-//! Once they are parted that far they touch, and the search for the nearest points of cores that are
-//! apart finds where. Both steps try every candidate, so neither has an iteration that could fail.
+//! Cores that overlap are separated soonest along a face's normal, or along the cross product of
+//! two edges (Gottschalk, 1996). Moved apart by that much, they just touch. The search for the
+//! nearest points of separate cores, called witnesses, then also finds where they touch. Both steps
+//! try every candidate, so neither has an iteration that could fail to converge.
 
 use super::collider::{Collider, Colliders, CollidersExpand};
 use super::pairs::{Pair, Pairs, PairsExpand};
 use crate::prelude::*;
 use crate::primitive::{Box3, Cuboid, HUGE, foot};
 
-/// Below this share of a pair's size, a gap is too short to give a direction of its own.
+/// A gap below this share of a pair's size is too short to give an accurate normal, so the
+/// separating axis may serve.
 const SHORT: f32 = 1e-3;
 
 #[derive(CubeType, CubeTypeMut, Clone, Copy)]
@@ -32,7 +34,7 @@ struct Parting<R: Real> {
 #[cube]
 impl<R: Real> Parting<R> {
     /// Tries an axis, unless it is zero, with the gaps to a right core that lies ahead and behind.
-    #[inline(always)]
+    #[host_inline]
     fn consider(&mut self, axis: V3<R>, ahead: R, behind: R, margin: R) {
         if axis.dot(axis) > R::new(0.5f32) && greater(ahead, behind) > self.length + margin {
             self.length = greater(ahead, behind);
@@ -41,10 +43,11 @@ impl<R: Real> Parting<R> {
     }
 }
 
-/// The mean of the nearest pairs of points tried. So flat faces meet in their middle, not at a corner.
+/// The nearest pair of points among those tried. Ties are averaged, so flat faces meet in their
+/// middle and not at a corner.
 #[derive(CubeType)]
 struct Witnesses<R: Real> {
-    /// Distances below this count as it.
+    /// Distances below this are raised to it, so that contacts which differ only by rounding tie.
     least: R,
     distance: R,
     left: V3<R>,
@@ -54,7 +57,7 @@ struct Witnesses<R: Real> {
 
 #[cube]
 impl<R: Real> Witnesses<R> {
-    #[inline(always)]
+    #[host_inline]
     fn consider(&mut self, point: V3<R>, to_other: V3<R>, is_left: bool) {
         let distance = greater(to_other.length(), self.least);
         if distance <= self.distance {
@@ -66,8 +69,8 @@ impl<R: Real> Witnesses<R> {
         }
     }
 
-    /// Tries so many edges of one box against another.
-    #[inline(always)]
+    /// Tries the first `edges` edges of one box against another box.
+    #[host_inline]
     fn try_edges(&mut self, own: Cuboid<R>, other: Cuboid<R>, edges: usize, is_left: bool) {
         let (seen, bounds) = (own.seen_from(other), other.own_bounds());
         for edge in 0..edges {
@@ -85,7 +88,7 @@ impl<R: Real> Witnesses<R> {
 #[cube]
 impl<R: Real> Colliders<R> {
     /// The least and the greatest product of a planar core's corners with an axis.
-    #[inline(always)]
+    #[host_inline]
     fn shadow(&self, collider: Collider<R>, axis: V2<R>) -> (R, R) {
         let mut least = R::new(HUGE);
         let mut most = R::new(-HUGE);
@@ -101,7 +104,7 @@ impl<R: Real> Colliders<R> {
 #[cube]
 impl<R: Real> Pairs<R> {
     /// The chord of an edge, counted through the left core and then the right.
-    #[inline(always)]
+    #[host_inline]
     fn chord(&self, pair: Pair<R>, number: usize) -> V2<R> {
         let is_left = number < pair.left.corners;
         let (a, b) = self.left.edge(pair.left, select(is_left, number, 0usize));
@@ -110,7 +113,7 @@ impl<R: Real> Pairs<R> {
         (b - a).or(is_left, d - c)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn part_in_plane(&self, pair: Pair<R>, parting: &mut Parting<R>) {
         for edge in 0..pair.left.corners + pair.right.corners {
             // A point has no edge, and may take any axis.
@@ -122,13 +125,14 @@ impl<R: Real> Pairs<R> {
     }
 
     /// An axis across two edges must beat the faces by more than rounding.
-    #[inline(always)]
+    #[host_inline]
     fn part_in_space(&self, pair: Pair<R>, parting: &mut Parting<R>) {
         let (left, right) = (pair.left.core, pair.right.core);
         let margin = pair.size() * R::spacing_at_one() * R::new(2.0f32);
         for number in 0..15usize {
             let (first, second) = (left.axis(number % 3), right.axis(number / 3 % 3));
-            // Rounding tilts the product of nearly parallel edges towards them.
+            // The cross product of nearly parallel edges is not quite perpendicular to them after
+            // rounding, so it is projected.
             let (across, _) = first.cross(second).across(first).polar();
             let axis = first.or(number < 3, right.axis(number % 3).or(number < 6, across));
             let (apart, reach) =
@@ -143,7 +147,7 @@ impl<R: Real> Pairs<R> {
     }
 
     /// The right core is moved by `shift`, after which the two do not overlap.
-    #[inline(always)]
+    #[host_inline]
     fn meet_in_plane(&self, pair: Pair<R>, shift: V2<R>, witnesses: &mut Witnesses<R>) {
         for own in 0..pair.left.corners {
             let (a, b) = self.left.edge(pair.left, own);
@@ -156,8 +160,8 @@ impl<R: Real> Pairs<R> {
         }
     }
 
-    /// One of the nearest points lies on an edge, and a round core is nothing but its edge.
-    #[inline(always)]
+    /// Of two nearest points, one lies on an edge. The core of a sphere or a capsule is a single edge.
+    #[host_inline]
     fn meet_in_space(&self, pair: Pair<R>, shift: V3<R>, witnesses: &mut Witnesses<R>) {
         let (left, right) = (pair.left.core, pair.right.core.moved(shift));
         if comptime!(self.left.kind.is_round()) {
@@ -170,7 +174,7 @@ impl<R: Real> Pairs<R> {
         }
     }
 
-    /// The pair is proper, and has points.
+    /// The gap between a pair's cores. The pair must be proper and have points.
     #[inline]
     pub fn gap(&self, pair: Pair<R>) -> Gap<R> {
         let (nothing, least) = (V3::<R>::zero(), pair.size() * rounding::<R>());

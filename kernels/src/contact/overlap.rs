@@ -1,14 +1,15 @@
 //! The overlap of each pair, and its share of their union.
 //!
-//! Most of all pairs are far apart, and a plane of units would wait for any one that is not. So the pairs are
-//! first sifted by the balls round their colliders, and the few that are left are then dealt out to the units.
+//! When all pairs are tried, most are far apart, and a plane would wait for any unit whose pair is
+//! not. So a cheap test of bounding balls first marks the pairs that may overlap, and only those
+//! are dealt out to the units.
 
 use super::collider::Colliders;
 use super::pairs::{Pair, PairInputs, Pairing, Pairs, PairsExpand};
 use super::volume::{shared_volume, volume_adjoint};
 use crate::prelude::*;
 
-/// The lines that are sifted together: a bit for each.
+/// A band is this many lines of the result. One item tests a column of a band, and marks each line with a bit.
 const BAND: usize = 32;
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +75,7 @@ impl Op for Overlap {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let [rows, lines, columns] = self.0.shape;
-        let kernel = MeasureAdjoint::<R> {
+        let kernel = OverlapAdjoint::<R> {
             pairs: Pairs::new(self.0, &pass.inputs),
             iou: pass.from_outputs.iou.gradient(),
             size: pass.from_outputs.size.gradient(),
@@ -145,7 +146,7 @@ arguments! {
     struct Sift<R: Real> {
         left_balls: In<R>,
         right_balls: In<R>,
-        /// Those of a row.
+        /// The bands of a row.
         bands: Divisor,
         lines: usize,
         due: Out<u32>,
@@ -157,7 +158,7 @@ arguments! {
 // SAFETY: an item writes the marks and results of its own band, in its own column.
 #[cube]
 unsafe impl<R: Real> Item for Sift<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, band: usize, column: usize) {
         let (row, number) = args.bands.div_mod(band);
         let (first, right) = (number * BAND, args.right_balls.quad(row, column));
@@ -179,7 +180,8 @@ unsafe impl<R: Real> Item for Sift<R> {
 arguments! {
     struct Measure<R: Real> {
         pairs: Pairs<R>,
-        /// Absent for matched pairs. The marks of each column of a band, and their count up to and including it.
+        /// The marks of each column of a band, and their running count along the band. Both are
+        /// absent for matched pairs.
         due: In<u32>,
         ends: In<i32>,
         bands: Divisor,
@@ -190,10 +192,10 @@ arguments! {
     }
 }
 
-// SAFETY: an item writes the results of its own pair, or of every so many marked pairs of its own band.
+// SAFETY: an item writes the results of its own pair, or of every `columns`-th marked pair of its own band.
 #[cube]
 unsafe impl<R: Real> Item for Measure<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, band: usize, item: usize) {
         if comptime!(args.pairs.all) {
             let (row, number) = args.bands.div_mod(band);
@@ -232,7 +234,7 @@ impl<R: Real> Measure<R> {
 }
 
 arguments! {
-    struct MeasureAdjoint<R: Real> {
+    struct OverlapAdjoint<R: Real> {
         pairs: Pairs<R>,
         iou: In<R>,
         size: In<R>,
@@ -243,7 +245,7 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for MeasureAdjoint<R> {
+unsafe impl<R: Real> Item for OverlapAdjoint<R> {
     fn run(args: &Self, row: usize, item: usize) {
         let (pairs, (line, column)) = (&args.pairs, args.pairs.columns.div_mod(item));
         let (by_iou, by_size) =

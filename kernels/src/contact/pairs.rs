@@ -55,7 +55,7 @@ pub struct Pair<R: Real> {
 
 #[cube]
 impl<R: Real> Pairs<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, row: usize, line: usize, column: usize) -> Pair<R> {
         let left = self.left.read(row, line);
         let right = self.right.read(row, if comptime!(self.all) { column } else { line });
@@ -65,19 +65,19 @@ impl<R: Real> Pairs<R> {
 
 #[cube]
 impl<R: Real> Pair<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn is_proper(self) -> bool {
         self.left.is_proper && self.right.is_proper
     }
 
     /// Whether both have a point, which a polygon without vertices lacks.
-    #[inline(always)]
+    #[host_inline]
     pub fn has_points(self) -> bool {
         self.left.corners > 0 && self.right.corners > 0
     }
 
-    /// The length that rounding errors are shares of.
-    #[inline(always)]
+    /// The pair's extent, which tolerances for rounding are relative to.
+    #[host_inline]
     pub fn size(self) -> R {
         let (left, right) = (self.left.core, self.right.core);
         (left.half + right.half + (right.centre - left.centre).absolute()).largest()

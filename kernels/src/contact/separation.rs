@@ -6,7 +6,8 @@ use super::pairs::{PairInputs, Pairing, Pairs};
 use crate::prelude::*;
 use crate::primitive::{HUGE, foot};
 
-/// A witness within so many roundings of the end of its face or edge is at that end.
+/// A witness, the nearest point on a core, counts as at the end of its face or edge within this
+/// many roundings of it.
 const AT_END: f32 = 4.0;
 /// Directions whose sine or cosine is below this are parallel or perpendicular.
 const SLIGHT: f32 = 1e-2;
@@ -48,7 +49,7 @@ impl Op for Separation {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let ([rows, lines, columns], from) = (self.0.shape, &pass.from_outputs);
-        let kernel = SeparateAdjoint::<R> {
+        let kernel = SeparationAdjoint::<R> {
             pairs: Pairs::new(self.0, &pass.inputs),
             distance: from.distance.gradient(),
             normal: from.normal.in_rows().gradient().whole_items(),
@@ -107,7 +108,7 @@ struct Slides<R: Real> {
 
 #[cube]
 impl<R: Real> Slides<R> {
-    #[inline(always)]
+    #[host_inline]
     fn offer(&mut self, direction: V3<R>, owner: R, is_inner: bool, normal: V3<R>) {
         if is_inner && R::absolute(direction.dot(normal)) < R::new(SLIGHT) {
             if self.owners.x == zero::<R>() {
@@ -122,26 +123,26 @@ impl<R: Real> Slides<R> {
         }
     }
 
-    /// The weights of the combination of the directions that has these products with them.
-    #[inline(always)]
+    /// The weights of the combination of the two directions whose dot products with them are `products`.
+    #[host_inline]
     fn solve(&self, products: V2<R>) -> V2<R> {
         let cosine = self.first.dot(self.second);
         let swapped = V2::<R> { x: products.y, y: products.x };
         (products - swapped * cosine) * (one::<R>() / (one::<R>() - cosine * cosine))
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn products(&self, first: V3<R>, second: V3<R>) -> V2<R> {
         V2::<R> { x: self.first.dot(first), y: self.second.dot(second) }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn combined(&self, weights: V2<R>) -> V3<R> {
         self.first * weights.x + self.second * weights.y
     }
 
-    /// The same of one owner's directions alone.
-    #[inline(always)]
+    /// The combination of only those directions that belong to `owner`.
+    #[host_inline]
     fn owned(&self, weights: V2<R>, owner: R) -> V3<R> {
         let (first, second) = (self.owners.x == owner, self.owners.y == owner);
         self.combined(V2::<R> {
@@ -154,7 +155,7 @@ impl<R: Real> Slides<R> {
 /// A witness, with the edge that it lies on if its collider is a polygon.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
-struct Seat<R: Real> {
+struct Witness<R: Real> {
     point: V3<R>,
     outward: V3<R>,
     edge: usize,
@@ -164,8 +165,8 @@ struct Seat<R: Real> {
 #[cube]
 impl<R: Real> Colliders<R> {
     /// Finds where a witness lies, and offers the directions in which it can slide.
-    #[inline(always)]
-    fn seat(
+    #[host_inline]
+    fn witness(
         &self,
         collider: Collider<R>,
         point: V3<R>,
@@ -173,7 +174,7 @@ impl<R: Real> Colliders<R> {
         owner: R,
         slack: R,
         slides: &mut Slides<R>,
-    ) -> Seat<R> {
+    ) -> Witness<R> {
         let mut edge = 0usize;
         let mut share = zero::<R>();
         if comptime!(self.kind == Kind::Polygon) {
@@ -198,29 +199,36 @@ impl<R: Real> Colliders<R> {
                 slides.offer(core.axis(axis), owner, room.along(axis) > slack, normal);
             }
         }
-        Seat::<R> { point, outward: normal * -owner, edge, share }
+        Witness::<R> { point, outward: normal * -owner, edge, share }
     }
 
     /// Adds the gradients by a witness as a point of its core, by the turning of the face or edge under
     /// it, and by the radius.
-    #[inline(always)]
+    #[host_inline]
     fn add_at(
         &self,
         sums: &Sum<R>,
         collider: Collider<R>,
-        seat: Seat<R>,
+        witness: Witness<R>,
         by: Wrench<R>,
         by_radius: R,
     ) {
         let mut pull = Pull::<R>::none();
         if comptime!(self.kind == Kind::Polygon) {
-            let (a, b) = self.edge(collider, seat.edge);
+            let (a, b) = self.edge(collider, witness.edge);
             let couple =
                 (b - a).left() * (by.torque.z * reciprocal_or_zero::<R>((b - a).dot(b - a)));
-            let by_end = by.force.plan() * seat.share + couple;
-            self.press_edge(sums, &mut pull, collider, seat.edge, by.force.plan() - by_end, by_end);
+            let by_end = by.force.plan() * witness.share + couple;
+            self.press_edge(
+                sums,
+                &mut pull,
+                collider,
+                witness.edge,
+                by.force.plan() - by_end,
+                by_end,
+            );
         } else {
-            pull.press(collider.core, seat.point, by.force, seat.outward);
+            pull.press(collider.core, witness.point, by.force, witness.outward);
             pull.wrench.torque += by.torque;
             pull.radius = by_radius;
             self.add_to(sums, collider, &pull);
@@ -229,7 +237,7 @@ impl<R: Real> Colliders<R> {
 }
 
 arguments! {
-    struct SeparateAdjoint<R: Real> {
+    struct SeparationAdjoint<R: Real> {
         pairs: Pairs<R>,
         distance: In<R>,
         normal: In<R>,
@@ -242,9 +250,10 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for SeparateAdjoint<R> {
-    /// The witnesses slide so that the gap between them stays perpendicular to every slide. The
-    /// distance is least over those, so it does not feel that; the normal and the points do.
+unsafe impl<R: Real> Item for SeparationAdjoint<R> {
+    /// As the colliders move, the witnesses slide so that the gap between them stays perpendicular
+    /// to each direction of sliding. The distance is a minimum over those slides, so they add
+    /// nothing to its gradient. They do change the normal and the points.
     fn run(args: &Self, row: usize, item: usize) {
         let (pairs, (line, column)) = (&args.pairs, args.pairs.columns.div_mod(item));
         let (pair, by_distance) =
@@ -265,7 +274,7 @@ unsafe impl<R: Real> Item for SeparateAdjoint<R> {
                 let mut slides =
                     Slides::<R> { first: nothing, second: nothing, owners: nothing.plan() };
                 let far = gap.witness + normal * gap.length;
-                let left = pairs.left.seat(
+                let left = pairs.left.witness(
                     pair.left,
                     gap.witness,
                     normal,
@@ -274,7 +283,7 @@ unsafe impl<R: Real> Item for SeparateAdjoint<R> {
                     &mut slides,
                 );
                 let right =
-                    pairs.right.seat(pair.right, far, normal, one::<R>(), slack, &mut slides);
+                    pairs.right.witness(pair.right, far, normal, one::<R>(), slack, &mut slides);
 
                 let (first, second) =
                     (slides.owners.x > zero::<R>(), slides.owners.y > zero::<R>());

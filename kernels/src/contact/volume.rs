@@ -1,8 +1,9 @@
 //! The volume that two boxes share.
 //!
-//! By the divergence theorem it is a sum over the faces of one box, each clipped by the planes of the
-//! other (Sutherland and Hodgman, 1974), of the other's depth beneath them. That depth is continuous,
-//! and a face within a side plane has none to count, so coplanar faces need no care.
+//! By the divergence theorem, it is an integral over the faces of one box, each clipped by the
+//! planes of the other (Sutherland and Hodgman, 1974). The integrand is how much of the other box's
+//! height lies beneath the point. That is continuous, and a face within a side plane is vertical
+//! and adds nothing, so coplanar faces need no special case.
 
 use super::collider::Pull;
 use crate::prelude::*;
@@ -14,25 +15,26 @@ const ROOM: usize = 14;
 /// Two outlines, of which each clip reads one and writes the other.
 type Outlines<R> = Local<R, { 4 * ROOM }>;
 
-/// A face, as the square from -1 to 1, within a box that lies along the axes.
+/// A face of one box, clipped by another that lies along the axes. The face's own coordinates span
+/// the square from -1 to 1.
 #[derive(CubeType)]
 struct Clipped<R: Real> {
     centre: V3<R>,
     across: V3<R>,
     up: V3<R>,
     normal: V3<R>,
-    /// The face's area for each unit of the square's.
+    /// The face's area divided by the square's.
     scale: R,
     /// The integrals of the square's two coordinates, and of 1, over the part within the box.
     moments: V3<R>,
-    /// The same of 1 over the part that is within the box or above it.
+    /// The integral of 1 over the part that is within the box or above it.
     over_floor: R,
     /// Whether the face lies in one of the box's planes.
     is_coplanar: bool,
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn corner<R: Real>(outlines: &Outlines<R>, outline: usize, number: usize) -> V3<R> {
     let first = 2 * (outline * ROOM + number);
     V3::<R>::new(outlines[first], outlines[first + 1], one::<R>())
@@ -40,7 +42,7 @@ fn corner<R: Real>(outlines: &Outlines<R>, outline: usize, number: usize) -> V3<
 
 /// Appends a corner to an outline that has `count`, and gives the new count.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn append<R: Real>(
     outlines: &mut Outlines<R>,
     outline: usize,
@@ -53,7 +55,7 @@ fn append<R: Real>(
     lesser(count + 1, ROOM)
 }
 
-/// Clips face `number` of a box, which is seen from one whose size is twice `half`.
+/// Clips face `number` of the box `seen`, which is given in the frame of another box with half sizes `half`.
 #[cube]
 #[inline]
 fn clipped<R: Real>(seen: Cuboid<R>, number: usize, half: V3<R>, slack: R) -> Clipped<R> {
@@ -111,11 +113,11 @@ fn clipped<R: Real>(seen: Cuboid<R>, number: usize, half: V3<R>, slack: R) -> Cl
     Clipped::<R> { centre, across, up, normal, scale, moments, over_floor, is_coplanar }
 }
 
-/// It is zero if rounding alone could have made it.
+/// The volume that two boxes share. It is zero if rounding alone could have made it.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn shared_volume<R: Real>(left: Cuboid<R>, right: Cuboid<R>) -> R {
-    // A face is clipped to a share of its own size, so the smaller box's faces keep more digits.
+    // The error of a clip grows with the size of the face, so the faces are taken from the smaller box.
     let mut own = left;
     let mut other = right;
     if left.half.largest() > right.half.largest() {
@@ -138,10 +140,10 @@ pub fn shared_volume<R: Real>(left: Cuboid<R>, right: Cuboid<R>) -> R {
     select(total > doubt * R::spacing_at_one() * R::new(4.0f32), total, zero::<R>())
 }
 
-/// The gradient by a box, from those by the overlap, `by.x`, and by its own volume, `by.y`. Faces that
-/// coincide share the credit, so equal boxes have none.
+/// The gradient by a box, from those by the overlap, `by.x`, and by its own volume, `by.y`. Faces
+/// that coincide each take half of the gradient, so that for equal boxes it cancels.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn volume_adjoint<R: Real>(own: Cuboid<R>, other: Cuboid<R>, by: V2<R>, slack: R) -> Pull<R> {
     let (seen, half) = (own.seen_from(other), own.half);
     let mut pull = Pull::<R>::none();

@@ -60,7 +60,7 @@ impl Op for ArcLength {
         let measured = Measured::<R>::new(exec, points, counts, &absent, self.closed, false);
         let (rows, capacity) = (points.dim(0), points.dim(1));
         let tensions = Tensions::new::<R>(exec, rows, capacity, capacity);
-        let kernel = Tense {
+        let kernel = ArcLengthAdjointBySteps {
             measured: measured.clone(),
             cumulative: pass.from_outputs.cumulative.gradient(),
             tensions: tensions.terms.row_sum(true),
@@ -126,7 +126,7 @@ impl<R: Real> Measured<R> {
     }
 
     /// For [`Hints`].
-    #[inline(always)]
+    #[host_inline]
     pub fn is_usual(&self) -> bool {
         self.lines.is_usual() && self.kept.has_lanes(0)
     }
@@ -134,7 +134,7 @@ impl<R: Real> Measured<R> {
 
 #[cube]
 impl<R: Real> Measured<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn length(&self, row: usize) -> R {
         self.arcs.at(row, self.lines.capacity)
     }
@@ -150,7 +150,7 @@ arguments! {
 // SAFETY: an item writes its own mark.
 #[cube]
 unsafe impl<R: Real> Item for MarkKept<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.lines.active, row) {
             args.marks.set(row, item, args.lines.keeps(row, item) as i32);
@@ -169,7 +169,7 @@ arguments! {
 impl<R: Real> Hints<Self> for Steps<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.lines.is_usual() && kernel.kept.has_lanes(0)
     }
@@ -178,7 +178,7 @@ impl<R: Real> Hints<Self> for Steps<R> {
 // SAFETY: an item writes its own step.
 #[cube]
 unsafe impl<R: Real> Item for Steps<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.lines.active, row) {
             let line = args.lines.line(row, &args.kept);
@@ -207,7 +207,7 @@ arguments! {
 // SAFETY: an item writes its own slot, and the first of a row also that row's length.
 #[cube]
 unsafe impl<R: Real> Item for Publish<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let line = args.measured.lines.line(row, &args.measured.kept);
         let length = args.measured.length(row);
@@ -220,9 +220,9 @@ unsafe impl<R: Real> Item for Publish<R> {
     }
 }
 
-/// The gradients by the lengths of all segments, as the terms of a prefix sum: a term at
-/// `buckets + j` reaches segment `j` and those after it. The first `buckets` terms thus reach all
-/// segments; there are several so that additions to them do not queue up.
+/// The gradients by the lengths of all segments, called tensions. They are stored as the terms of a
+/// prefix sum: a term at `buckets + j` reaches segment `j` and those after it. The first `buckets`
+/// terms thus reach all segments. There are several so that atomic additions to them contend less.
 pub struct Tensions {
     pub terms: Buffer,
     pub buckets: usize,
@@ -244,12 +244,13 @@ impl Tensions {
         points: &Buffer,
     ) {
         exec.scan::<R>(&self.terms, active, false);
-        // The arc lengths only say which rows are finite, and a binding fewer fits WebGPU.
+        // Here the arc lengths only say which rows are finite. When points have been dropped, the
+        // kernel does without them, to stay within WebGPU's limit on buffers.
         let measured = match measured.kept.is_present() {
             true => Measured { arcs: View::default(), ..measured },
             false => measured,
         };
-        let kernel = Stretch {
+        let kernel = ArcLengthAdjointByPoints {
             measured,
             tensions: self.terms.input(),
             buckets: self.buckets,
@@ -261,7 +262,7 @@ impl Tensions {
 }
 
 arguments! {
-    struct Tense<R: Real> {
+    struct ArcLengthAdjointBySteps<R: Real> {
         measured: Measured<R>,
         cumulative: In<R>,
         tensions: Sum<R>,
@@ -273,12 +274,13 @@ arguments! {
 
 // SAFETY: an item only adds to the tensions of its row.
 #[cube]
-unsafe impl<R: Real> Item for Tense<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for ArcLengthAdjointBySteps<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let size = args.measured.lines.line(row, &args.measured.kept).size;
         if item > 0 && (item < size || args.unpadded.runtime()) {
-            // A vertex's arc length holds every segment but its own and the later ones.
+            // A vertex's arc length is the sum of the segments before it. So its gradient is added
+            // to all segments, and subtracted from its own segment onwards.
             let gradient = args.cumulative.at(row, item);
             args.tensions.add(row, item & (args.buckets - 1), 0usize, gradient);
             if item < size {
@@ -289,7 +291,7 @@ unsafe impl<R: Real> Item for Tense<R> {
 }
 
 arguments! {
-    struct Stretch<R: Real> {
+    struct ArcLengthAdjointByPoints<R: Real> {
         measured: Measured<R>,
         tensions: In<R>,
         buckets: usize,
@@ -298,10 +300,10 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Stretch<R> {
+impl<R: Real> Hints<Self> for ArcLengthAdjointByPoints<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.measured.is_usual() && kernel.points.has_lanes(2)
     }
@@ -309,8 +311,8 @@ impl<R: Real> Hints<Self> for Stretch<R> {
 
 // SAFETY: an item updates the point of its own vertex, and no two vertices have one point.
 #[cube]
-unsafe impl<R: Real> Item for Stretch<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for ArcLengthAdjointByPoints<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept) = (&args.measured.lines, &args.measured.kept);
         if is_active(&lines.active, row) {

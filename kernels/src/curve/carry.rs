@@ -65,7 +65,7 @@ impl Op for Carry {
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let (rows, slots) = (pass.inputs.i0.dim(0), pass.inputs.i0.dim(1));
         let table = Table::<R>::new(self, &pass.inputs);
-        let kernel = Unblend {
+        let kernel = CarryAdjoint {
             to_values: pass.to_inputs.values.row_sum(table.maps.are_disjoint(rows)),
             table,
             values: pass.inputs.values.input(),
@@ -134,7 +134,7 @@ struct Entry<R: Real> {
 
 #[cube]
 impl<R: Real> Table<R> {
-    #[inline(always)]
+    #[host_inline]
     fn entry(&self, row: usize, slot: usize) -> Entry<R> {
         let curve = self.maps.of(row);
         let (i0, i1, frac) =
@@ -157,7 +157,7 @@ impl<R: Real> Table<R> {
 
 /// The short way round from one angle to another.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn turn<R: Real>(from: R, to: R) -> R {
     wrap_angle::<R>(unwound::<R>(to) - unwound::<R>(from))
 }
@@ -175,7 +175,7 @@ arguments! {
 // SAFETY: an item writes its own slot and channel.
 #[cube]
 unsafe impl<R: Real> Item for Blend<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (slot, channel) = (item / args.table.channels, item % args.table.channels);
         let entry = args.table.entry(row, slot);
@@ -196,7 +196,7 @@ unsafe impl<R: Real> Item for Blend<R> {
 }
 
 arguments! {
-    struct Unblend<R: Real> {
+    struct CarryAdjoint<R: Real> {
         table: Table<R>,
         values: In<R>,
         carried: In<R>,
@@ -208,8 +208,8 @@ arguments! {
 // SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
 // only where each row has a map to itself.
 #[cube]
-unsafe impl<R: Real> Item for Unblend<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for CarryAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let entry = args.table.entry(row, item);
         let mut by_frac = zero::<R>();

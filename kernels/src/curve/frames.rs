@@ -53,7 +53,7 @@ impl Op for Frames {
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
-        let kernel = Unframe::<R> {
+        let kernel = FramesAdjoint::<R> {
             stencils: self.stencils(exec, &pass.inputs),
             widths: pass.inputs.widths.input(),
             frames: FrameViews::new(&pass.from_outputs, Buffer::gradient),
@@ -99,7 +99,7 @@ arguments! {
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Frame<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let frames = &args.frames;
         let pad = padding::<R>(args.zero_padding.runtime());
@@ -132,7 +132,7 @@ unsafe impl<R: Real> Item for Frame<R> {
 }
 
 arguments! {
-    struct Unframe<R: Real> {
+    struct FramesAdjoint<R: Real> {
         stencils: Stencils<R>,
         widths: In<R>,
         frames: FrameViews<R>,
@@ -143,8 +143,8 @@ arguments! {
 
 // SAFETY: an item writes its own width, and adds only to the points of its row.
 #[cube]
-unsafe impl<R: Real> Item for Unframe<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for FramesAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let frames = &args.frames;
         let mut by_width = zero::<R>();
@@ -171,8 +171,8 @@ unsafe impl<R: Real> Item for Unframe<R> {
 }
 
 #[cube]
-impl<R: Real> Unframe<R> {
-    #[inline(always)]
+impl<R: Real> FramesAdjoint<R> {
+    #[host_inline]
     fn unbend(&self, row: usize, stencil: Stencil<R>, gradient: R) {
         if stencil.is_finite() {
             let (arriving, leaving, chord) =
@@ -192,7 +192,7 @@ impl<R: Real> Unframe<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn spread(
         &self,
         row: usize,

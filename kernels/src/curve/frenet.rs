@@ -68,7 +68,7 @@ impl Op for Project {
         let (rows, queries) = (pass.inputs.points.dim(0), pass.inputs.points.dim(1));
         let projector = self.projector::<R>(&pass.inputs);
         let disjoint = projector.maps.are_disjoint(rows);
-        let kernel = Undescribe {
+        let kernel = ProjectAdjoint {
             projector,
             results: Results::new(&pass.from_outputs, Buffer::gradient),
             to_curves: pass.to_inputs.curves.row_sum(disjoint),
@@ -125,7 +125,7 @@ struct Projection<R: Real> {
 impl<R: Real> Projector<R> {
     /// The first segment with a length, from `index` on or, if not `forward`, back. At an open
     /// line's end it is the last one tried.
-    #[inline(always)]
+    #[host_inline]
     fn with_length(&self, line: Line, index: usize, forward: bool) -> usize {
         let mut found = index;
         let mut tries = line.segments();
@@ -138,19 +138,19 @@ impl<R: Real> Projector<R> {
     }
 
     /// The next or previous segment, or the same one at an open line's end.
-    #[inline(always)]
+    #[host_inline]
     fn beside(&self, line: Line, index: usize, forward: bool) -> usize {
         let other = select(forward, line.next(index), line.previous(index));
         select(other < line.segments(), other, index)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn chord(&self, line: Line, index: usize) -> V2<R> {
         self.lines.segment(line, &self.kept, index).chord().plan()
     }
 
     /// The query must have a segment.
-    #[inline(always)]
+    #[host_inline]
     fn project(&self, row: usize, item: usize) -> Projection<R> {
         let line = self.lines.line(self.maps.of(row), &self.kept);
         let given = lesser(self.segments.at(row, item) as usize, line.segments() - 1);
@@ -186,7 +186,7 @@ arguments! {
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Describe<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let pad = padding::<R>(args.zero_padding.runtime());
         let mut along = pad;
@@ -216,7 +216,7 @@ unsafe impl<R: Real> Item for Describe<R> {
 }
 
 arguments! {
-    struct Undescribe<R: Real> {
+    struct ProjectAdjoint<R: Real> {
         projector: Projector<R>,
         results: Results<R>,
         to_curves: Sum<R>,
@@ -228,8 +228,8 @@ arguments! {
 // SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
 // only where each row has a map to itself.
 #[cube]
-unsafe impl<R: Real> Item for Undescribe<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for ProjectAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let mut by_point = V2::<R>::splat(zero::<R>());
         if args.projector.segments.at(row, item) >= 0 {

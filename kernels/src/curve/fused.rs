@@ -34,7 +34,7 @@ arguments! {
     }
 }
 
-// SAFETY: a unit writes its own slots of its team's row, and `is_due` is the same in a cube.
+// SAFETY: a unit writes its own slots of its team's row, and `is_due` is the same in all units of a cube.
 #[cube]
 unsafe impl<R: Real> Team for SampleRow<R> {
     fn run(args: &Self, job: usize, unit: usize) {

@@ -8,10 +8,12 @@ use super::sample_adjoint::{Incoming, Pull};
 use super::shared_rows::{Loaded, Seat, SharedRows};
 use crate::prelude::*;
 
-/// With more samples than both of these, a few units would be left with a long loop.
+/// This schedule is refused if a row has more samples than both of these allow, since a few units
+/// would be left with a long loop.
 const SAMPLES_PER_POINT: usize = 16;
 const FEW_SAMPLES: usize = 768;
-/// One segment may gather them all, and more would drift where sums are promised not to.
+/// The most samples in deterministic mode. One segment may gather them all in a plain float sum,
+/// and with more it would drift, which that mode promises not to do.
 const DETERMINISTIC_SAMPLES: usize = 4096;
 
 /// Runs the backward pass if this schedule suits it.
@@ -25,7 +27,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> b
         return false;
     };
     let (cubes, units) = rows.cubes();
-    let kernel = GatherRow {
+    let kernel = SampleRowAdjoint {
         stages: op.slots <= rows.shape.capacity(),
         rows,
         incoming: Incoming::new(pass),
@@ -38,7 +40,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> b
 }
 
 arguments! {
-    struct GatherRow<R: Real> {
+    struct SampleRowAdjoint<R: Real> {
         rows: SharedRows<R>,
         incoming: Incoming<R>,
         lengths: In<R>,
@@ -51,22 +53,22 @@ arguments! {
     }
 }
 
-/// What the samples on one segment send back together.
+/// The summed gradients of the samples on one segment.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 struct Gathered<R: Real> {
     pull: Pull<R>,
     tangent: V3<R>,
-    /// Their gradient by every length alike.
+    /// The part of their gradient that goes equally to the length of every segment.
     common: R,
 }
 
-// SAFETY: a unit writes its own vertices of its team's row, and `is_due` is the same in a cube.
+// SAFETY: a unit writes its own vertices of its team's row, and `is_due` is the same in all units of a cube.
 #[cube]
-unsafe impl<R: Real> Team for GatherRow<R> {
+unsafe impl<R: Real> Team for SampleRowAdjoint<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let (rows, seat) = (&args.rows, args.rows.seat(job, unit));
-        // The slots before this one all get a gradient.
+        // `gather` writes the slots before this one. The loop below zeroes those that it leaves.
         let mut covered = 0usize;
         let mut compacted = false;
         if rows.is_due(seat) {
@@ -96,8 +98,9 @@ unsafe impl<R: Real> Team for GatherRow<R> {
 }
 
 #[cube]
-impl<R: Real> GatherRow<R> {
-    /// Loads the row's incoming gradients all at once. Each segment would wait for its own in turn.
+impl<R: Real> SampleRowAdjoint<R> {
+    /// Copies the row's incoming gradients to shared memory, with all loads in flight at once.
+    /// Otherwise each segment would wait for its samples' loads one by one.
     fn stage(&self, vectors: &View<R>, seat: Seat) {
         let (shape, last) =
             (comptime!(self.rows.shape), greater(self.rows.planner.slots, 1usize) - 1);
@@ -154,7 +157,7 @@ impl<R: Real> GatherRow<R> {
         }
     }
 
-    /// The last vertex of an open line, and each slot beyond, has a segment of zeros.
+    /// Sums the gradients of the samples on segment `index`. It gives zeros if the line has no such segment.
     fn segment(
         &self,
         loaded: &Loaded<R>,

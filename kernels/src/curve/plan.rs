@@ -72,7 +72,7 @@ pub struct Station<R: Real> {
 
 #[cube]
 impl<R: Real> Planner<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn plan(&self, line: Line, length: R) -> Plan<R> {
         let valid =
             is_finite::<R>(length) && line.size >= select(self.drops.runtime(), 2usize, 1usize);
@@ -107,7 +107,7 @@ impl<R: Real> Planner<R> {
     }
 
     /// The number of multiples of the spacing on the line; anything above `slots` means more.
-    #[inline(always)]
+    #[host_inline]
     fn multiples_within(&self, line: Line, length: R) -> usize {
         let estimate = index_within::<R>(length / self.spacing, self.slots);
         // The quotient may round across an integer, so the products decide.
@@ -120,7 +120,7 @@ impl<R: Real> Planner<R> {
         select(length > zero::<R>(), count, 0usize)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn station(&self, line: Line, plan: Plan<R>, row: usize, slot: usize) -> Station<R> {
         let mut station = Station::<R> {
             real: slot < plan.count,
@@ -153,13 +153,13 @@ impl<R: Real> Planner<R> {
 
 #[cube]
 impl<R: Real> Plan<R> {
-    #[inline(always)]
+    #[host_inline]
     fn along(self, slot: usize) -> R {
         select(slot == self.last, self.length, lesser(R::from_index(slot) * self.step, self.length))
     }
 
     /// The number of samples at or before arc length `along`.
-    #[inline(always)]
+    #[host_inline]
     pub fn samples_up_to(self, along: R) -> usize {
         let limit = R::from_index(self.count);
         let quotient =

@@ -25,7 +25,7 @@ impl<R: Real> Polylines<R> {
     }
 
     /// For [`Hints`]: planar, and without a mask.
-    #[inline(always)]
+    #[host_inline]
     pub fn is_usual(&self) -> bool {
         self.points.has_lanes(2) && self.active.has_lanes(0)
     }
@@ -45,31 +45,31 @@ pub struct Line {
 #[cube]
 impl Line {
     /// The same line. A constant for `compacted` lets a compiler drop the other case.
-    #[inline(always)]
+    #[host_inline]
     pub fn with_compacted(self, compacted: bool) -> Line {
         Line { row: self.row, size: self.size, compacted, closed: self.closed }
     }
 
     /// A lone vertex has one segment, of no length.
-    #[inline(always)]
+    #[host_inline]
     pub fn segments(self) -> usize {
         self.size - select(self.closed || self.size < 2, 0usize, 1usize)
     }
 
     /// The vertex that a segment ends at.
-    #[inline(always)]
+    #[host_inline]
     pub fn next(self, segment: usize) -> usize {
         select(segment + 1 < self.size, segment + 1, 0usize)
     }
 
     /// The segment that ends at a vertex. It does not exist at the start of an open line.
-    #[inline(always)]
+    #[host_inline]
     pub fn previous(self, vertex: usize) -> usize {
         select(vertex == 0, self.size, vertex) - 1
     }
 
     /// A vertex's index among the row's points.
-    #[inline(always)]
+    #[host_inline]
     pub fn source(self, kept: &View<i32>, vertex: usize) -> usize {
         if self.compacted { kept.at(self.row, vertex) as usize } else { vertex }
     }
@@ -87,7 +87,7 @@ pub struct Segment<R: Real> {
 
 #[cube]
 impl<R: Real> Segment<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn chord(self) -> V3<R> {
         self.end - self.start
     }
@@ -95,7 +95,7 @@ impl<R: Real> Segment<R> {
 
 #[cube]
 impl<R: Real> Polylines<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn line(&self, row: usize, kept: &View<i32>) -> Line {
         Line {
             row,
@@ -105,7 +105,7 @@ impl<R: Real> Polylines<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn segment(&self, line: Line, kept: &View<i32>, index: usize) -> Segment<R> {
         let (first, second) = (line.source(kept, index), line.source(kept, line.next(index)));
         Segment::<R> {
@@ -116,9 +116,9 @@ impl<R: Real> Polylines<R> {
         }
     }
 
-    /// The square of what entry `index` of the arc lengths adds to the one before: the segment that
-    /// ends there, or 0 at the start and beyond the end. The line must not be empty.
-    #[inline(always)]
+    /// The square of the step from entry `index - 1` of the arc lengths to entry `index`. That is the length of
+    /// the segment that ends there, or 0 at the start and beyond the end. The line must not be empty.
+    #[host_inline]
     pub fn squared_step(&self, line: Line, kept: &View<i32>, index: usize) -> R {
         // No branch, so that a GPU can have the loads of several steps in flight.
         let clamped = lesser(greater(index, 1usize), line.segments());
@@ -133,7 +133,7 @@ impl<R: Real> Polylines<R> {
     }
 
     /// Whether a slot is counted and holds a finite point.
-    #[inline(always)]
+    #[host_inline]
     pub fn keeps(&self, row: usize, slot: usize) -> bool {
         slot < counted(&self.counts, row, self.capacity)
             && point::<R>(&self.points, row, slot).is_finite()
@@ -142,12 +142,13 @@ impl<R: Real> Polylines<R> {
 
 /// The segment that holds arc length `along`. A vertex belongs to the segment that ends there.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn search<R: Real>(arcs: &View<R>, line: Line, along: R) -> usize {
     let mut first = 0usize;
     let room = arcs.shared_len();
     if comptime!(room > 0) {
-        // Arc lengths stay level beyond the line's end, so constant steps may search all the room.
+        // In shared memory, arc lengths stay level beyond the line's end. So the search can cover
+        // the whole view, in steps that are known at compile time.
         let levels = comptime!(room.ilog2() as usize);
         #[unroll]
         for level in 0..levels + 1 {
@@ -170,7 +171,7 @@ pub fn search<R: Real>(arcs: &View<R>, line: Line, along: R) -> usize {
 
 /// How far `along` lies from arc length `start` to `end`, in `0..=1`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn fraction<R: Real>(along: R, start: R, end: R) -> R {
     let inside =
         select(along < end, lesser((along - start) / (end - start), one::<R>()), one::<R>());

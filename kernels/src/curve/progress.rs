@@ -51,7 +51,7 @@ impl Op for Progress {
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
-        let kernel = Retrace::<R> {
+        let kernel = ProgressAdjoint::<R> {
             trips: self.trips(&pass.inputs),
             progress: pass.from_outputs.progress.gradient(),
             to_lengths: pass.to_inputs.lengths.sum(),
@@ -76,7 +76,7 @@ arguments! {
 #[cube]
 impl<R: Real> Trips<R> {
     /// The progress, which is NaN for a bad trip, and the whole laps that it leaves out.
-    #[inline(always)]
+    #[host_inline]
     fn trip(&self, row: usize, item: usize) -> (R, R) {
         let curve = self.maps.of(row);
         let length = if self.maps.has(curve) { self.lengths.of(curve) } else { R::not_a_number() };
@@ -100,7 +100,7 @@ arguments! {
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Travel<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (progress, _) = args.trips.trip(row, item);
         let pad = padding::<R>(args.zero_padding.runtime());
@@ -109,7 +109,7 @@ unsafe impl<R: Real> Item for Travel<R> {
 }
 
 arguments! {
-    struct Retrace<R: Real> {
+    struct ProgressAdjoint<R: Real> {
         trips: Trips<R>,
         progress: In<R>,
         to_lengths: Sum<R>,
@@ -120,8 +120,8 @@ arguments! {
 
 // SAFETY: an item writes at its own place, and adds to the lengths through a sum.
 #[cube]
-unsafe impl<R: Real> Item for Retrace<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for ProgressAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (progress, laps) = args.trips.trip(row, item);
         let real = !is_nan::<R>(progress);

@@ -127,9 +127,10 @@ arguments! {
     }
 }
 
-/// The segment whose direction is the tangent at `along`: leading duplicates have none.
+/// The segment whose direction is the tangent at `along`. That is `found`, except at the very
+/// start, where segments of no length are skipped.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn tangent_segment<R: Real>(arcs: &View<R>, line: Line, along: R, found: usize) -> usize {
     if along > zero::<R>() {
         found
@@ -140,7 +141,7 @@ pub fn tangent_segment<R: Real>(arcs: &View<R>, line: Line, along: R, found: usi
 
 #[cube]
 impl<R: Real> Samples<R> {
-    #[inline(always)]
+    #[host_inline]
     #[allow(clippy::too_many_arguments)]
     pub fn write(
         &self,
@@ -176,7 +177,7 @@ impl<R: Real> Samples<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn pad(&self, row: usize, slot: usize) {
         let pad = padding::<R>(self.zero_padding.runtime());
         set_point::<R>(&self.points, row, slot, V3::<R>::splat(pad));
@@ -184,7 +185,7 @@ impl<R: Real> Samples<R> {
         self.write_table(row, slot, -1i32, -1i32, pad);
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn write_table(&self, row: usize, slot: usize, i0: i32, i1: i32, frac: R) {
         self.i0.set(row, slot, i0);
         self.i1.set(row, slot, i1);
@@ -227,7 +228,7 @@ arguments! {
 impl<R: Real> Hints<Self> for Place<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         let Samples { points, tangents, mask, .. } = &kernel.samples;
         let resamples =
@@ -239,7 +240,7 @@ impl<R: Real> Hints<Self> for Place<R> {
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Place<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let measured = &args.measured;
         let curve = args.maps.of(row);

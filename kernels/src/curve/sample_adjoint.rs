@@ -10,7 +10,7 @@ use super::polyline::{fraction, search};
 use super::sample::{Sample, tangent_segment};
 use crate::prelude::*;
 
-/// What one sample sends back.
+/// One sample's gradients by the ends of its segment and by its arc length.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Pull<R: Real> {
@@ -39,7 +39,7 @@ impl<R: Real> Incoming<R> {
 #[cube]
 impl<R: Real> Incoming<R> {
     /// `gradient` is by the sample's point, and `inverse` is the reciprocal of the segment's length, or 0.
-    #[inline(always)]
+    #[host_inline]
     pub fn pull(
         &self,
         gradient: V3<R>,
@@ -53,7 +53,8 @@ impl<R: Real> Incoming<R> {
         if self.frac.is_present() {
             slide += self.frac.at(row, slot) * inverse;
         }
-        // The part of the gradient along the segment is undone by the segment's own length.
+        // Stretching the segment does not move a sample at a fixed arc length, so that part of the
+        // gradient is removed.
         let end = (gradient - tangent * slide) * frac;
         Pull::<R> { start: gradient - end, end, slide }
     }
@@ -68,7 +69,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     let tense_curves = if to_inputs.points.is_present() { curves } else { 0 };
     let samples_per_curve = (rows * op.slots).div_ceil(curves.max(1));
     let tensions = Tensions::new::<R>(exec, tense_curves, inputs.points.dim(1), samples_per_curve);
-    let kernel = Scatter {
+    let kernel = SampleAdjoint {
         measured: measured.clone(),
         planner: op.planner(inputs),
         maps,
@@ -86,7 +87,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
 }
 
 arguments! {
-    struct Scatter<R: Real> {
+    struct SampleAdjoint<R: Real> {
         measured: Measured<R>,
         planner: Planner<R>,
         maps: Maps,
@@ -99,10 +100,10 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Scatter<R> {
+impl<R: Real> Hints<Self> for SampleAdjoint<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         let resamples = kernel.planner.given.has_lanes(0)
             && kernel.tangents.has_lanes(0)
@@ -117,8 +118,8 @@ impl<R: Real> Hints<Self> for Scatter<R> {
 // SAFETY: an item writes only at its own place, and adds the rest through sums. Those are row sums
 // only where each row has a map to itself.
 #[cube]
-unsafe impl<R: Real> Item for Scatter<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for SampleAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept, arcs) = (&args.measured.lines, &args.measured.kept, &args.measured.arcs);
         let curve = args.maps.of(row);

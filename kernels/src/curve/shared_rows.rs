@@ -1,13 +1,13 @@
-//! Rows whose arc lengths a cube keeps in shared memory, so that a pass reads and writes each tensor
-//! once. A team of units takes a row, and short rows share a cube. All its teams pass the same
-//! barriers, so one without a row to work on takes an empty line.
+//! Rows whose arc lengths a cube keeps in shared memory, so that a pass reads and writes each
+//! tensor once. A team of units takes one row, and for short rows several teams share a cube. All
+//! teams of a cube must pass the same barriers, so a team without a row works on an empty line.
 
 use super::plan::Planner;
 use super::polyline::{Line, Polylines};
 use super::sample::{Sample, SampleInputs};
 use crate::prelude::*;
 
-/// The units of a team, and the slots of each.
+/// The teams to choose from: their units, and the slots that each unit takes.
 const SHAPES: [(usize, usize); 7] =
     [(8, 3), (16, 5), (32, 5), (64, 5), (128, 5), (256, 5), (256, 9)];
 const SAMPLES_PER_SLOT: usize = 8;
@@ -56,12 +56,12 @@ impl<R: Real> SharedRows<R> {
     }
 }
 
-/// A unit's place among the teams.
+/// A unit's seat: its team within the cube, its place within that team, and the team's row.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Seat {
     team: usize,
-    /// Within the team.
+    /// The unit's position within its team.
     pub unit: usize,
     pub row: usize,
     /// False for the spare teams of the last cube.
@@ -129,7 +129,8 @@ impl<R: Real> SharedRows<R> {
                 total += all_arcs.at(0usize, (team + 1) * capacity - 1);
             }
             if agreed(is_finite::<R>(total) as usize) == 0 {
-                // A row with a finite length only keeps the others company.
+                // A row with a finite length has nothing to drop. Its team repeats the work only to
+                // pass the same barriers.
                 compacted = !is_finite::<R>(arcs.at(0usize, capacity - 1));
                 size = select(compacted, self.compact(seat, &kept, &arcs, &ends), size);
                 self.measure(Line { row, size, compacted, closed }, &kept, &arcs, &ends, seat.unit);
@@ -142,7 +143,7 @@ impl<R: Real> SharedRows<R> {
     /// Fills `arcs`, which stay level beyond the line's end.
     fn measure(&self, line: Line, kept: &View<i32>, arcs: &View<R>, ends: &View<R>, unit: usize) {
         let shape = comptime!(self.shape);
-        // All loads come first, because a root hides a branch that they cannot move across.
+        // All loads come first, because a square root compiles to a branch that loads cannot move across.
         let mut squares = Array::<R>::new(shape.per_unit);
         if line.size > 0 {
             #[unroll]
@@ -157,7 +158,8 @@ impl<R: Real> SharedRows<R> {
         team_scan::<R>(arcs, ends, unit, shape);
     }
 
-    /// Fills `kept` and gives the number of points in it. Floats count these few exactly.
+    /// Fills `kept` and gives the number of points in it. The ranks are floats, which are exact for
+    /// so few points.
     fn compact(&self, seat: Seat, kept: &View<i32>, ranks: &View<R>, ends: &View<R>) -> usize {
         let shape = comptime!(self.shape);
         let (capacity, units) = (comptime!(shape.capacity()), shape.units.runtime());

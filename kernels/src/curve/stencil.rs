@@ -7,7 +7,7 @@ use crate::prelude::*;
 arguments! {
     pub struct Stencils<R: Real> {
         pub lines: Polylines<R>,
-        /// `[B, N]`: the runs that start at or before each point.
+        /// `[B, N]`: the number of runs that start at or before each point.
         ranks: In<i32>,
         /// `[B, N]`: the first point of each run. A loop's last run may go on past its end.
         starts: In<i32>,
@@ -35,7 +35,7 @@ arguments! {
 // SAFETY: an item writes its own mark.
 #[cube]
 unsafe impl<R: Real> Item for MarkRuns<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let lines = &args.lines;
         let size = counted(&lines.counts, row, lines.capacity);
@@ -49,7 +49,7 @@ unsafe impl<R: Real> Item for MarkRuns<R> {
     }
 }
 
-/// A point with its neighbours. It stands in for one that it lacks, as at the end of an open line.
+/// A point with its neighbours. Where it lacks one, as at the end of an open line, the point itself stands in.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Stencil<R: Real> {
@@ -64,18 +64,18 @@ pub struct Stencil<R: Real> {
 
 #[cube]
 impl<R: Real> Stencils<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn size(&self, row: usize) -> usize {
         counted(&self.lines.counts, row, self.lines.capacity)
     }
 
     /// The runs of a row. A loop of equal points has none.
-    #[inline(always)]
+    #[host_inline]
     fn runs(&self, row: usize) -> usize {
         self.ranks.at(row, self.lines.capacity - 1) as usize
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn around(&self, row: usize, middle: usize) -> Stencil<R> {
         let (runs, closed) = (self.runs(row), self.lines.closed.runtime());
         let mut before = middle;
@@ -102,7 +102,7 @@ impl<R: Real> Stencils<R> {
     }
 
     /// The stencil that gives a point its curvature: an open line's ends take their neighbour's.
-    #[inline(always)]
+    #[host_inline]
     pub fn bend(&self, row: usize, item: usize) -> Stencil<R> {
         let mut middle = item;
         if !self.lines.closed {
@@ -116,13 +116,13 @@ impl<R: Real> Stencils<R> {
 
 #[cube]
 impl<R: Real> Stencil<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn is_finite(self) -> bool {
         self.arriving.is_finite() && self.leaving.is_finite()
     }
 
     /// Of the circle through the three points (Menger), seen from above.
-    #[inline(always)]
+    #[host_inline]
     pub fn curvature(self) -> R {
         let turn = self.arriving.plan().unit().cross(self.leaving.plan().unit());
         (turn + turn) * reciprocal_or_zero::<R>(self.chord.plan().length())

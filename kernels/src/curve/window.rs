@@ -69,7 +69,7 @@ arguments! {
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Choose<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (lines, kept, arcs) = (&args.measured.lines, &args.measured.kept, &args.measured.arcs);
         let curve = args.maps.of(row);
@@ -79,7 +79,7 @@ unsafe impl<R: Real> Item for Choose<R> {
         if args.maps.has(curve) && query.is_finite() && is_finite::<R>(previous) {
             let (line, length) = (lines.line(curve, kept), args.measured.length(curve));
             if line.size > 0 && is_finite::<R>(length) {
-                // The window, from the lap that it begins in.
+                // On a loop, the window is shifted by whole laps so that it begins in the first.
                 let reach = lesser(args.reach, length);
                 let middle =
                     select(line.closed, previous, within::<R>(previous, zero::<R>(), length));

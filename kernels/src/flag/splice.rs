@@ -41,7 +41,7 @@ impl Op for Splice {
         let (joined, to) = (&pass.from_outputs.joined, &pass.to_inputs);
         let [first, second, third] =
             [&to.first, &to.second, &to.third].map(|sum| sum.sum_for::<R>(joined.dim(0)));
-        let kernel = LayAdjoint {
+        let kernel = SpliceAdjoint {
             runs: Runs::new(self, joined),
             first,
             second,
@@ -85,7 +85,7 @@ impl Runs {
 #[cube]
 impl Runs {
     /// The input that an element of the result comes from, and its item and lane there.
-    #[inline(always)]
+    #[host_inline]
     fn source(&self, item: usize, lane: usize) -> (usize, usize, usize) {
         let place = select(self.axis == 1, item, lane);
         let input = (place >= self.second) as usize + (place >= self.third) as usize;
@@ -128,7 +128,7 @@ unsafe impl<R: Real> Item for Lay<R> {
 }
 
 arguments! {
-    struct LayAdjoint<R: Real> {
+    struct SpliceAdjoint<R: Real> {
         runs: Runs,
         joined: In<R>,
         first: Sum<R>,
@@ -139,7 +139,7 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for LayAdjoint<R> {
+unsafe impl<R: Real> Item for SpliceAdjoint<R> {
     fn run(args: &Self, row: usize, element: usize) {
         let (item, lane) = args.runs.lanes.div_mod(element);
         let ((input, own_item, own_lane), term) =

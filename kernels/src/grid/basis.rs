@@ -1,4 +1,5 @@
-//! The sampling core: the taps of a tensor-product B-spline at one point, and the sums over them.
+//! The core of sampling: a tensor-product B-spline at one point, as a weighted sum over taps. A tap
+//! is one of the `order + 1` coefficients that the point reads along an axis.
 //!
 //! Taps are taken in lines along the last axis. Derivatives in a direction are carried as dual
 //! numbers, so one sum gives the gradient of `weight * f + direction . grad f`.
@@ -81,7 +82,7 @@ impl Basis {
     /// For [`Hints`]: the ranks and orders that are most used.
     pub const CASES: usize = 4;
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_case(&self, case: usize) -> bool {
         let (rank, order, lines) = [(2, 1, 2), (2, 3, 4), (3, 1, 4), (3, 3, 16)][case];
         self.rank == rank && self.order == order && self.lines == lines
@@ -99,7 +100,7 @@ pub struct Stencil<R: Real> {
 
 #[cube]
 impl<R: Real> Stencil<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn new() -> Stencil<R> {
         Stencil::<R> {
             weights: PerTapAndDerivative::<R>::new(),
@@ -109,18 +110,18 @@ impl<R: Real> Stencil<R> {
     }
 
     /// The offset of a tap of the first axis, and whether it takes the fill value.
-    #[inline(always)]
+    #[host_inline]
     pub fn first_axis_tap(&self, tap: usize) -> (usize, bool) {
         (self.offsets[tap], self.filled[tap] != 0)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn weight(&self, derivative: usize, axis: usize, tap: usize) -> R {
         self.weights[derivative * SLOTS + axis * MOST_TAPS + tap]
     }
 }
 
-/// Where [`Basis::scatter`] adds up.
+/// The memory that [`Basis::scatter`] adds its terms to.
 #[cube]
 pub trait Terms<R: Real>: CubeType + Sized {
     fn add_term(sums: &Self, row: usize, offset: usize, term: R);
@@ -128,15 +129,15 @@ pub trait Terms<R: Real>: CubeType + Sized {
 
 #[cube]
 impl<R: Real> Terms<R> for Sum<R> {
-    #[inline(always)]
+    #[host_inline]
     fn add_term(sums: &Self, row: usize, offset: usize, term: R) {
         sums.add(row, 0usize, offset, term);
     }
 }
 
-/// The tap that a line has on an axis before the last.
+/// A line's tap on `axis`, which is not the last axis. `digits` packs these taps, three bits for each axis.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn tap_of(digits: usize, axis: usize) -> usize {
     (digits >> (3 * axis)) & 7
 }
@@ -144,7 +145,7 @@ fn tap_of(digits: usize, axis: usize) -> usize {
 #[cube]
 impl Basis {
     /// The first tap at `place`, and how far the place lies within its polynomial piece.
-    #[inline(always)]
+    #[host_inline]
     fn piece<R: Real>(&self, ends: &Endless, place: Place<R>) -> (i32, R) {
         let last = ends.size - 1;
         let mut whole = place.whole + self.margin;
@@ -179,7 +180,7 @@ impl Basis {
 
     /// Whether `place` takes the fill value: it is beyond the samples in `constant` mode, or fewer
     /// than `fewest_taps` of its taps are on them in `grid-constant` mode.
-    #[inline(always)]
+    #[host_inline]
     pub fn is_outside<R: Real>(&self, ends: &Endless, place: Place<R>, fewest_taps: i32) -> bool {
         if comptime!(self.mode == Mode::Constant) {
             let ceiling = place.whole + select(place.fraction > zero::<R>(), 1i32, 0i32);
@@ -194,7 +195,7 @@ impl Basis {
     }
 
     /// Sets the stencil's taps along `axis`, which counts this basis's own axes.
-    #[inline(always)]
+    #[host_inline]
     pub fn place<R: Real>(&self, stencil: &mut Stencil<R>, axis: usize, place: Place<R>) {
         let along = &self.axes[axis];
         let (first, t) = self.piece::<R>(&along.ends, place);
@@ -244,7 +245,7 @@ impl Basis {
 
     /// The Cox-de Boor recurrence on uniform knots. A derivative replaces its last steps by
     /// differences.
-    #[inline(always)]
+    #[host_inline]
     fn weigh<R: Real>(&self, stencil: &mut Stencil<R>, slot: usize, derivative: usize, t: R) {
         stencil.weights[slot] = select(derivative > self.order, zero::<R>(), one::<R>());
         #[unroll]
@@ -269,8 +270,9 @@ impl Basis {
         }
     }
 
-    /// The taps of `line` as octal digits, its offset, and whether it takes the fill value.
-    #[inline(always)]
+    /// Gives a line's tap on each axis but the last, as octal digits, then its offset, and whether
+    /// it takes the fill value.
+    #[host_inline]
     fn line<R: Real>(&self, stencil: &Stencil<R>, line: usize) -> (usize, usize, u32) {
         let taps = comptime!(self.order + 1);
         let mut rest = line;
@@ -290,7 +292,7 @@ impl Basis {
 
     /// A line's weight, differentiated by axis `by` if there is one, and the derivative of that
     /// along `direction` if `directed`.
-    #[inline(always)]
+    #[host_inline]
     fn line_weight<R: Real>(
         &self,
         stencil: &Stencil<R>,
@@ -315,7 +317,7 @@ impl Basis {
     }
 
     /// The offset of the first tap, which at order 0 is the only one, and whether it is filled.
-    #[inline(always)]
+    #[host_inline]
     pub fn nearest<R: Real>(&self, stencil: &Stencil<R>) -> (usize, bool) {
         let slot = comptime!((self.rank - 1) * MOST_TAPS);
         let (_, offset, filled) = self.line::<R>(stencil, 0usize);
@@ -324,7 +326,7 @@ impl Basis {
 
     /// The value `f` of the spline whose coefficients start at `base`. With one derivative, it also
     /// gives the gradient of `weight * f`; with two, of `weight * f + direction . grad f`.
-    #[inline(always)]
+    #[host_inline]
     pub fn gather<R: Real>(
         &self,
         stencil: &Stencil<R>,
@@ -379,7 +381,7 @@ impl Basis {
 
     /// Adds to `sums` the gradient by the coefficients of `weight * f`, and with one derivative of
     /// `direction . grad f` too. They start at lane `base` of `row`.
-    #[inline(always)]
+    #[host_inline]
     pub fn scatter<R: Real, T: Terms<R>>(
         &self,
         stencil: &Stencil<R>,

@@ -29,8 +29,8 @@ pub enum Extension {
 constant_fields!(Mode, Extension);
 
 impl Mode {
-    /// How the coefficients that a sample reads continue. Where no tap that counts is ever beyond
-    /// the ends, that is the cheapest way.
+    /// How the coefficients continue beyond the ends when they are sampled. Where taps beyond the
+    /// ends never count, it picks `Clamp`, which is the cheapest.
     pub fn of_taps(self, order: usize) -> Extension {
         match self {
             Self::Nearest | Self::GridConstant => Extension::Clamp,
@@ -50,7 +50,8 @@ impl Mode {
 }
 
 arguments! {
-    /// An axis without ends. An index becomes a phase, which is cheap to step and to fold.
+    /// An axis that continues beyond its ends. An index becomes a phase, its place within one
+    /// period, which is cheap to step and to fold back to a sample.
     pub struct Endless {
         pub size: i32,
         period: i32,
@@ -73,7 +74,7 @@ impl Endless {
 
 /// `index` modulo `period`, never negative.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn wrapped(index: i32, period: i32) -> i32 {
     let mut phase = index;
     if index < 0 {
@@ -86,7 +87,7 @@ pub fn wrapped(index: i32, period: i32) -> i32 {
 
 #[cube]
 impl Endless {
-    #[inline(always)]
+    #[host_inline]
     pub fn phase(&self, index: i32) -> i32 {
         if comptime!(self.extension == Extension::Clamp) {
             index
@@ -95,7 +96,7 @@ impl Endless {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn next(&self, phase: i32) -> i32 {
         if comptime!(self.extension == Extension::Clamp) {
             phase + 1
@@ -105,7 +106,7 @@ impl Endless {
     }
 
     /// The index of the sample at `phase`.
-    #[inline(always)]
+    #[host_inline]
     pub fn fold(&self, phase: i32) -> i32 {
         if comptime!(self.extension == Extension::Clamp) {
             lesser(greater(phase, 0i32), self.size - 1)

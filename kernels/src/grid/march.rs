@@ -9,7 +9,7 @@ use crate::primitive::HUGE;
 /// A ray that is slower than this along an axis never crosses its planes.
 const SLOWEST: f32 = 1e-30;
 
-/// Sets of axes have a bit for each.
+/// A ray and the cell that it is in. A set of axes is stored with a bit for each.
 #[derive(CubeType)]
 pub struct March<R: Real> {
     start: V3<R>,
@@ -20,35 +20,35 @@ pub struct March<R: Real> {
     pub now: R,
     end: R,
     pub is_inside: bool,
-    /// The axes whose planes it crosses then. There are none where it begins within the grid.
+    /// The axes whose planes the ray crosses at `now`. There are none where it begins within the grid.
     pub crossed: u32,
-    /// The axes along which the ray then touches the cell behind this one too.
+    /// The axes along which the ray, at `now`, also touches the cell behind this one.
     pub touching: u32,
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn axes_where(x: bool, y: bool, z: bool) -> u32 {
     x as u32 + 2 * y as u32 + 4 * z as u32
 }
 
 /// 1 on each of a set of axes.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn on_axes<R: Real>(axes: u32) -> V3<R> {
     let (x, y, z) = ((axes & 1) as usize, (axes >> 1 & 1) as usize, (axes >> 2) as usize);
     V3::<R>::new(R::from_index(x), R::from_index(y), R::from_index(z))
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn crossing<R: Real>(plane: R, start: R, velocity: R) -> R {
     select(velocity == zero::<R>(), R::new(HUGE), (plane - start) / velocity)
 }
 
 /// When a ray enters and leaves `0..=extent`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn span<R: Real>(start: R, velocity: R, extent: R) -> (R, R) {
     let (low, high) =
         (crossing::<R>(zero::<R>(), start, velocity), crossing::<R>(extent, start, velocity));
@@ -57,7 +57,7 @@ fn span<R: Real>(start: R, velocity: R, extent: R) -> (R, R) {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn steadied<R: Real>(velocity: R) -> R {
     select(R::absolute(velocity) < R::new(SLOWEST), zero::<R>(), velocity)
 }
@@ -65,7 +65,7 @@ fn steadied<R: Real>(velocity: R) -> R {
 #[cube]
 impl<R: Real> March<R> {
     /// A finite ray from time `near` to `far`, in a grid that reaches from 0 to `extent`.
-    #[inline(always)]
+    #[host_inline]
     pub fn new(start: V3<R>, given: V3<R>, extent: V3<R>, near: R, far: R) -> March<R> {
         let velocity =
             V3::<R>::new(steadied::<R>(given.x), steadied::<R>(given.y), steadied::<R>(given.z));
@@ -105,35 +105,35 @@ impl<R: Real> March<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, time: R) -> V3<R> {
         self.start + self.velocity * time
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn holds(&self, cell: V3<R>) -> bool {
         cell.most(V3::<R>::zero()).least(self.last).equals(cell)
     }
 
     /// Whether the ray has come to its end by some time, but for rounding.
-    #[inline(always)]
+    #[host_inline]
     pub fn has_ended(&self, time: R) -> bool {
         time >= self.end * (one::<R>() - rounding::<R>())
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn falling(&self) -> V3<R> {
         let (velocity, level) = (self.velocity, zero::<R>());
         on_axes::<R>(axes_where(velocity.x < level, velocity.y < level, velocity.z < level))
     }
 
     /// The step to the next cell along each axis, which is upwards where the ray stands still.
-    #[inline(always)]
+    #[host_inline]
     pub fn heading(&self) -> V3<R> {
         V3::<R>::splat(one::<R>()) - self.falling() * R::new(2.0f32)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn exits(&self) -> V3<R> {
         let planes = self.cell + V3::<R>::splat(one::<R>()) - self.falling();
         V3::<R>::new(
@@ -144,7 +144,7 @@ impl<R: Real> March<R> {
     }
 
     /// When the ray leaves the cell, or ends.
-    #[inline(always)]
+    #[host_inline]
     pub fn leaving(&self) -> R {
         let exits = self.exits();
         greater(lesser(lesser(exits.x, exits.y), lesser(exits.z, self.end)), self.now)
@@ -152,7 +152,7 @@ impl<R: Real> March<R> {
 
     /// Goes on to the next cell. After an exit through an edge or a corner, that may lie outside the
     /// grid while some that it [touches](Self::touching) do not.
-    #[inline(always)]
+    #[host_inline]
     pub fn advance(&mut self) {
         let (exits, next, velocity) = (self.exits(), self.leaving(), self.velocity);
         let level = zero::<R>();

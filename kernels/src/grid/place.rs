@@ -18,7 +18,7 @@ pub struct Place<R: Real> {
 #[cube]
 impl<R: Real> Place<R> {
     /// The place `distance` beyond node `node`.
-    #[inline(always)]
+    #[host_inline]
     pub fn new(node: i32, distance: R) -> Place<R> {
         let bounded = within::<R>(distance, R::new(-FARTHEST), R::new(FARTHEST));
         let whole = R::round_down(bounded);

@@ -8,7 +8,7 @@ arguments! {
         origin: In<R>,
         spacing: In<R>,
         pub rows: usize,
-        /// Given points are lines of one column.
+        /// The nodes of a grid along each axis. Given points count as `ny` lines of one column.
         pub nx: usize,
         pub ny: usize,
         pub nz: usize,
@@ -38,20 +38,20 @@ impl<R: Real> Sites<R> {
 #[cube]
 impl<R: Real> Sites<R> {
     /// The line and column of a site's value.
-    #[inline(always)]
+    #[host_inline]
     pub fn place(&self, item: usize) -> (usize, usize) {
         let line = if self.points.is_present() { item } else { item / self.nx };
         (line, item - line * self.nx)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn node(&self, item: usize) -> V3<R> {
         let (line, x) = self.place(item);
         let z = if self.origin.width() == 3 { line / self.ny } else { 0usize.runtime() };
         V3::<R>::new(R::from_index(x), R::from_index(line - z * self.ny), R::from_index(z))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn position(&self, row: usize, item: usize) -> V3<R> {
         if self.points.is_present() {
             point::<R>(&self.points, row, item)
@@ -62,7 +62,7 @@ impl<R: Real> Sites<R> {
     }
 
     /// Takes a gradient by a node's position back to its grid's origin and spacing.
-    #[inline(always)]
+    #[host_inline]
     pub fn add_to_grid(
         &self,
         origin: &Sum<R>,

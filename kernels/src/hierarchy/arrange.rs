@@ -1,8 +1,9 @@
-//! Orders shapes as a k-d tree does (Bentley, 1975): each node's slots are divided between its
-//! children along the axis on which their spots spread most. Sibling boxes then hardly overlap.
+//! Orders shapes as a k-d tree does (Bentley, 1975). Each shape is represented by one of its
+//! points, its spot. A node's shapes are divided between its children along the axis on which their
+//! spots spread most, so sibling boxes hardly overlap.
 //!
-//! A spot is a point of a shape. It is best off centre, so that copies of a shape come together, apart
-//! from those of its mirror image. The order decides how fast a query is, and never its result.
+//! A spot is best a little off centre. Shapes that share a centre, such as a shape and its mirror image, then
+//! sort apart, and true copies come together. The order decides how fast a query is, and never its result.
 
 use super::tree::{LEAF, Site, Tree};
 use super::{slabs, split};
@@ -16,14 +17,14 @@ arguments! {
     /// The shape that each slot takes, counted through the whole set.
     #[derive(Default)]
     pub struct Order {
-        /// Absent if each takes its own.
+        /// It is absent if every slot takes the shape of its own number.
         pub shapes: In<i32>,
     }
 }
 
 #[cube]
 impl Order {
-    #[inline(always)]
+    #[host_inline]
     pub fn shape_in(&self, slot: usize) -> usize {
         if self.shapes.is_present() { self.shapes.of(slot) as usize } else { slot }
     }
@@ -32,9 +33,10 @@ impl Order {
 /// How a GPU divides the nodes that are too large for a cube.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
-    /// In two at a time.
+    /// Each round halves every node, along an axis chosen anew.
     Careful,
-    /// Into eight slabs at a time, which rays would cross many of, but a search for nearest points hardly minds.
+    /// Each round cuts every node into eight slabs along one axis, which takes fewer rounds. A ray
+    /// would cross many such slabs, but a search for nearest points hardly slows.
     Quick,
 }
 
@@ -81,14 +83,15 @@ arguments! {
 
 #[cube]
 impl<R: Real> Spots<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, slot: usize) -> V3<R> {
         point::<R>(&self.points, 0usize, self.order.shape_in(slot))
     }
 
-    /// A point among the spots of `len` slots. Offsets from it keep their digits in f32, wherever the
-    /// shapes lie. As the median of three, it is not drawn away by an outlier.
-    #[inline(always)]
+    /// A point near the spots of the `len` slots from `first`. Sort keys are f32 offsets from it,
+    /// which stay precise however far from the origin the shapes lie. It is the median of three
+    /// spots, so one outlier cannot move it away.
+    #[host_inline]
     pub fn anchor(&self, first: usize, len: usize) -> V3<R> {
         let a = self.at(first);
         let (b, c) =
@@ -106,7 +109,7 @@ fn sortable(bits: i32) -> i32 {
     select(bits < 0, bits ^ i32::MAX, bits)
 }
 
-/// A key that sorts as an offset does.
+/// An unsigned key that sorts as the offset does. [`offset_of`] is its inverse.
 #[cube]
 pub fn key_of<R: Real>(offset: R) -> u32 {
     u32::reinterpret(sortable(single_bits(R::to_single(offset)))) ^ SIGN
@@ -117,7 +120,8 @@ pub fn offset_of(key: u32) -> f32 {
     single_from_bits(sortable(i32::reinterpret(key ^ SIGN)))
 }
 
-/// Of sorted lists in the lanes of `keys`, the one in which some slots spread most. Only a key's bits in `mask` count.
+/// The axis along which the slots `first..end` spread most. Each lane of `keys` is a list sorted
+/// along one axis, and only a key's bits in `mask` count.
 #[cube]
 pub fn widest(
     keys: &View<u32>,
@@ -131,7 +135,7 @@ pub fn widest(
     #[unroll]
     for list in 0..axes {
         let (low, high) = (keys.lane(0usize, first, list), keys.lane(0usize, end - 1, list));
-        // As bits, even NaN compares alike in all units.
+        // Spreads are compared as bits, so that all units choose the same axis even if one is NaN.
         let own = single_bits(offset_of(high & mask) - offset_of(low & mask));
         widest = select(own > spread, list, widest);
         spread = greater(own, spread);
@@ -158,6 +162,7 @@ fn on_host<R: Real>(site: &Site, spots: &Spots<R>, order: &Buffer) {
     unsafe { each_row(site.geometries.count, 1, arrange) }
 }
 
+/// Reorders the finite `spots` under a node so that each child's come together, down to the leaves.
 fn divide<R: Real>(tree: Tree, node: usize, spots: &mut [(V3<R>, i32)]) {
     let len = spots.len();
     if len <= LEAF {

@@ -1,7 +1,7 @@
-//! A ray as the slab test wants it (Kay and Kajiya, 1986).
+//! A ray, prepared for the slab test against boxes (Kay and Kajiya, 1986).
 //!
-//! It widens into a thin cone, which covers the rounding of a hit at any distance. So a box is
-//! tested as finely as its own place allows, however far the rest of the geometry reaches.
+//! The ray widens into a thin cone, which covers the rounding of a hit at any distance. So the margin at a box
+//! depends on that box's distance, and not on how far the rest of the geometry reaches.
 
 use super::{Forest, Probe, Tree};
 use crate::prelude::*;
@@ -14,7 +14,7 @@ struct Slab<R: Real> {
     /// The reciprocal speeds of its leading and trailing sides.
     leading: R,
     trailing: R,
-    /// Where those start, times the same.
+    /// Where those two sides start, each times its reciprocal speed.
     early: R,
     late: R,
 }
@@ -22,7 +22,7 @@ struct Slab<R: Real> {
 #[cube]
 impl<R: Real> Slab<R> {
     /// No coordinate is larger than `reach`.
-    #[inline(always)]
+    #[host_inline]
     fn new(origin: R, direction: R, reach: R) -> Slab<R> {
         // The least speed keeps coordinates finite when they are divided by it.
         let least = greater(R::new(1e-30f32), reach * R::new(1e-37f32));
@@ -36,7 +36,7 @@ impl<R: Real> Slab<R> {
     }
 
     /// The distances at which the cone enters and leaves a slab.
-    #[inline(always)]
+    #[host_inline]
     fn span(self, low: R, high: R) -> (R, R) {
         let rises = self.leading > zero::<R>();
         (
@@ -52,15 +52,15 @@ pub struct Beam<R: Real> {
     x: Slab<R>,
     y: Slab<R>,
     z: Slab<R>,
-    /// More than rounding can move any point of the geometry across the ray. One far vertex makes
-    /// this large, which blunts a sieve, but the boxes still prune.
+    /// A bound on how far rounding can move any point of the geometry across the ray. One far vertex makes it
+    /// large. A [sieve](super::sieve) then rejects fewer shapes, but the boxes still prune.
     pub slack: R,
 }
 
 #[cube]
 impl<R: Real> Beam<R> {
     /// The direction has unit length.
-    #[inline(always)]
+    #[host_inline]
     pub fn new(forest: &Forest<R>, tree: Tree, origin: V3<R>, direction: V3<R>) -> Beam<R> {
         let reach = forest.bounds(tree.base + 1).reach(origin);
         Beam::<R> {
@@ -72,7 +72,7 @@ impl<R: Real> Beam<R> {
     }
 
     /// The distance at which the ray enters a box, or `HUGE`.
-    #[inline(always)]
+    #[host_inline]
     pub fn entry(&self, bounds: Box3<R>, #[comptime] has_heights: bool) -> R {
         let (enters_x, leaves_x) = self.x.span(bounds.low.x, bounds.high.x);
         let (enters_y, leaves_y) = self.y.span(bounds.low.y, bounds.high.y);
@@ -89,7 +89,7 @@ impl<R: Real> Beam<R> {
 
 #[cube]
 impl<R: Real> Probe<R> for Beam<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         probe.entry(forest.bounds(place), comptime!(forest.layout.has_heights()))
     }

@@ -1,7 +1,7 @@
 //! Orders queries so that neighbouring units ask about neighbouring places.
 //!
-//! A plane of scattered queries waits at each step for its slowest lane and loads a different
-//! node for each. Nearby queries take nearly the same walk, which is several times faster than
+//! If a plane's queries are scattered, it waits at each step for its slowest unit, and each unit
+//! loads a different node. Nearby queries take nearly the same walk, which saves several times what
 //! this counting sort costs. Results are written back in the caller's order.
 
 use super::Forest;
@@ -11,11 +11,12 @@ use crate::primitive::{Box2, Box3, Sight};
 /// Below these sizes the sort's launches cost more than they save.
 const FEWEST_IN_A_ROW: usize = 1 << 10;
 const FEWEST_SHAPES: usize = 64;
-/// Poses are also ordered by heading, so that their beams of one number point the same way.
+/// Poses are also ordered by heading, so that the same beam of neighbouring poses points the same way.
 const SECTOR_BITS: u32 = 5;
 /// Rays are ordered by their line, and then by where on it they start.
 const DEPTH_BITS: u32 = 2;
-/// A pose counts as a query for each of its beams, up to these. More gain no more from the order.
+/// In judging whether to sort, a pose counts as one query for each beam, up to this many. Further
+/// beams add nothing to the gain.
 const MOST_BEAMS: usize = 8;
 const MOST_BITS: u32 = 25;
 
@@ -29,8 +30,8 @@ pub enum Errands<'a> {
     Rays(&'a Buffer, &'a Buffer),
 }
 
-/// Until a GPU is a quarter full, its slowest walk sets the time in any order. A CPU gains from
-/// foreseeable branches once the sort's own buffers are paid for.
+/// The fewest queries that are worth sorting. Until a GPU is a quarter full, its slowest walk sets the time in
+/// any order. A CPU gains from predictable branches, once that outweighs allocating the sort's buffers.
 fn fewest_queries(exec: &Exec) -> usize {
     exec.gpu.as_ref().map_or(1 << 16, |gpu| gpu.limits.busy_units / 4)
 }
@@ -43,7 +44,7 @@ pub fn coherent_order<R: Real>(
     maps: &Maps,
 ) -> Buffer {
     let none = Buffer::default();
-    // A key has some bits for each of its coordinates, and then further ones.
+    // A key has `levels` bits for each of its `coordinates`, and then `further` bits for a heading or a depth.
     let (points, directions, beams, per_bin, coordinates, further) = match errands {
         Errands::Points(points) if points.dim(2) == 2 => (points, &none, 1, 16, 2, 0),
         Errands::Points(points) => (points, &none, 1, 2, 3, 0),
@@ -84,7 +85,7 @@ pub fn coherent_order<R: Real>(
 }
 
 arguments! {
-    /// Gives each query its bin and a place in it.
+    /// Gives each query its bin, and a ticket that is its place within the bin.
     struct Enter<R: Real> {
         forest: Forest<R>,
         points: In<R>,
@@ -104,7 +105,7 @@ arguments! {
 // SAFETY: an item writes its own ticket, and counts through the tally.
 #[cube]
 unsafe impl<R: Real> Item for Enter<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let geometry = args.maps.of(row);
         let tree = args.forest.tree(select(args.maps.has(geometry), geometry, 0usize));
@@ -122,7 +123,7 @@ unsafe impl<R: Real> Item for Enter<R> {
 
 /// Which of `2^bits` equal parts of `0..1` holds a share, or is nearest to it.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn part<R: Real>(share: R, bits: u32) -> u32 {
     let parts = 1usize << (bits as usize);
     index_within::<R>(share * R::from_index(parts), parts - 1) as u32
@@ -131,7 +132,7 @@ fn part<R: Real>(share: R, bits: u32) -> u32 {
 #[cube]
 impl<R: Real> Enter<R> {
     /// The place on a Hilbert curve (Kamel and Faloutsos, 1993), and then the heading.
-    #[inline(always)]
+    #[host_inline]
     fn planar_bin(&self, extent: Box2<R>, query: V3<R>) -> u32 {
         let side = (extent.high - extent.low).largest();
         let shares = (query.plan() - extent.low) * reciprocal_or_zero::<R>(side);
@@ -151,13 +152,14 @@ impl<R: Real> Enter<R> {
         (key << bits) + part::<R>(turns - R::round_down(turns), bits)
     }
 
-    /// The place on Morton's curve, through a cube around the geometry or through the lines that
-    /// cross that cube.
-    #[inline(always)]
+    /// The place on Morton's curve. For points, the curve runs through a box with equal sides around the
+    /// geometry. For rays, it runs through the four coordinates of the lines that cross that box.
+    #[host_inline]
     fn spatial_bin(&self, extent: Box3<R>, query: V3<R>, direction: V3<R>) -> u32 {
         let (half, side) = (R::new(0.5f32), (extent.high - extent.low).largest() * R::new(1.25f32));
         let offset = (query - extent.centre()) * reciprocal_or_zero::<R>(side);
-        // A point outside the cube is drawn in along its bearing, which decides what it is nearest to.
+        // A point outside the box is moved in towards the centre, since its bearing decides what it
+        // is nearest to.
         let mut centred = offset * (half / greater(offset.absolute().largest(), half));
         let mut fourth = zero::<R>();
         let mut depth = zero::<R>();
@@ -186,7 +188,7 @@ impl<R: Real> Enter<R> {
 
 /// A direction's place on an octahedron that is unfolded into the square from -1 to 1.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn unfolded<R: Real>(direction: V3<R>) -> V2<R> {
     let size = direction.absolute();
     let upper = direction.plan() * reciprocal_or_zero::<R>(size.x + size.y + size.z);
@@ -208,7 +210,7 @@ arguments! {
 // SAFETY: the tickets of a bin are distinct, so each query has a place of its own.
 #[cube]
 unsafe impl Item for Queue {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let ticket = args.tickets.quad(row, item);
         args.order.set(

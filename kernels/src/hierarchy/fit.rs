@@ -3,12 +3,13 @@
 use super::tree::{LEAF, Site, Tree};
 use crate::prelude::*;
 
-/// The most leaves, or nodes of an earlier launch, under one job.
+/// The most nodes on the lowest level of one job's subtree. They are leaves, or were fitted by an
+/// earlier launch.
 const WIDEST: usize = 256;
-/// A unit fits a tree of so few leaves by itself.
+/// A tree with at most this many leaves is fitted by one unit, and not by a team.
 const FEW_LEAVES: usize = 8;
 
-/// A family's view of a forest that is being fitted.
+/// How a family of ops fits one node of a forest to its kind of shape.
 ///
 /// # Safety
 /// A call writes only that node's records, and for the root the geometry's header. It reads only
@@ -51,7 +52,7 @@ arguments! {
 
 #[cube]
 impl<L: Leaves> Fit<L> {
-    #[inline(always)]
+    #[host_inline]
     fn solve(&self, job: usize, unit: usize, units: usize, #[comptime] is_team: bool) {
         let (geometry, tree, root) = self.site.job(job, self.capacity);
         let lowest = tree.leftmost / self.below / tree.subtrees(self.capacity);

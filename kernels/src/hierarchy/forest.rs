@@ -1,9 +1,11 @@
-//! How the hierarchies of a set are stored, in two buffers of records of four words.
+//! How the hierarchies of a set of geometries are stored, in two buffers of four-word records.
 //!
-//! `labels` has a header for each geometry, a label for each slot, and for each node its
-//! [sole](Forest::sole) slot and its [note](Forest::note). A label begins with the shape's number, or -1
-//! in an empty slot, and the rest is the family's. `reals` has each slot's coordinates, and then each node's box, which is
-//! as precise as they are, followed by whatever else the family keeps of a node.
+//! `labels` has a header for each geometry, then a label for each slot, and then each node's
+//! [sole](Forest::sole) slot and [note](Forest::note). A label begins with the shape's number, or
+//! -1 in an empty slot. The family that owns the shapes defines the rest.
+//!
+//! `reals` has each slot's coordinates, and then each node's records: its box, in the same
+//! precision, followed by whatever else the family keeps of a node.
 
 use super::tree::{Tree, base_of};
 use crate::prelude::*;
@@ -11,12 +13,12 @@ use crate::primitive::{Box2, Box3, HUGE};
 
 const PACKET_QUERIES_PER_SLOT: usize = 4;
 
-/// What a family's shapes take.
+/// The records that a family's shapes and nodes take in a forest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Layout {
     pub axes: usize,
     pub slot_records: usize,
-    /// A box takes one in the plane, and one and a half in space.
+    /// A node's box takes one record in 2-D, and one and a half in 3-D.
     pub node_records: usize,
     /// The bits of a label's last word that tell two shapes with the same coordinates apart.
     pub tag: i32,
@@ -64,7 +66,7 @@ arguments! {
         brute_force: usize,
         #[cube(comptime)]
         pub layout: Layout,
-        /// Whether the lanes of a plane walk as one [packet](Self::in_packets).
+        /// Whether the units of a plane walk together as one [packet](Self::in_packets).
         #[cube(comptime)]
         pub packets: bool,
     }
@@ -83,9 +85,9 @@ impl<R: Real> Forest<R> {
         }
     }
 
-    /// For rows of so many `queries`, in an order that keeps neighbours together. If they are dense
-    /// enough, a plane visits every node that any of its lanes needs, and no lane waits for another
-    /// (Günther and others, 2007).
+    /// Turns on packets if the device has plane ops and the queries are dense enough. Each row has `queries`
+    /// queries, ordered so that neighbours lie close together. In a packet, a plane visits every node that any
+    /// of its units needs, so no unit waits for another (Günther and others, 2007).
     pub fn in_packets(self, exec: &Exec, queries: usize) -> Self {
         let has_planes = exec.gpu.as_ref().is_some_and(|gpu| gpu.limits.plane.is_some());
         let is_dense = queries * self.geometries >= PACKET_QUERIES_PER_SLOT * self.slots;
@@ -103,7 +105,7 @@ impl<R: Real> Forest<R> {
 
 #[cube]
 impl<R: Real> Forest<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn tree(&self, geometry: usize) -> Tree {
         let header = self.labels.record(geometry);
         Tree {
@@ -116,56 +118,56 @@ impl<R: Real> Forest<R> {
     }
 
     /// Whether the geometry is large enough for its boxes to be worth testing.
-    #[inline(always)]
+    #[host_inline]
     pub fn prunes(&self, tree: Tree) -> bool {
         tree.size > self.brute_force
     }
 
     /// Whether every shape of the geometry is finite.
-    #[inline(always)]
+    #[host_inline]
     pub fn is_sound(&self, tree: Tree) -> bool {
         self.rectangle(tree.base + 1).high.x < R::new(HUGE)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn label(&self, slot: usize) -> Quad<i32> {
         self.labels.record(self.geometries + slot)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_label(&self, slot: usize, label: Quad<i32>) {
         self.labels.set_quad(0usize, self.geometries + slot, label);
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn shape(&self, slot: usize, record: usize) -> Quad<R> {
         self.reals.record(slot * comptime!(self.layout.slot_records) + record)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_shape(&self, slot: usize, record: usize, value: Quad<R>) {
         self.reals.set_quad(0usize, slot * comptime!(self.layout.slot_records) + record, value);
     }
 
     /// A `place` is a node's number plus its tree's base.
-    #[inline(always)]
+    #[host_inline]
     fn first_record(&self, place: usize) -> usize {
         self.slots * comptime!(self.layout.slot_records)
             + place * comptime!(self.layout.node_records)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn node(&self, place: usize, record: usize) -> Quad<R> {
         self.reals.record(self.first_record(place) + record)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_node(&self, place: usize, record: usize, value: Quad<R>) {
         self.reals.set_quad(0usize, self.first_record(place) + record, value);
     }
 
     /// A node's box from above.
-    #[inline(always)]
+    #[host_inline]
     pub fn rectangle(&self, place: usize) -> Box2<R> {
         let sides = self.node(place, 0usize);
         Box2::<R> {
@@ -175,7 +177,7 @@ impl<R: Real> Forest<R> {
     }
 
     /// A node's box, which in the plane has no height.
-    #[inline(always)]
+    #[host_inline]
     pub fn bounds(&self, place: usize) -> Box3<R> {
         let rectangle = self.rectangle(place);
         let mut bounds = Box3::<R> { low: rectangle.low.lifted(), high: rectangle.high.lifted() };
@@ -188,7 +190,7 @@ impl<R: Real> Forest<R> {
     }
 
     /// The union of the children's boxes, which for a leaf is empty.
-    #[inline(always)]
+    #[host_inline]
     pub fn children_bounds(&self, tree: Tree, node: usize) -> Box3<R> {
         let mut bounds = Box3::<R>::empty();
         if node < tree.leaves {
@@ -197,8 +199,8 @@ impl<R: Real> Forest<R> {
         bounds
     }
 
-    /// Writes a node's box, sole slot and note, and with the root's the header. In space, the box's
-    /// second record has room for two `spare` numbers.
+    /// Writes a node's box, sole slot and note, and for the root also the geometry's header. In
+    /// 3-D, the box's second record has room for two `spare` numbers.
     pub fn fit(
         &self,
         geometry: usize,
@@ -222,15 +224,15 @@ impl<R: Real> Forest<R> {
         }
     }
 
-    /// If all slots under a node hold copies of one shape, the one with the lowest number; else -1.
-    /// No box tells copies apart, so without this a query would try them all.
-    #[inline(always)]
+    /// If all slots under a node hold copies of one shape, gives the slot of the lowest-numbered copy, and else
+    /// -1. Boxes cannot tell copies apart, so without this a query would try them all.
+    #[host_inline]
     pub fn sole(&self, place: usize) -> i32 {
         self.labels.record(self.geometries + self.slots + place).x
     }
 
     /// An integer that the family keeps of a node.
-    #[inline(always)]
+    #[host_inline]
     pub fn note(&self, place: usize) -> i32 {
         self.labels.record(self.geometries + self.slots + place).y
     }

@@ -1,12 +1,12 @@
 //! The search for the best of shapes that are costly to score.
 //!
-//! A stop's shapes first pass a cheap test without branches. It leaves so few that the lanes of a
-//! plane mostly score theirs together.
+//! At each node where the walk stops, the shapes first take a cheap test without branches, and only those that
+//! pass are scored. So few pass that the units of a plane mostly do their scoring at the same time.
 
 use super::{Best, Forest, LEAF, Probe, Tree, Walk, advance};
 use crate::prelude::*;
 
-/// The slots that are sifted at once: a bit for each.
+/// The slots that take the cheap test at once. Each gets one bit of a mask.
 pub const SIFTED: usize = 32;
 
 #[cube]
@@ -17,9 +17,10 @@ pub trait Sieve<R: Real>: Probe<R> {
     fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R;
 }
 
-/// Improves on `best` until the walk ends, or else until it has any shape.
+/// Improves on `best` until the walk ends. With `stops_at_any`, it ends after the first stop that
+/// finds a shape.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn sift_for_best<R: Real, S: Sieve<R>>(
     best: &mut Best<R>,
     walk: &mut Walk,
@@ -45,9 +46,9 @@ pub fn sift_for_best<R: Real, S: Sieve<R>>(
     }
 }
 
-/// A bit for each slot that passes, of the first [`SIFTED`] before the `end`.
+/// Tests up to [`SIFTED`] slots of `first..end`, and sets a bit for each that passes.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn sift<R: Real, S: Sieve<R>>(
     forest: &Forest<R>,
     probe: &S,
@@ -58,7 +59,8 @@ fn sift<R: Real, S: Sieve<R>>(
     let count = lesser(end - first, SIFTED);
     let mut due = 0u32;
     let mut done = 0usize;
-    // Unrolled tests of triangles take long to compile, and gain nothing.
+    // Only shapes of one record are unrolled. Unrolled tests of triangles take long to compile, and
+    // gain nothing.
     if comptime!(forest.layout.slot_records == 1) {
         while done + LEAF <= count {
             let mut leaf = 0u32;

@@ -1,27 +1,31 @@
 //! The top levels of the [order](super::arrange) on a GPU, whose nodes are too large for a cube.
 //!
-//! A round sorts each node into thin slabs across its widest axis. Samples of the node set the fences between the
-//! slabs, so each holds about as many shapes, wherever they lie. The sort is stable, so the order repeats: cubes sort
-//! a tile each, and a scan of their counts then says where each tile's share of each slab goes.
+//! Each round sorts every node of one level into thin slabs across the node's widest axis. The boundaries
+//! between slabs, called fences, come from samples of the node, so slabs hold about equally many shapes.
+//!
+//! The sort is stable, so the order is the same on every run. Each cube sorts one tile, a subtree that fits its
+//! shared memory. A scan of the counts then says where each tile's share of each slab goes.
 
 use super::arrange::{Order, Spots, key_of, offset_of, widest};
 use super::tree::{LEAF, Site, Tree};
 use crate::prelude::*;
 
-/// The samples of a node, and its slabs. The last slab holds the empty slots.
+/// The number of samples taken of a node, which is also that of its slabs. The last slab holds the empty slots.
 const SLABS: usize = 256;
-/// A cut lies within so many samples of where it is expected, which is four standard deviations.
+/// Among the sorted samples, the cut between a node's children lies within this many of where it is
+/// expected. That is four standard deviations.
 const NEAR_CUT: usize = 32;
-/// Fences that crowd there divide the space between every few samples into a piece of equal slabs.
+/// When fences crowd round the cut, every `KNOT_STEP`-th sample near it is a knot, and the space
+/// between two knots is divided into `PIECE` equal slabs.
 const KNOT_STEP: usize = 8;
 const PIECE: usize = SLABS * KNOT_STEP / (2 * NEAR_CUT);
-/// Within a tile, a key is the slab above the slot.
+/// Within a tile, a sort key has the slab in its high bits and the slot in these low ones.
 const SLOT_BITS: u32 = 16;
 const SLOT: u32 = (1 << SLOT_BITS) - 1;
 /// The key of a slot without a shape.
 const EMPTY: u32 = u32::MAX;
 
-/// Divides nodes, by so many `levels` in a round, until each fits a cube of this `shape`.
+/// Divides nodes, by `levels` levels in each round, until each subtree fits a team of this `shape`.
 /// Such a subtree is a tile.
 pub fn down_to<R: Real>(
     exec: &Exec,
@@ -76,7 +80,7 @@ pub fn down_to<R: Real>(
 }
 
 arguments! {
-    /// The level of `width` nodes.
+    /// The level of the trees that has `width` nodes. `capacity` is the most slots in a tile.
     struct Level {
         site: Site,
         width: usize,
@@ -84,11 +88,11 @@ arguments! {
     }
 }
 
-/// A tile, and the node above it.
+/// A tile, and its ancestor on the level that is being divided.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 struct Tile {
-    /// Whether it exists, and its node is still to be divided.
+    /// Whether the tile exists, and the node has several tiles and so must still be divided.
     is_due: bool,
     first: usize,
     len: usize,
@@ -96,7 +100,8 @@ struct Tile {
     node_len: usize,
     /// The slots of the node's left child.
     left_len: usize,
-    /// The node's first row in the tables, its rows, and this tile's place among them.
+    /// The tables of fences and counts have a row for each tile. These are the node's first row,
+    /// its number of rows, and this tile's place among them.
     node_row: usize,
     rows: usize,
     place: usize,
@@ -104,7 +109,8 @@ struct Tile {
 
 #[cube]
 impl Tile {
-    /// The counts of a node run slab by slab, and in each tile by tile.
+    /// Where this tile's count for a slab is stored. A node's counts are ordered by slab and then
+    /// by tile, so that their scan gives sorted positions.
     fn counter(self, slab: usize) -> usize {
         self.node_row * SLABS + slab * self.rows + self.place
     }
@@ -112,7 +118,7 @@ impl Tile {
 
 #[cube]
 impl Level {
-    /// The tile under node `root`, which is 0 for none.
+    /// The tile whose root is node `root`. A root of 0 means that there is no tile.
     fn tile(&self, tree: Tree, root: usize) -> Tile {
         let tiles = tree.subtrees(self.capacity);
         let (own, rows) = (greater(root, tiles), greater(tiles / self.width, 1usize));
@@ -139,12 +145,14 @@ impl Level {
 }
 
 arguments! {
-    /// Writes a node's fences along its widest axis, and in place of the last, that axis.
+    /// Samples a node and writes its fences along its widest axis. The last entry holds that axis,
+    /// and no fence.
     struct Survey<R: Real> {
         level: Level,
         spots: Spots<R>,
         fences: Out<u32>,
-        /// Whether only one cut matters, so that the fences can crowd round it.
+        /// Whether the round only halves the node. The fences then crowd round that one cut, to
+        /// place it precisely.
         #[cube(comptime)]
         halves: bool,
         #[cube(comptime)]

@@ -1,21 +1,22 @@
-//! The lower levels of the [order](super::arrange) on a GPU. A cube takes a subtree into shared memory,
-//! and sorts it once along each axis. Each level then halves one list of each node, and partitions the others to
-//! match, which keeps all sorted (Wald and Havran, 2006).
+//! The lower levels of the [order](super::arrange) on a GPU. A cube takes a subtree into shared memory, and
+//! sorts its shapes into one list for each axis. On each level, every node then cuts the list of its widest
+//! axis in two. The other lists are partitioned stably to match, so all stay sorted (Wald and Havran, 2006).
 
 use super::arrange::{Spots, key_of, widest};
 use super::tree::{Site, Tree};
 use crate::prelude::*;
 
-/// A key is the leading bits of an offset from the anchor, above the number of a shape.
+/// The low bits of a sort key, which hold the shape's number within the subtree. The high bits are
+/// the leading bits of its spot's offset from the [anchor](Spots::anchor).
 const NUMBER: u32 = (1 << 11) - 1;
-/// Above every offset, so that empty slots come last.
+/// The key of an empty slot, which sorts after every offset. It is also the mask of a key's offset bits.
 const EMPTY: u32 = !NUMBER;
-/// One scan counts for two lists, in the halves of a word.
+/// Up to two lists are partitioned at once. Each counts in its own half of a word, so one scan serves both.
 const HALF_BITS: u32 = 16;
 const HALF: u32 = (1 << HALF_BITS) - 1;
 
-/// The widest of the smallest cubes that hold `longest` slots, or else of the largest. Its
-/// capacity is a power of two.
+/// Picks the team with the least capacity that holds `longest` slots, or the one with the most if
+/// none does. Among equals it takes the one with the most units. The capacity is a power of two.
 pub fn team(gpu: &Gpu, longest: usize, axes: usize) -> TeamShape {
     let shapes = [(32, 2), (128, 2), (256, 2), (256, 4), (512, 2), (256, 8), (1024, 2)];
     let shapes = shapes.into_iter().map(|(units, per_unit)| TeamShape { units, per_unit });
@@ -55,7 +56,7 @@ struct Subtree {
     root: usize,
     first: usize,
     len: usize,
-    /// A list for each axis, in lanes.
+    /// One sorted list for each axis, each in a lane of its own.
     keys: View<u32>,
     /// For each shape, whether it goes to the right.
     sides: View<u32>,
@@ -117,7 +118,7 @@ impl<R: Real> Split<R> {
 
 #[cube]
 impl Subtree {
-    /// Divides every level of a subtree that is `width` leaves wide at its deepest.
+    /// Divides the subtree's nodes level by level. Its deepest level has room for `width` leaves.
     fn divide(&self, width: usize, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
         let (occupied, others) =
             (count_below::<u32>(&self.keys, 0usize, self.len, EMPTY), comptime!(axes - 1));

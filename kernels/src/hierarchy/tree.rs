@@ -20,13 +20,14 @@ pub struct Tree {
     pub leaves: usize,
     /// The leftmost leaf, which begins the deepest level.
     pub leftmost: usize,
-    /// The place of node 0 among those of all trees.
+    /// Where this tree's node 0 lies among the nodes of all trees.
     pub base: usize,
 }
 
-/// [`Tree::base`]. Each geometry has a leaf to spare, which covers its rounding.
+/// Computes [`Tree::base`]. Each geometry gets room for one extra leaf, because its last leaf may
+/// be partly full.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn base_of(geometry: usize, start: usize) -> usize {
     2 * (start / LEAF + geometry)
 }
@@ -34,7 +35,7 @@ pub fn base_of(geometry: usize, start: usize) -> usize {
 #[cube]
 impl Tree {
     /// The first slot under a node, and the end of them.
-    #[inline(always)]
+    #[host_inline]
     pub fn slots(self, node: usize) -> (usize, usize) {
         let height =
             ((node as u32).leading_zeros() - (self.leftmost as u32).leading_zeros()) as usize;
@@ -42,29 +43,30 @@ impl Tree {
     }
 
     /// The slots of a leaf, and none for another node.
-    #[inline(always)]
+    #[host_inline]
     pub fn own_slots(self, node: usize) -> (usize, usize) {
         let (first, end) = self.slots(node);
         (first, select(node < self.leaves, first, end))
     }
 
-    /// The first slot under a place on the deepest level. Where that level ends early, each leaf
-    /// stands above two places.
-    #[inline(always)]
+    /// The first slot under node number `place` of the deepest level, counted as if that level were
+    /// full. Where it ends early, each leaf of the level above covers two such numbers.
+    #[host_inline]
     fn slot_below(self, place: usize) -> usize {
         let number = lesser(place - self.leftmost, (place + 2 * self.leaves) / 2 - self.leftmost);
         self.start + lesser(LEAF * number, self.size)
     }
 
     /// The node above a slot, on the level that has `width` nodes.
-    #[inline(always)]
+    #[host_inline]
     pub fn node_above(self, slot: usize, width: usize) -> usize {
         let deepest = self.leftmost + (slot - self.start) / LEAF;
         greater(deepest, 2 * (deepest - self.leaves)) / (self.leftmost / width)
     }
 
-    /// The nodes on the highest level where none has more than `capacity` slots, a power of two.
-    #[inline(always)]
+    /// The number of nodes on the highest level where none has more than `capacity` slots.
+    /// `capacity` is a power of two.
+    #[host_inline]
     pub fn subtrees(self, capacity: usize) -> usize {
         greater(self.leftmost / (capacity / LEAF), 1usize)
     }
@@ -89,7 +91,7 @@ impl Site {
         Self { geometries, active: active.input(), slots, longest }
     }
 
-    /// Enough jobs for all [subtrees](Tree::subtrees) of that `capacity`.
+    /// A number of jobs that is enough to give one to each [subtree](Tree::subtrees) of that `capacity`.
     pub fn jobs(&self, capacity: usize) -> usize {
         self.slots / (capacity / 2) + self.geometries.count
     }
@@ -97,8 +99,9 @@ impl Site {
 
 #[cube]
 impl Site {
-    /// The geometry of one of the [jobs](Self::jobs), its tree, and the subtree's root or else 0.
-    #[inline(always)]
+    /// Gives the geometry of one of the [jobs](Self::jobs), its tree, and the root of the job's
+    /// subtree. The root is 0 if the job is spare or the geometry is inactive.
+    #[host_inline]
     pub fn job(&self, job: usize, capacity: usize) -> (usize, Tree, usize) {
         let geometry = self.geometries.last_at(job, capacity / 2, 1usize);
         let tree = self.tree(geometry);
@@ -108,7 +111,7 @@ impl Site {
         (geometry, tree, select(is_due, subtrees + number, 0usize))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_due(&self, slot: usize) -> bool {
         !self.active.is_present() || is_active(&self.active, self.geometries.holding(slot))
     }

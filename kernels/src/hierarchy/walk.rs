@@ -7,18 +7,18 @@ use crate::primitive::HUGE;
 /// Something that looks for shapes.
 #[cube]
 pub trait Probe<R: Real>: CubeType + Sized {
-    /// A score that no shape under the node at `place` undercuts. Lower scores are visited first.
-    /// A node whose bound is over the limit is not asked about again.
+    /// A lower bound on the score of every shape under the node at `place`. Lower scores are
+    /// visited first. A node whose bound is over the limit is not asked about again.
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R;
 }
 
 /// A depth-first walk without a stack: bit `k` of `trail` says whether the sibling of the `k`-th
-/// ancestor is still due (Barringer and Akenine-Möller, 2013).
+/// ancestor is still to be visited (Barringer and Akenine-Möller, 2013).
 #[derive(CubeType)]
 pub struct Walk {
     pub node: u32,
     trail: u32,
-    /// The walk stops at nodes from this one on.
+    /// Nodes from this number on are stops: the walk descends no further, and the caller tries their slots.
     first_stop: usize,
     #[cube(comptime)]
     packets: bool,
@@ -27,49 +27,49 @@ pub struct Walk {
 #[cube]
 impl Walk {
     /// A walk to the leaves.
-    #[inline(always)]
+    #[host_inline]
     pub fn new<R: Real>(forest: &Forest<R>, tree: Tree) -> Walk {
         Walk::above_leaves::<R>(forest, tree, 0usize)
     }
 
     /// The same in [packets](Forest::in_packets), for a probe that may visit more than it needs.
-    #[inline(always)]
+    #[host_inline]
     pub fn in_packets<R: Real>(forest: &Forest<R>, tree: Tree) -> Walk {
         let first_stop = Walk::new::<R>(forest, tree).first_stop;
         Walk { node: 0u32, trail: 1u32, first_stop, packets: comptime!(forest.packets) }
     }
 
-    /// A walk that stops `levels` early, for a probe that tries shapes more cheaply than boxes.
-    #[inline(always)]
+    /// A walk that stops `levels` above the leaves, for a probe that tests shapes more cheaply than boxes.
+    #[host_inline]
     pub fn above_leaves<R: Real>(forest: &Forest<R>, tree: Tree, levels: usize) -> Walk {
         let first_stop =
             select(forest.prunes(tree), lesser(tree.leaves, tree.leftmost >> levels), 0usize);
-        // The root is due, as the sibling of node 0.
+        // The walk starts at node 0 with its sibling, the root, still to be visited.
         Walk { node: 0u32, trail: 1u32, first_stop, packets: false }
     }
 
-    /// Goes to the deepest node that is still due.
-    #[inline(always)]
+    /// Goes to the deepest node that is still to be visited.
+    #[host_inline]
     fn resume(&mut self) {
         let climb = self.trail.trailing_zeros();
         self.node = (self.node >> climb) ^ 1;
         self.trail = (self.trail >> climb) ^ 1;
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn is_above_stops(&self) -> bool {
         (self.node as usize) < self.first_stop
     }
 
     /// The slots to try now.
-    #[inline(always)]
+    #[host_inline]
     pub fn slots(&self, tree: Tree) -> (usize, usize) {
         tree.slots(self.node as usize)
     }
 
-    /// The same, but where they are copies of one shape, a single slot. The walk then passes over
-    /// the copies in the nodes around.
-    #[inline(always)]
+    /// The same, but just one slot if they all hold copies of one shape. The walk then climbs to
+    /// the highest ancestor that holds only those copies, so that it skips the rest.
+    #[host_inline]
     pub fn distinct_slots<R: Real>(&mut self, forest: &Forest<R>, tree: Tree) -> (usize, usize) {
         let (start, stop) = tree.slots(self.node as usize);
         let mut first = start;
@@ -90,7 +90,7 @@ impl Walk {
 
 /// Moves on to the next stop whose bound is at most `limit`, if there is one.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn advance<R: Real, P: Probe<R>>(
     walk: &mut Walk,
     forest: &Forest<R>,
@@ -110,7 +110,8 @@ pub fn advance<R: Real, P: Probe<R>>(
             }
         }
     } else {
-        // In space, descents differ so much in length that lanes gain from taking one step at a time.
+        // In 3-D, descents differ so much in length that a plane does better if each unit takes one
+        // step per iteration.
         while select(open, walk.is_above_stops(), walk.trail != 0) {
             if !open {
                 walk.resume();
@@ -125,10 +126,10 @@ pub fn advance<R: Real, P: Probe<R>>(
     open
 }
 
-/// Goes to the nearer child, and says whether that is worth a visit. A lane never passes over a child
-/// that it needs itself, so the result is right whichever lanes take part in a vote.
+/// Goes to the nearer child, and says whether that is worth a visit. In a packet, the plane votes on which is
+/// nearer. A unit never skips a child that it needs itself, so the result is right whichever units take part.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn descend<R: Real, P: Probe<R>>(
     walk: &mut Walk,
     forest: &Forest<R>,
@@ -154,18 +155,18 @@ fn descend<R: Real, P: Probe<R>>(
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn anyone(wants: bool, #[comptime] packets: bool) -> bool {
     if packets { plane_any(wants) } else { wants }
 }
 
-/// Among the first 32 lanes.
+/// Counts the votes among the plane's first 32 units.
 #[cube]
 fn votes(wants: bool) -> u32 {
     plane_ballot(wants).extract(0usize).count_ones()
 }
 
-/// The square of a largest distance, rounded as that of a shape at just that distance is.
+/// Squares a limit on distance in `R`, so that it rounds as the score of a shape at exactly that distance does.
 pub fn squared_limit<R: Real>(distance: f64) -> R {
     let distance = R::from_float(distance.min(f64::from(HUGE).sqrt()));
     distance * distance
@@ -182,21 +183,21 @@ pub struct Best<R: Real> {
 
 #[cube]
 impl<R: Real> Best<R> {
-    /// None yet, of the shapes whose score is at most `limit`.
-    #[inline(always)]
+    /// Starts a search that has found nothing yet, and accepts scores up to `limit`.
+    #[host_inline]
     pub fn up_to(limit: R) -> Best<R> {
-        // Below the score of an empty box.
+        // The cap keeps the limit below the score of an empty or missed box.
         let score = lesser(limit, R::new(0.5f32 * HUGE));
         Best::<R> { score, slot: 0usize, number: i32::MAX.runtime() }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn exists(&self) -> bool {
         self.number != i32::MAX
     }
 
     /// Takes the slot if it is better, and says whether it was. Ties go to the lowest number.
-    #[inline(always)]
+    #[host_inline]
     pub fn consider(&mut self, forest: &Forest<R>, slot: usize, score: R) -> bool {
         let mut is_better = score <= self.score;
         if is_better {

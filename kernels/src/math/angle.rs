@@ -5,14 +5,14 @@ use cubecl::prelude::*;
 
 use super::{Real, V2, greater, lesser, one, within, zero};
 
-/// A turn, in pieces so short that their products with a number of turns are exact.
+/// `2 * pi` as a sum of pieces, each with so few bits that its product with a number of turns is exact.
 const TURN: [f32; 6] =
     [6.25, 0.033_203_125, -1.764_297_5e-5, -1.748_485_4e-7, 2.977_396e-12, 2.288_475_6e-17];
 
 /// An angle less enough whole turns to be within 8 of zero (Cody and Waite, 1980). It is NaN beyond
 /// 1e6 in f32 and 1e12 in f64.
 #[cube]
-#[inline(always)]
+#[host_inline]
 #[allow(clippy::needless_range_loop, reason = "a kernel unrolls only a range")]
 pub fn unwound<R: Real>(angle: R) -> R {
     let mut rest = angle;
@@ -22,7 +22,7 @@ pub fn unwound<R: Real>(angle: R) -> R {
         let turns = R::round_down(angle / (R::pi() + R::pi()) + R::new(0.5f32));
         #[unroll]
         for piece in 0..comptime!(TURN.len()) {
-            // The bound keeps a compiler under fast math from adding the pieces up first.
+            // The clamp keeps a compiler under fast math from adding the pieces up first.
             rest = lesser(rest - turns * R::new(comptime!(TURN[piece])), limit);
         }
         rest = select(R::absolute(angle) <= limit, rest, R::not_a_number());
@@ -46,7 +46,8 @@ pub fn direction_angle<R: Real>(x: R, y: R) -> R {
     let (run, rise) = (R::absolute(x), R::absolute(y));
     let longer = greater(run, rise);
     let mut tangent = select(longer == zero::<R>(), zero::<R>(), lesser(run, rise) / longer);
-    // Three halvings leave a tangent below 0.1, where eight terms of the series fill an f64.
+    // Halving the angle three times leaves a tangent below 0.1, where eight terms of the series
+    // reach f64 precision.
     #[unroll]
     for _halving in 0..3usize {
         tangent /= one::<R>() + R::root(one::<R>() + tangent * tangent);
@@ -66,7 +67,7 @@ pub fn direction_angle<R: Real>(x: R, y: R) -> R {
 #[cube]
 #[inline]
 pub fn direction_of<R: Real>(angle: R) -> V2<R> {
-    // Less the nearest quarter turn, the angle is below 0.8, where these terms fill the type.
+    // Less the nearest quarter turn, the angle is below 0.8, where these terms reach the type's precision.
     let quarter = R::pi() * R::new(0.5f32);
     let wrapped = wrap_angle::<R>(angle);
     let quarters =

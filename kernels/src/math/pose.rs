@@ -2,8 +2,7 @@
 
 use cubecl::prelude::*;
 
-use super::{Real, V3, direction_of, greater, is_finite, one, reciprocal_or_zero, unwound, zero};
-use crate::runtime::{Sum, View};
+use super::{Real, V3, direction_of, greater, is_finite, one, reciprocal_or_zero, unwound};
 
 /// A quaternion, or a gradient by one.
 #[derive(CubeType, CubeTypeMut, Clone, Copy)]
@@ -16,24 +15,24 @@ pub struct Turn<R: Real> {
 #[cube]
 impl<R: Real> Turn<R> {
     /// The rotation by `angle` about a unit vector.
-    #[inline(always)]
+    #[host_inline]
     pub fn about(axis: V3<R>, angle: R) -> Turn<R> {
         let half = direction_of::<R>(unwound::<R>(angle * R::new(0.5f32)));
         Turn::<R> { vector: axis * half.y, w: half.x }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn scaled(self, factor: R) -> Turn<R> {
         Turn::<R> { vector: self.vector * factor, w: self.w * factor }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn inverse(self) -> Turn<R> {
         Turn::<R> { vector: self.vector * -one::<R>(), w: self.w }
     }
 
     /// Hamilton's product, which turns by `first` and then by `self`.
-    #[inline(always)]
+    #[host_inline]
     pub fn after(self, first: Turn<R>) -> Turn<R> {
         Turn::<R> {
             vector: first.vector * self.w + self.vector * first.w + self.vector.cross(first.vector),
@@ -42,13 +41,13 @@ impl<R: Real> Turn<R> {
     }
 
     /// Turns a vector, if `self` has unit length.
-    #[inline(always)]
+    #[host_inline]
     pub fn apply(self, vector: V3<R>) -> V3<R> {
         let twice = self.vector.cross(vector) * R::new(2.0f32);
         vector + twice * self.w + self.vector.cross(twice)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn undo(self, vector: V3<R>) -> V3<R> {
         self.inverse().apply(vector)
     }
@@ -66,7 +65,7 @@ pub struct Wrench<R: Real> {
 #[expand(derive(Clone, Copy))]
 pub struct Pose<R: Real> {
     pub position: V3<R>,
-    /// Of unit length, or NaN if the given one had none.
+    /// It has unit length, or is NaN if the given quaternion had no length.
     pub turn: Turn<R>,
     /// The length of the given quaternion.
     pub norm: R,
@@ -74,7 +73,7 @@ pub struct Pose<R: Real> {
 
 #[cube]
 impl<R: Real> Pose<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn new(position: V3<R>, given: Turn<R>) -> Pose<R> {
         let size = greater(given.vector.absolute().largest(), R::absolute(given.w));
         let scaled = given.scaled(reciprocal_or_zero::<R>(size));
@@ -83,88 +82,14 @@ impl<R: Real> Pose<R> {
         Pose::<R> { position, turn: scaled.scaled(factor), norm: length * size }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn at(position: V3<R>) -> Pose<R> {
         let turn = Turn::<R> { vector: V3::<R>::zero(), w: one::<R>() };
         Pose::<R> { position, turn, norm: one::<R>() }
     }
 
-    /// An item that begins with a position, and has a heading or an xyzw quaternion from `lane` on.
-    #[inline(always)]
-    pub fn read(
-        view: &View<R>,
-        row: usize,
-        item: usize,
-        lane: usize,
-        #[comptime] dimensions: usize,
-    ) -> Pose<R> {
-        let position = vector_at::<R>(view, row, item, 0usize, dimensions);
-        if comptime!(dimensions == 2) {
-            let up = V3::<R>::on_axis(2usize, one::<R>());
-            let turn = Turn::<R>::about(up, unwound::<R>(view.lane(row, item, lane)));
-            Pose::<R> { position, turn, norm: one::<R>() }
-        } else {
-            let vector = vector_at::<R>(view, row, item, lane, 3usize);
-            Pose::<R>::new(position, Turn::<R> { vector, w: view.lane(row, item, lane + 3) })
-        }
-    }
-
-    #[inline(always)]
+    #[host_inline]
     pub fn is_finite(self) -> bool {
         self.position.is_finite() && self.turn.vector.is_finite() && is_finite::<R>(self.turn.w)
-    }
-
-    /// The adjoint of [`Pose::read`].
-    #[inline(always)]
-    pub fn add_to(
-        self,
-        sum: &Sum<R>,
-        row: usize,
-        item: usize,
-        lane: usize,
-        by: Wrench<R>,
-        #[comptime] dimensions: usize,
-    ) {
-        add_vector::<R>(sum, row, item, 0usize, by.force, dimensions);
-        if comptime!(dimensions == 2) {
-            sum.add(row, item, lane, by.torque.z);
-        } else {
-            let spin =
-                Turn::<R> { vector: by.torque * (R::new(2.0f32) / self.norm), w: zero::<R>() };
-            let by_turn = spin.after(self.turn);
-            add_vector::<R>(sum, row, item, lane, by_turn.vector, 3usize);
-            sum.add(row, item, lane + 3, by_turn.w);
-        }
-    }
-}
-
-/// The `dimensions` lanes of an item from `lane` on.
-#[cube]
-#[inline(always)]
-pub fn vector_at<R: Real>(
-    view: &View<R>,
-    row: usize,
-    item: usize,
-    lane: usize,
-    #[comptime] dimensions: usize,
-) -> V3<R> {
-    let z = if comptime!(dimensions == 3) { view.lane(row, item, lane + 2) } else { zero::<R>() };
-    V3::<R>::new(view.lane(row, item, lane), view.lane(row, item, lane + 1), z)
-}
-
-/// The adjoint of [`vector_at`].
-#[cube]
-#[inline(always)]
-pub fn add_vector<R: Real>(
-    sum: &Sum<R>,
-    row: usize,
-    item: usize,
-    lane: usize,
-    term: V3<R>,
-    #[comptime] dimensions: usize,
-) {
-    #[unroll]
-    for axis in 0..dimensions {
-        sum.add(row, item, lane + axis, term.along(axis));
     }
 }

@@ -2,12 +2,12 @@
 
 use cubecl::prelude::*;
 
-use crate::runtime::{Element, Field};
+use super::Element;
 
 /// `f32` or `f64`. CubeCL's generic intrinsics panic on the host, whereas on a concrete type the
 /// same call is Rust's own method there, so each is wrapped once here.
 #[cube]
-pub trait Real: Float + Element + LaunchArg<RuntimeArg = Self> + Field<Launch = Self> {
+pub trait Real: Float + Element + LaunchArg<RuntimeArg = Self> {
     fn root(x: Self) -> Self;
     fn absolute(x: Self) -> Self;
     fn round_down(x: Self) -> Self;
@@ -31,62 +31,62 @@ macro_rules! real {
         #[cube]
         #[allow(clippy::unnecessary_cast)]
         impl Real for $float {
-            #[inline(always)]
+            #[host_inline]
             fn root(x: $float) -> $float {
                 x.sqrt()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn absolute(x: $float) -> $float {
                 x.abs()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn round_down(x: $float) -> $float {
                 x.floor()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn to_index(x: $float) -> usize {
                 x as i32 as usize
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn to_signed(x: $float) -> i32 {
                 x as i32
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn from_index(index: usize) -> $float {
                 index as i32 as $float
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn to_single(x: $float) -> f32 {
                 x as f32
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn from_single(x: f32) -> $float {
                 x as $float
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn pi() -> $float {
                 std::$float::consts::PI.runtime()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn spacing_at_one() -> $float {
                 comptime!(<$float>::EPSILON).runtime()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn not_a_number() -> $float {
                 single_from_bits(0x7fc0_0000i32) as $float
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn infinite() -> $float {
                 single_from_bits(INFINITY_BITS) as $float
             }
@@ -101,7 +101,7 @@ const INFINITY_BITS: i32 = 0x7f80_0000;
 /// Declares a reinterpretation of bits, which CubeCL only has on the device.
 macro_rules! bit_cast {
     ($name:ident: $from:ty => $to:ty) => {
-        #[inline(always)]
+        #[host_inline]
         pub fn $name(value: $from) -> $to {
             <$to>::from_ne_bytes(value.to_ne_bytes())
         }
@@ -121,31 +121,31 @@ bit_cast!(single_from_bits: i32 => f32);
 /// Tests bits, since shader compilers may assume that no float is NaN. An f64 beyond the range of
 /// f32 counts as infinite, because WGSL cannot always see the bits of one.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn is_finite<R: Real>(x: R) -> bool {
     single_bits(R::to_single(x)) & 0x7fff_ffff < INFINITY_BITS
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn is_nan<R: Real>(x: R) -> bool {
     single_bits(R::to_single(x)) & 0x7fff_ffff > INFINITY_BITS
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn zero<R: Real>() -> R {
     R::new(0.0f32)
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn one<R: Real>() -> R {
     R::new(1.0f32)
 }
 
 /// The smaller of two numbers. Unlike CubeCL's `min`, it accepts NaN on the host.
-#[inline(always)]
+#[host_inline]
 pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
     if a < b { a } else { b }
 }
@@ -155,7 +155,7 @@ pub mod lesser {
 }
 
 /// The larger of two numbers. Unlike CubeCL's `max`, it accepts NaN on the host.
-#[inline(always)]
+#[host_inline]
 pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
@@ -164,9 +164,9 @@ pub mod greater {
     pub use cubecl::prelude::max::expand;
 }
 
-/// `select` that stays a branch on a CPU, for a bisection whose neighbouring items take nearly the same
-/// path. A conditional move would make each load wait for the one before.
-#[inline(always)]
+/// A `select` that stays a branch on a CPU. It suits a bisection in which neighbouring items take nearly the
+/// same path, so that the branch is predicted. A conditional move would make each load wait for the one before.
+#[host_inline]
 pub fn foreseen<T>(condition: bool, then: T, or_else: T) -> T {
     if condition {
         then
@@ -181,7 +181,7 @@ pub mod foreseen {
 }
 
 /// `a * b + c` modulo `2^32`.
-#[inline(always)]
+#[host_inline]
 pub fn wrapping_mul_add(a: i32, b: i32, c: i32) -> i32 {
     a.wrapping_mul(b).wrapping_add(c)
 }
@@ -200,7 +200,7 @@ pub mod wrapping_mul_add {
 
 /// Clamps `x`; NaN becomes `low`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn within<R: Real>(x: R, low: R, high: R) -> R {
     select(x > low, select(x < high, x, high), low)
 }
@@ -208,49 +208,49 @@ pub fn within<R: Real>(x: R, low: R, high: R) -> R {
 /// Truncates `x` into `0..=last`. The integer is clamped too, since under fast math, which is
 /// Metal's default, a NaN may pass [`within`].
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn index_within<R: Real>(x: R, last: usize) -> usize {
     lesser(R::to_index(within::<R>(x, zero::<R>(), R::from_index(last))), last)
 }
 
 /// `1 / x`, or 0 at 0, which is the derivative that a zero length gets.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn reciprocal_or_zero<R: Real>(x: R) -> R {
     select(x == zero::<R>(), zero::<R>(), one::<R>() / x)
 }
 
 /// Interpolates linearly, and gives `b` itself at `t = 1`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn lerp<R: Real>(a: R, b: R, t: R) -> R {
     select(t == one::<R>(), b, a + t * (b - a))
 }
 
 /// What fills the slots of a result that hold nothing.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn padding<R: Real>(zeroed: bool) -> R {
     select(zeroed, zero::<R>(), R::not_a_number())
 }
 
 /// -1, 0 or 1.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn sign<R: Real>(x: R) -> R {
     select(x > zero::<R>(), one::<R>(), select(x < zero::<R>(), -one::<R>(), zero::<R>()))
 }
 
 /// Whether exactly one holds. CubeCL's C++ compiler cannot compare booleans.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn differ(a: bool, b: bool) -> bool {
     a as u32 != b as u32
 }
 
 /// A generous bound on the relative error of a short formula.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn rounding<R: Real>() -> R {
     R::new(16.0f32) * R::spacing_at_one()
 }

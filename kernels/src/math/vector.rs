@@ -2,8 +2,7 @@
 
 use cubecl::prelude::*;
 
-use super::{Real, greater, is_finite, lerp, lesser, reciprocal_or_zero, zero};
-use crate::runtime::{Quad, Sum, View};
+use super::{Quad, Real, greater, is_finite, lerp, lesser, reciprocal_or_zero, zero};
 
 macro_rules! vector {
     ($name:ident, $expand:ident, $first:ident $(, $axis:ident)+) => {
@@ -16,38 +15,38 @@ macro_rules! vector {
 
         #[cube]
         impl<R: Real> $name<R> {
-            #[inline(always)]
+            #[host_inline]
             pub fn splat(value: R) -> $name<R> {
                 $name::<R> { $first: value, $($axis: value),+ }
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn plus(self, other: $name<R>) -> $name<R> {
                 $name::<R> { $first: self.$first + other.$first, $($axis: self.$axis + other.$axis),+ }
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn minus(self, other: $name<R>) -> $name<R> {
                 $name::<R> { $first: self.$first - other.$first, $($axis: self.$axis - other.$axis),+ }
             }
 
             /// The product axis by axis.
-            #[inline(always)]
+            #[host_inline]
             pub fn times(self, other: $name<R>) -> $name<R> {
                 $name::<R> { $first: self.$first * other.$first, $($axis: self.$axis * other.$axis),+ }
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn scaled(self, factor: R) -> $name<R> {
                 self.times($name::<R>::splat(factor))
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn dot(self, other: $name<R>) -> R {
                 self.$first * other.$first $(+ self.$axis * other.$axis)+
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn least(self, other: $name<R>) -> $name<R> {
                 $name::<R> {
                     $first: lesser(self.$first, other.$first),
@@ -55,7 +54,7 @@ macro_rules! vector {
                 }
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn most(self, other: $name<R>) -> $name<R> {
                 $name::<R> {
                     $first: greater(self.$first, other.$first),
@@ -63,39 +62,39 @@ macro_rules! vector {
                 }
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn absolute(self) -> $name<R> {
                 $name::<R> { $first: R::absolute(self.$first), $($axis: R::absolute(self.$axis)),+ }
             }
 
             /// The largest coordinate.
-            #[inline(always)]
+            #[host_inline]
             pub fn largest(self) -> R {
                 let mut largest = self.$first;
                 $(largest = greater(largest, self.$axis);)+
                 largest
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn length(self) -> R {
                 R::root(self.dot(self))
             }
 
             /// The direction, or zero for a vector of no length.
-            #[inline(always)]
+            #[host_inline]
             pub fn unit(self) -> $name<R> {
                 self.scaled(reciprocal_or_zero::<R>(self.length()))
             }
 
             /// Takes a gradient by `self.unit()` back to `self`.
-            #[inline(always)]
+            #[host_inline]
             pub fn unit_adjoint(self, gradient: $name<R>) -> $name<R> {
                 let inverse = reciprocal_or_zero::<R>(self.length());
                 let direction = self.scaled(inverse);
                 gradient.minus(direction.scaled(direction.dot(gradient))).scaled(inverse)
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn lerp(self, other: $name<R>, t: R) -> $name<R> {
                 $name::<R> {
                     $first: lerp::<R>(self.$first, other.$first, t),
@@ -103,18 +102,18 @@ macro_rules! vector {
                 }
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn is_finite(self) -> bool {
                 is_finite::<R>(self.$first) $(&& is_finite::<R>(self.$axis))+
             }
 
-            #[inline(always)]
+            #[host_inline]
             pub fn equals(self, other: $name<R>) -> bool {
                 self.$first == other.$first $(&& self.$axis == other.$axis)+
             }
 
             /// `self` if `keep`, else `other`.
-            #[inline(always)]
+            #[host_inline]
             pub fn or(self, keep: bool, other: $name<R>) -> $name<R> {
                 $name::<R> {
                     $first: select(keep, self.$first, other.$first),
@@ -126,7 +125,7 @@ macro_rules! vector {
         impl<R: Real> std::ops::Add for $name<R> {
             type Output = Self;
 
-            #[inline(always)]
+            #[host_inline]
             fn add(self, other: Self) -> Self {
                 self.plus(other)
             }
@@ -135,7 +134,7 @@ macro_rules! vector {
         impl<R: Real> std::ops::Sub for $name<R> {
             type Output = Self;
 
-            #[inline(always)]
+            #[host_inline]
             fn sub(self, other: Self) -> Self {
                 self.minus(other)
             }
@@ -144,14 +143,14 @@ macro_rules! vector {
         impl<R: Real> std::ops::Mul<R> for $name<R> {
             type Output = Self;
 
-            #[inline(always)]
+            #[host_inline]
             fn mul(self, factor: R) -> Self {
                 self.scaled(factor)
             }
         }
 
         impl<R: Real> std::ops::AddAssign for $name<R> {
-            #[inline(always)]
+            #[host_inline]
             fn add_assign(&mut self, other: Self) {
                 *self = self.plus(other);
             }
@@ -183,18 +182,18 @@ vector!(V3, V3Expand, x, y, z);
 
 #[cube]
 impl<R: Real> V2<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn cross(self, other: V2<R>) -> R {
         self.x * other.y - self.y * other.x
     }
 
     /// A quarter turn anticlockwise.
-    #[inline(always)]
+    #[host_inline]
     pub fn left(self) -> V2<R> {
         V2::<R> { x: -self.y, y: self.x }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn lifted(self) -> V3<R> {
         V3::<R> { x: self.x, y: self.y, z: zero::<R>() }
     }
@@ -202,34 +201,34 @@ impl<R: Real> V2<R> {
 
 #[cube]
 impl<R: Real> V3<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn new(x: R, y: R, z: R) -> V3<R> {
         V3::<R> { x, y, z }
     }
 
     /// The quotient axis by axis.
-    #[inline(always)]
+    #[host_inline]
     pub fn over(self, other: V3<R>) -> V3<R> {
         V3::<R> { x: self.x / other.x, y: self.y / other.y, z: self.z / other.z }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn of(quad: Quad<R>) -> V3<R> {
         V3::<R> { x: quad.x, y: quad.y, z: quad.z }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn with(self, fourth: R) -> Quad<R> {
         Quad::<R> { x: self.x, y: self.y, z: self.z, w: fourth }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn zero() -> V3<R> {
         V3::<R>::splat(zero::<R>())
     }
 
     /// `length` along one axis.
-    #[inline(always)]
+    #[host_inline]
     pub fn on_axis(axis: usize, length: R) -> V3<R> {
         V3::<R> {
             x: select(axis == 0, length, zero::<R>()),
@@ -238,12 +237,12 @@ impl<R: Real> V3<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn along(self, axis: usize) -> R {
         select(axis == 0, self.x, select(axis == 1, self.y, self.z))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn cross(self, other: V3<R>) -> V3<R> {
         V3::<R> {
             x: self.y * other.z - self.z * other.y,
@@ -254,7 +253,7 @@ impl<R: Real> V3<R> {
 
     /// The direction and the length, also of a vector whose square would overflow or vanish, as that
     /// of an area soon does. Both are zero for a vector too short to divide by.
-    #[inline(always)]
+    #[host_inline]
     pub fn polar(self) -> (V3<R>, R) {
         let scale = self.absolute().largest();
         let is_long = scale > R::new(f32::MIN_POSITIVE);
@@ -263,44 +262,21 @@ impl<R: Real> V3<R> {
     }
 
     /// Takes a gradient by the direction of [`V3::polar`] back to `self`.
-    #[inline(always)]
+    #[host_inline]
     pub fn polar_adjoint(self, gradient: V3<R>) -> V3<R> {
         let (direction, length) = self.polar();
         gradient.across(direction) * reciprocal_or_zero::<R>(length)
     }
 
     /// The part that is perpendicular to a unit vector.
-    #[inline(always)]
+    #[host_inline]
     pub fn across(self, axis: V3<R>) -> V3<R> {
         self - axis * self.dot(axis)
     }
 
     /// The view from above.
-    #[inline(always)]
+    #[host_inline]
     pub fn plan(self) -> V2<R> {
         V2::<R> { x: self.x, y: self.y }
-    }
-}
-
-#[cube]
-#[inline(always)]
-pub fn point<R: Real>(view: &View<R>, row: usize, item: usize) -> V3<R> {
-    V3::<R>::of(view.quad(row, item))
-}
-
-#[cube]
-#[inline(always)]
-pub fn set_point<R: Real>(view: &View<R>, row: usize, item: usize, point: V3<R>) {
-    view.set_quad(row, item, point.with(zero::<R>()));
-}
-
-/// Adds the first `dimensions` axes of `term`.
-#[cube]
-#[inline(always)]
-pub fn add_point<R: Real>(sum: &Sum<R>, row: usize, item: usize, term: V3<R>, dimensions: usize) {
-    sum.add(row, item, 0usize, term.x);
-    sum.add(row, item, 1usize, term.y);
-    if dimensions == 3 {
-        sum.add(row, item, 2usize, term.z);
     }
 }

@@ -73,7 +73,7 @@ arguments! {
 // SAFETY: an item writes its own spot.
 #[cube]
 unsafe impl<R: Real> Item for Locate<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, mesh: usize, item: usize) {
         let source = &args.source;
         if is_active(&source.active, mesh) {
@@ -101,7 +101,7 @@ arguments! {
 // SAFETY: an item reads and writes only its own slot.
 #[cube]
 unsafe impl<R: Real> Item for Store<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, mesh: usize, item: usize) {
         let (forest, source) = (&args.forest, &args.source);
         let slot = mesh * source.room + item;

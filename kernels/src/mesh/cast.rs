@@ -58,7 +58,7 @@ impl<R: Real> Rays<R> {
 
 #[cube]
 impl<R: Real> Rays<R> {
-    #[inline(always)]
+    #[host_inline]
     fn sight(&self, row: usize, item: usize) -> Sight<R> {
         Sight::<R>::new(
             point::<R>(&self.origins, row, item),
@@ -119,7 +119,7 @@ impl Op for Cast {
 
 /// Looks for a triangle that a ray meets before the `best`: the first, or else any.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn pierce<R: Real>(
     best: &mut Best<R>,
     forest: &Forest<R>,
@@ -133,7 +133,7 @@ pub fn pierce<R: Real>(
     sift_for_best::<R, Needle<R>>(best, &mut walk, forest, tree, &mut probe, stops_at_any);
 }
 
-/// A ray as boxes and as triangles want it.
+/// A ray in two forms: a beam to test boxes, and a sight to test triangles.
 #[derive(CubeType)]
 struct Needle<R: Real> {
     beam: Beam<R>,
@@ -142,7 +142,7 @@ struct Needle<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Needle<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         probe.beam.entry(forest.bounds(place), true)
     }
@@ -150,12 +150,12 @@ impl<R: Real> Probe<R> for Needle<R> {
 
 #[cube]
 impl<R: Real> Sieve<R> for Needle<R> {
-    #[inline(always)]
+    #[host_inline]
     fn passes(probe: &Self, forest: &Forest<R>, slot: usize, _limit: R) -> bool {
         probe.sight.may_pierce(forest.sorted_triangle(slot), probe.beam.slack)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
         probe.sight.pierce(forest.sorted_triangle(slot)).distance
     }
@@ -183,9 +183,10 @@ arguments! {
 // SAFETY: an item writes the results of one ray, and the order is a permutation of them.
 #[cube]
 unsafe impl<R: Real> Item for Trace<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
-        let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
+        let item =
+            if args.order.is_present() { args.order.at(row, launched) as usize } else { launched };
         let (forest, sight) = (&args.rays.forest, args.rays.sight(row, item));
         let mut best = Best::<R>::up_to(args.range);
         let mut distance = R::not_a_number();
@@ -230,7 +231,7 @@ arguments! {
 // sum only where each row has a mesh to itself.
 #[cube]
 unsafe impl<R: Real> Item for CastAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.at(row, item);
         let mut by_origin = V3::<R>::zero();

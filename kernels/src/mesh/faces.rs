@@ -33,7 +33,7 @@ pub struct Face {
 
 #[cube]
 impl Faces {
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, mesh: usize, face: usize) -> Face {
         let given = Face {
             a: self.indices.lane(mesh, face, 0usize),
@@ -46,7 +46,7 @@ impl Faces {
 
 #[cube]
 impl Face {
-    #[inline(always)]
+    #[host_inline]
     fn within(self, vertices: usize) -> Face {
         let lowest = lesser(lesser(self.a, self.b), self.c);
         let highest = greater(greater(self.a, self.b), self.c);
@@ -58,18 +58,18 @@ impl Face {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_padding(self) -> bool {
         self.a == NO_INDEX
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn has_vertices(self) -> bool {
         self.a >= 0
     }
 
     /// The corners, which are zero in padding and NaN if an index is out of range.
-    #[inline(always)]
+    #[host_inline]
     pub fn triangle<R: Real>(self, vertices: &In<R>, mesh: usize) -> Triangle<R> {
         let unknown = V3::<R>::splat(padding::<R>(self.is_padding()));
         let mut triangle = Triangle::<R> { a: unknown, b: unknown, c: unknown };
@@ -84,7 +84,7 @@ impl Face {
     }
 
     /// Adds a term for each corner to its vertex.
-    #[inline(always)]
+    #[host_inline]
     pub fn add_to<R: Real>(self, vertices: &Sum<R>, mesh: usize, terms: Triangle<R>) {
         add_point::<R>(vertices, mesh, self.a as usize, terms.a, 3usize);
         add_point::<R>(vertices, mesh, self.b as usize, terms.b, 3usize);

@@ -45,7 +45,7 @@ impl Op for Interpolate {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let (places, rows) = (Places::<R>::new(&pass.inputs), pass.inputs.chosen.dim(0));
-        let kernel = BlendAdjoint {
+        let kernel = InterpolateAdjoint {
             values: pass.from_outputs.values.gradient(),
             to_channels: pass.to_inputs.channels.row_sum(places.maps.are_disjoint(rows)),
             to_weights: pass.to_inputs.weights.output().whole_items(),
@@ -82,7 +82,7 @@ impl<R: Real> Places<R> {
 #[cube]
 impl<R: Real> Places<R> {
     /// A place's face, which has no vertices unless the place is a proper one.
-    #[inline(always)]
+    #[host_inline]
     fn face(&self, row: usize, item: usize) -> Face {
         let (mesh, chosen) = (self.maps.of(row), self.chosen.at(row, item));
         let mut face = Face { a: NO_INDEX.runtime(), b: 0i32, c: 0i32 };
@@ -93,7 +93,7 @@ impl<R: Real> Places<R> {
         face
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn corners(&self, mesh: usize, face: Face, channel: usize) -> V3<R> {
         V3::<R>::new(
             self.channels.lane(mesh, face.a as usize, channel),
@@ -115,7 +115,7 @@ arguments! {
 // SAFETY: an item writes its own values.
 #[cube]
 unsafe impl<R: Real> Item for Blend<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let places = &args.places;
         let (face, weights) = (places.face(row, item), point::<R>(&places.weights, row, item));
@@ -131,7 +131,7 @@ unsafe impl<R: Real> Item for Blend<R> {
 }
 
 arguments! {
-    struct BlendAdjoint<R: Real> {
+    struct InterpolateAdjoint<R: Real> {
         places: Places<R>,
         values: In<R>,
         to_channels: Sum<R>,
@@ -142,8 +142,8 @@ arguments! {
 // SAFETY: an item writes only at its own place, and adds to the channels through a sum. That is a row
 // sum only where each row has a mesh to itself.
 #[cube]
-unsafe impl<R: Real> Item for BlendAdjoint<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for InterpolateAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (places, mesh) = (&args.places, args.places.maps.of(row));
         let (face, weights) = (places.face(row, item), point::<R>(&places.weights, row, item));

@@ -56,8 +56,9 @@ impl<R: Real> Surfaces<R> {
 
 #[cube]
 impl<R: Real> Surfaces<R> {
-    /// The first corner of a mesh's first face. Cones from there keep their digits wherever it lies.
-    #[inline(always)]
+    /// The first corner of a mesh's first face. The volume is a sum of tetrahedra with this apex,
+    /// which stay precise however far from the origin the mesh lies.
+    #[host_inline]
     fn apex(&self, mesh: usize) -> V3<R> {
         self.faces.at(mesh, 0usize).triangle::<R>(&self.vertices, mesh).a
     }
@@ -111,7 +112,7 @@ impl Op for Measure {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
-        let kernel = FacetAdjoint {
+        let kernel = MeasureAdjoint {
             surfaces: Surfaces::<R>::new(&inputs.vertices, &inputs.faces),
             fluxes: outputs.fluxes.input().whole_items(),
             face_normals: from_outputs.face_normals.gradient().whole_items(),
@@ -139,7 +140,7 @@ arguments! {
 // SAFETY: an item writes the results of its own face, and adds only to its own mesh's row.
 #[cube]
 unsafe impl<R: Real> Item for Facet<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, mesh: usize, item: usize) {
         let face = args.surfaces.faces.at(mesh, item);
         let triangle = face.triangle::<R>(&args.surfaces.vertices, mesh);
@@ -172,7 +173,7 @@ arguments! {
 // SAFETY: an item writes the normal of its own vertex.
 #[cube]
 unsafe impl<R: Real> Item for Normalise<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, mesh: usize, item: usize) {
         let (normal, _) = point::<R>(&args.fluxes, mesh, item).polar();
         let is_counted = item < counted(&args.counts, mesh, args.room);
@@ -183,7 +184,7 @@ unsafe impl<R: Real> Item for Normalise<R> {
 }
 
 arguments! {
-    struct FacetAdjoint<R: Real> {
+    struct MeasureAdjoint<R: Real> {
         surfaces: Surfaces<R>,
         fluxes: In<R>,
         face_normals: In<R>,
@@ -195,8 +196,8 @@ arguments! {
 }
 
 #[cube]
-impl<R: Real> FacetAdjoint<R> {
-    #[inline(always)]
+impl<R: Real> MeasureAdjoint<R> {
+    #[host_inline]
     fn by_fan(&self, mesh: usize, vertex: i32) -> V3<R> {
         let by_normal = point::<R>(&self.vertex_normals, mesh, vertex as usize);
         point::<R>(&self.fluxes, mesh, vertex as usize).polar_adjoint(by_normal)
@@ -205,8 +206,8 @@ impl<R: Real> FacetAdjoint<R> {
 
 // SAFETY: an item adds only to its own mesh's row.
 #[cube]
-unsafe impl<R: Real> Item for FacetAdjoint<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for MeasureAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, mesh: usize, item: usize) {
         let face = args.surfaces.faces.at(mesh, item);
         let triangle = face.triangle::<R>(&args.surfaces.vertices, mesh);

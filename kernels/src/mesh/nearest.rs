@@ -9,9 +9,10 @@ use crate::hierarchy::{
 use crate::prelude::*;
 use crate::primitive::Box3;
 
-/// A grid is baked in bricks. Neighbouring units take the nodes of one layer, whose walks are nearly
-/// the same, and each goes on through the layers, starting from the triangle and the side that
-/// it found before. Bricks are as tall as still leaves enough of them.
+/// A grid is computed in bricks of nodes. Neighbouring units take the nodes of a brick's lowest
+/// layer, whose walks are nearly the same. Each then climbs through the layers, and starts every
+/// search from the triangle and the side that it found just below. Bricks are as tall as they can
+/// be, within `BRICK_LAYERS`, while a GPU still gets `FEWEST_UNITS` items.
 const BRICK_COLUMNS: usize = 8;
 const BRICK_LINES: usize = 4;
 const BRICK_LAYERS: [usize; 2] = [4, 32];
@@ -128,7 +129,7 @@ struct Proximity<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for Proximity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         let boxed = forest.bounds(place).separation_squared(Box3::<R>::at(probe.point));
         greater(forest.patch(place).separation_squared(probe.point), boxed)
@@ -137,19 +138,19 @@ impl<R: Real> Probe<R> for Proximity<R> {
 
 #[cube]
 impl<R: Real> Sieve<R> for Proximity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn passes(probe: &Self, forest: &Forest<R>, slot: usize, limit: R) -> bool {
         !forest.sorted_triangle(slot).seen_from(probe.point).is_beyond(limit)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
         square_to::<R>(forest, slot, probe.point)
     }
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn square_to<R: Real>(forest: &Forest<R>, slot: usize, point: V3<R>) -> R {
     let offset = forest.sorted_triangle(slot).closest(point).offset;
     offset.dot(offset)
@@ -157,7 +158,7 @@ fn square_to<R: Real>(forest: &Forest<R>, slot: usize, point: V3<R>) -> R {
 
 /// Makes `best` the nearest triangle, scored by its squared distance, if that is better.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn improve<R: Real>(best: &mut Best<R>, forest: &Forest<R>, tree: Tree, point: V3<R>) {
     let mut probe = Proximity::<R> { point };
     let mut walk = Walk::in_packets::<R>(forest, tree);
@@ -171,7 +172,7 @@ arguments! {
         queries: Sites<R>,
         maps: Maps,
         active: In<i32>,
-        /// Those of a brick.
+        /// The layers of a brick.
         layers: usize,
         /// The square of the largest distance.
         limit: R,
@@ -193,13 +194,13 @@ arguments! {
 // permutation.
 #[cube]
 unsafe impl<R: Real> Item for Search<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
         let mut last =
             Answer::<R> { query: V3::<R>::zero(), clearance: zero::<R>(), hit: NO_INDEX.runtime() };
         if args.bakes {
             let (nx, ny, nz) = (args.queries.nx, args.queries.ny, args.queries.nz);
-            let (brick, lane) = (unit / BRICK_UNITS, unit % BRICK_UNITS);
+            let (brick, lane) = (launched / BRICK_UNITS, launched % BRICK_UNITS);
             let (across, up) = (nx.div_ceil(BRICK_COLUMNS), ny.div_ceil(BRICK_LINES));
             let x = brick % across * BRICK_COLUMNS + lane % BRICK_COLUMNS;
             let y = brick / across % up * BRICK_LINES + lane / BRICK_COLUMNS;
@@ -210,14 +211,17 @@ unsafe impl<R: Real> Item for Search<R> {
                 }
             }
         } else {
-            let item =
-                if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+            let item = if args.order.is_present() {
+                args.order.at(row, launched) as usize
+            } else {
+                launched
+            };
             args.answer(row, item, &mut last);
         }
     }
 }
 
-/// What one query tells the next of the same mesh.
+/// A query's result, from which the item's next query of the same mesh starts.
 #[derive(CubeType)]
 struct Answer<R: Real> {
     query: V3<R>,
@@ -229,7 +233,7 @@ struct Answer<R: Real> {
 #[cube]
 impl<R: Real> Search<R> {
     /// Writes a query's results, and makes it the `last`.
-    #[inline(always)]
+    #[host_inline]
     fn answer(&self, row: usize, item: usize, last: &mut Answer<R>) {
         let mut hit = NO_INDEX.runtime();
         if is_active(&self.active, row) {
@@ -257,8 +261,8 @@ impl<R: Real> Search<R> {
                 }
                 let mut inside = false;
                 if self.signed.runtime() && distance != zero::<R>() {
-                    // A closed mesh's winding number changes only at its faces, and none lies between
-                    // two points whose empty balls overlap.
+                    // A closed mesh's winding number changes only at its faces. No face lies nearer to a query
+                    // than its distance, so two queries are on the same side if those two balls overlap.
                     let gap = (query - last.query).length() * R::new(1.01f32);
                     let is_joined = last.clearance > gap * R::new(0.01f32)
                         && distance > gap * R::new(0.01f32)
@@ -305,7 +309,7 @@ arguments! {
 // is a row sum only where each row has a mesh to itself.
 #[cube]
 unsafe impl<R: Real> Item for NearestAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let hit = args.hits.at(row, item);
         let mut by_query = V3::<R>::zero();

@@ -1,7 +1,8 @@
-//! What a node knows of its triangles besides their box: a flat cylinder round them, and their flux.
+//! What a node knows of its triangles besides their box: a flat cylinder round them, and their
+//! flux, which is the sum of their normals weighted by area.
 //!
-//! A box round a slanted piece of surface is as thick as it is wide, so a distant query cannot tell
-//! its neighbours apart. The cylinder is only as thick as the piece is curved.
+//! A box round a slanted piece of surface is as thick as it is wide, so it prunes poorly for a distant query,
+//! to which many such boxes are about equally near. The cylinder is only as thick as the piece is curved.
 
 use crate::hierarchy::{Forest, ForestExpand, Tree};
 use crate::math::wrapping_mul_add;
@@ -24,7 +25,7 @@ pub struct Patch<R: Real> {
 
 #[cube]
 impl<R: Real> Forest<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn patch(&self, place: usize) -> Patch<R> {
         let (sums, centre, axis) =
             (self.node(place, 1usize), self.node(place, 2usize), self.node(place, 3usize));
@@ -40,12 +41,13 @@ impl<R: Real> Forest<R> {
 
     /// Whether the mesh's faces run along each edge as often one way as the other. An open mesh passes
     /// for closed about once in 2³⁰.
-    #[inline(always)]
+    #[host_inline]
     pub fn is_closed(&self, tree: Tree) -> bool {
         self.note(tree.base + 1) == 0
     }
 
-    /// Writes a node's box and patch, and as its note the sum of its triangles' rims.
+    /// Writes a node's box and patch. Its note is the sum of its triangles' [`rim`] hashes, which
+    /// is 0 for a closed surface.
     pub fn fit_patch(&self, mesh: usize, tree: Tree, node: usize) {
         let mut bounds = Box3::<R>::empty();
         let mut sums =
@@ -105,7 +107,7 @@ impl<R: Real> Forest<R> {
 
 /// A hash of a triangle's edges, in which an edge cancels its reverse.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn rim<R: Real>(triangle: Triangle<R>) -> i32 {
     let (a, b, c) = (hash::<R>(triangle.a), hash::<R>(triangle.b), hash::<R>(triangle.c));
     let (p, q, r) = (mix(a), mix(b), mix(c));
@@ -115,13 +117,15 @@ fn rim<R: Real>(triangle: Triangle<R>) -> i32 {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn hash<R: Real>(point: V3<R>) -> i32 {
     let mut state = 1i32;
     #[unroll]
     for axis in 0..3usize {
         let leading = R::to_single(point.along(axis));
-        state = mix(state ^ single_bits(leading));
+        // A seam may have 0 on one side and -0 on the other.
+        let bits = single_bits(leading);
+        state = mix(state ^ select(bits & i32::MAX == 0, 0i32, bits));
         if comptime!(R::DTYPE.size() == 8) {
             state =
                 mix(state ^ single_bits(R::to_single(point.along(axis) - R::from_single(leading))));
@@ -131,7 +135,7 @@ fn hash<R: Real>(point: V3<R>) -> i32 {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn mix(bits: i32) -> i32 {
     let product = wrapping_mul_add(bits ^ ((bits >> 16) & 0xffff), 0x61c8_8647i32, 1i32);
     product ^ ((product >> 15) & 0x1_ffff)
@@ -146,7 +150,7 @@ struct Sums<R: Real> {
 
 #[cube]
 impl<R: Real> Sums<R> {
-    #[inline(always)]
+    #[host_inline]
     fn add(&mut self, centre: V3<R>, flux: V3<R>, area: R) {
         if area > zero::<R>() {
             self.area += area;
@@ -155,8 +159,8 @@ impl<R: Real> Sums<R> {
         }
     }
 
-    /// A patch that reaches nowhere yet.
-    #[inline(always)]
+    /// A patch with these sums, whose cylinder has no size yet.
+    #[host_inline]
     fn patch(&self, bounds: Box3<R>) -> Patch<R> {
         let (axis, flux) = self.flux.polar();
         let middle = V3::<R>::zero().or(bounds.is_empty(), bounds.centre());
@@ -174,7 +178,7 @@ impl<R: Real> Sums<R> {
 
 #[cube]
 impl<R: Real> Patch<R> {
-    #[inline(always)]
+    #[host_inline]
     fn cover(&mut self, part: Patch<R>) {
         let (cosine, sine) =
             (R::absolute(part.axis.dot(self.axis)), part.axis.cross(self.axis).length());
@@ -185,13 +189,13 @@ impl<R: Real> Patch<R> {
     }
 
     /// The square of the radius of a ball round the cylinder.
-    #[inline(always)]
+    #[host_inline]
     pub fn span_squared(self) -> R {
         self.radius * self.radius + self.depth * self.depth
     }
 
-    /// A squared distance from a point that no triangle of the patch undercuts.
-    #[inline(always)]
+    /// A lower bound on the squared distance from a point to any triangle of the patch.
+    #[host_inline]
     pub fn separation_squared(self, point: V3<R>) -> R {
         let offset = point - self.centre;
         let along = greater(R::absolute(offset.dot(self.axis)) - self.depth, zero::<R>());

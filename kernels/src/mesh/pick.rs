@@ -68,7 +68,7 @@ arguments! {
 // SAFETY: an item writes its own place.
 #[cube]
 unsafe impl<R: Real> Item for Choose<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let (mesh, given) = (args.maps.of(row), point::<R>(&args.uniforms, row, item));
         let shares = given.most(V3::<R>::zero()).least(V3::<R>::splat(one::<R>()));
@@ -77,7 +77,8 @@ unsafe impl<R: Real> Item for Choose<R> {
         if args.maps.has(mesh) && args.faces > 0 && given.is_finite() {
             let total = args.ends.at(mesh, args.faces - 1);
             if is_finite::<R>(total) && total > zero::<R>() {
-                // The faces that end at or before the share, short of the last with an area.
+                // Counts the faces whose running area is at most the drawn share, but never passes
+                // the last face with an area.
                 let mut before = 0usize;
                 let mut candidates = args.faces;
                 while candidates > 1 {

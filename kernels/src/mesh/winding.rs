@@ -4,10 +4,11 @@
 use crate::hierarchy::{Errands, Forest, ForestShape, Probe, Tree, Walk, advance, coherent_order};
 use crate::prelude::*;
 
-/// A node is distant beyond so many times its size: for a number, and for a first look at a side.
+/// A node counts as distant beyond this many times its radius. `CAREFUL` is for the winding number
+/// itself, and `QUICK` for a first try at whether a point is inside.
 const CAREFUL: f32 = 5.0;
 const QUICK: f32 = 2.0;
-/// A first look that ends nearer than this to a half is not trusted.
+/// A first try whose winding number is within this of a half is repeated carefully.
 const DOUBT: f32 = 0.25;
 
 #[derive(CubeType)]
@@ -19,8 +20,9 @@ struct FarField<R: Real> {
 
 #[cube]
 impl<R: Real> Probe<R> for FarField<R> {
-    /// Takes a distant node's share, and turns the walk away from it.
-    #[inline(always)]
+    /// Adds a distant node's solid angle as that of a dipole, and returns a bound that makes the
+    /// walk skip the node.
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         let patch = forest.patch(place);
         let offset = patch.centre - probe.point;
@@ -35,7 +37,7 @@ impl<R: Real> Probe<R> for FarField<R> {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn winding<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>, ratio: R) -> R {
     let mut probe = FarField::<R> { point, ratio_squared: ratio * ratio, angle: zero::<R>() };
     let mut walk = Walk::new::<R>(forest, tree);
@@ -50,7 +52,7 @@ fn winding<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>, ratio: R) -> R
 
 /// Whether the winding number is above a half, or with `either_way` also below minus a half.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V3<R>, either_way: bool) -> bool {
     let mut excess = zero::<R>();
     let mut looks = 0u32;
@@ -118,9 +120,10 @@ arguments! {
 // SAFETY: an item writes the number of one query, and the order is a permutation of them.
 #[cube]
 unsafe impl<R: Real> Item for Wind<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
-        let item = if args.order.is_present() { args.order.at(row, unit) as usize } else { unit };
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
+        let item =
+            if args.order.is_present() { args.order.at(row, launched) as usize } else { launched };
         let (forest, query) = (&args.forest, point::<R>(&args.points, row, item));
         let mut number = R::not_a_number();
         if forest.answers(&args.maps, row) && query.is_finite() {

@@ -99,7 +99,7 @@ impl Op for Filter {
                 let [padded, samples] =
                     [&gradient, &cropped].map(|image| image.grouped(2 + axis, 3 + axis));
                 let (size, inner) = (samples.dim(1), samples.dim(2));
-                let kernel = Unpad::<R> {
+                let kernel = PadAdjoint::<R> {
                     active: ActiveLines::new(active, &cropped, 2 + axis),
                     padded: padded.input(),
                     samples: samples.output(),
@@ -114,7 +114,7 @@ impl Op for Filter {
     }
 }
 
-/// As [`Exec::stage`], but `last` is not borrowed if it has rows to keep.
+/// As [`Exec::stage`], but with a mask no earlier pass borrows `last`, whose inactive rows must be kept.
 fn stage<R: Real>(
     exec: &Exec,
     shape: &[usize],
@@ -130,7 +130,7 @@ fn stage<R: Real>(
 
 arguments! {
     /// The adjoint of padding one axis.
-    struct Unpad<R: Real> {
+    struct PadAdjoint<R: Real> {
         active: ActiveLines,
         /// `[outer, size + 2 * MARGIN, inner]`
         padded: In<R>,
@@ -144,8 +144,8 @@ arguments! {
 
 // SAFETY: an item writes its own sample.
 #[cube]
-unsafe impl<R: Real> Item for Unpad<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for PadAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         if args.active.has(row) {
             let (index, lane) = args.inner.div_mod(item);

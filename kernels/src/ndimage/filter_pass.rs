@@ -1,9 +1,9 @@
 //! The prefilter along one axis.
 //!
-//! Its impulse response is a sum of two-sided exponentials, one for each pole (Unser, Aldroubi and
-//! Eden, 1993), and falls below rounding within a few dozen samples. So a unit can compute a run of
-//! coefficients from a window around it, with a recursion each way, and every run of every line is
-//! independent. Boundaries are exact for any length, since the window just reads the endless signal.
+//! Its impulse response is a sum of two-sided exponentials, one for each pole (Unser, Aldroubi and Eden, 1993),
+//! and falls below rounding within a few dozen samples. So an item can compute a run of coefficients from a
+//! window around it, with a recursion each way, and every run of every line is independent. Boundaries are
+//! exact for any length, since the window reads the signal as it continues beyond its ends.
 
 use super::filter::{Filter, Pad};
 use crate::grid::Endless;
@@ -11,10 +11,11 @@ use crate::prelude::*;
 
 const LONGEST_RUN: usize = 32;
 const SHORT_RUN: usize = 8;
-/// The reach of order 5 in f64.
+/// The largest reach of any pole, which order 5 has in f64.
 const FARTHEST_REACH: usize = 46;
 
-/// A team's run, which is odd so that neighbouring units read different banks.
+/// The coefficients that each unit of a team computes. It is odd so that neighbouring units read
+/// different banks.
 const TEAM_RUN: usize = 9;
 const TEAM_UNITS: usize = 128;
 
@@ -45,7 +46,7 @@ arguments! {
 }
 
 arguments! {
-    /// Says whether a place on the axes before the filtered one belongs to an active image.
+    /// Says whether a line belongs to an active image, given its index over the axes before the filtered one.
     pub struct ActiveLines {
         active: In<i32>,
         per_image: Divisor,
@@ -61,7 +62,7 @@ impl ActiveLines {
 
 #[cube]
 impl ActiveLines {
-    #[inline(always)]
+    #[host_inline]
     pub fn has(&self, outer: usize) -> bool {
         let mut has = true;
         if self.active.is_present() {
@@ -90,7 +91,8 @@ arguments! {
         pad: Pad,
         #[cube(comptime)]
         reach: usize,
-        /// Whether this is the adjoint under a mirror.
+        /// Whether this is the adjoint of a mirrored filter, which doubles the end samples and
+        /// halves the end results.
         #[cube(comptime)]
         halves_ends: bool,
     }
@@ -159,18 +161,18 @@ pub fn filter_axis<R: Real>(
 #[cube]
 impl<R: Real> Lines<R> {
     /// The offset of a line's first sample.
-    #[inline(always)]
+    #[host_inline]
     fn start(&self, outer: usize, lane: usize) -> usize {
         let (line, x) = self.width.div_mod(outer * self.size * self.inner + lane);
         self.samples.offset(0usize, line, x)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn end_weight(&self, index: i32, weight: R) -> R {
         select(index == 0 || index == self.padded.size - 1, weight, one::<R>())
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn sample(&self, start: usize, phase: i32) -> R {
         let index = self.padded.fold(phase) - comptime!(self.pad.margin() as i32);
         let last = self.size as i32 - 1;
@@ -195,7 +197,7 @@ impl<R: Real> Lines<R> {
     }
 
     /// The `run` coefficients in the middle of `window`.
-    #[inline(always)]
+    #[host_inline]
     fn filtered(&self, window: &Window<R>, #[comptime] run: usize) -> Run<R> {
         let mut coefficients = Run::<R>::new();
         #[unroll]
@@ -221,7 +223,7 @@ impl<R: Real> Lines<R> {
     }
 
     /// Stores a coefficient, unless it is beyond the line.
-    #[inline(always)]
+    #[host_inline]
     fn store(&self, outer: usize, index: usize, lane: usize, coefficient: R) {
         if index < self.padded.size as usize {
             let mut weighted = coefficient;
@@ -234,7 +236,8 @@ impl<R: Real> Lines<R> {
 }
 
 arguments! {
-    /// A run for each unit. Neighbouring units take neighbouring lines.
+    /// Computes one run of coefficients in each item. Neighbouring items take neighbouring lines,
+    /// so loads coalesce.
     struct Runs<R: Real> {
         lines: Lines<R>,
         runs: Divisor,
@@ -246,7 +249,7 @@ arguments! {
 // SAFETY: an item writes its own run of its own line.
 #[cube]
 unsafe impl<R: Real> Item for Runs<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, lane: usize) {
         let lines = &args.lines;
         let (outer, run) = args.runs.div_mod(row);
@@ -269,8 +272,8 @@ unsafe impl<R: Real> Item for Runs<R> {
 }
 
 arguments! {
-    /// For the last axis, where neighbouring lines are far apart: `across` units move a tile of a
-    /// line through shared memory, so that loads and stores coalesce.
+    /// Filters along the last axis, where neighbouring lines are far apart. A team of `across`
+    /// units moves a tile of one line through shared memory, so that loads and stores coalesce.
     struct Tiles<R: Real> {
         lines: Lines<R>,
         count: usize,

@@ -3,7 +3,7 @@
 use crate::grid::{FARTHEST, PerAxis, Place, as_lines};
 use crate::prelude::*;
 
-/// More than an estimate of a [`Ratio`]'s position in f32 can be off by.
+/// A bound, in nodes, on the error of a [`Ratio`]'s position when it is estimated in f32.
 const ESTIMATE_ERROR: i32 = 32;
 
 /// The map from an output index `o` to a position.
@@ -73,7 +73,8 @@ impl<R: Real> Exact<R> {
     fn new(ratio: &Ratio) -> Self {
         let Ratio { step, start, denominator, shift } = *ratio;
         let divisor = f64::from(denominator);
-        // The shift's whole nodes, the whole numerator beyond them, and only then a fraction.
+        // The shift is split into whole nodes, a whole part of the numerator and a fraction, so
+        // that only the last is rounded.
         let farthest = f64::from(FARTHEST) * divisor;
         let moved = (-shift * f64::from(step)).clamp(-farthest, farthest);
         let beyond = moved.rem_euclid(divisor);
@@ -95,8 +96,9 @@ impl<R: Real> Exact<R> {
 
 #[cube]
 impl<R: Real> Exact<R> {
-    /// The numerator may overflow, but what is left of it after an estimate of the quotient does not.
-    #[inline(always)]
+    /// The numerator may overflow an `i32`. So this subtracts a float estimate of the quotient, times the
+    /// denominator, in wrapping arithmetic. What is left is small enough to divide as an integer.
+    #[host_inline]
     fn place(&self, index: usize) -> Place<R> {
         let estimate = R::from_index(index) * self.slope + self.intercept;
         let below = R::to_signed(estimate) - ESTIMATE_ERROR;
@@ -191,7 +193,7 @@ impl Mapping {
 
 #[cube]
 impl<R: Real> Positions<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn point(&self, row: usize, line: usize, x: usize) -> Point {
         let mut index = PerAxis::<usize>::new();
         if comptime!(self.source != Source::Coordinates) {
@@ -209,7 +211,7 @@ impl<R: Real> Positions<R> {
     }
 
     /// Reads the position along `axis`, or the part of it that is in memory.
-    #[inline(always)]
+    #[host_inline]
     pub fn read(&self, point: &Point, #[comptime] axis: usize) -> R {
         if comptime!(matches!(self.source, Source::Coordinates | Source::Displacements)) {
             self.field.lane(point.row * self.rank + axis, point.line, point.x)
@@ -230,7 +232,7 @@ impl<R: Real> Positions<R> {
     }
 
     /// The place along `axis`, given what was [read](Self::read).
-    #[inline(always)]
+    #[host_inline]
     pub fn place(&self, point: &Point, #[comptime] axis: usize, read: R) -> Place<R> {
         if comptime!(self.source == Source::Displacements) {
             Place::<R>::new(point.index[axis] as i32, read)

@@ -39,7 +39,7 @@ slots!(SampleOutputs {
 });
 
 impl Sample {
-    /// The sets of positions.
+    /// The number of rows, each with its own set of positions.
     pub(super) fn rows(&self, inputs: &SampleInputs<Buffer>) -> usize {
         let rows = [&inputs.field, &inputs.offset, &inputs.index].map(|tensor| tensor.dim(0));
         rows.into_iter().find(|&rows| rows != 1).unwrap_or(1)
@@ -55,9 +55,9 @@ impl Sample {
         self.shape[..self.shape.len() - 1].iter().product()
     }
 
-    /// In `grid-constant` mode, a point with fewer taps than this on the samples of an axis is just
-    /// the fill value. One that is not finite takes the sum, as in SciPy, where a tap of no weight
-    /// turns infinity into NaN; and nothing that it reaches has a gradient.
+    /// In `grid-constant` mode, a point gives just the fill value if fewer than this many of its taps along an
+    /// axis lie on samples. A fill that is not finite always goes through the weighted sum, as in SciPy, where
+    /// a tap of no weight turns infinity into NaN. No point that such a fill reaches has a gradient.
     pub(super) fn fewest_taps(&self, is_adjoint: bool) -> i32 {
         match self.fill.is_finite() {
             true => 1,
@@ -129,7 +129,7 @@ arguments! {
 impl<R: Real> Hints<Self> for Evaluate<R> {
     const CASES: usize = Basis::CASES;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
         kernel.sampler.basis.is_case(case) && kernel.sampler.basis.derivatives == 0
     }
@@ -138,7 +138,7 @@ impl<R: Real> Hints<Self> for Evaluate<R> {
 // SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
 unsafe impl<R: Real> Item for Evaluate<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
         let sampler = &args.sampler;
         let site = sampler.site(row, x);
@@ -168,7 +168,7 @@ unsafe impl<R: Real> Item for Evaluate<R> {
 }
 
 arguments! {
-    /// Order 0 on integers that a float may not hold.
+    /// Samples integers at order 0 by copying them, since a float may not hold them exactly.
     struct Pick<R: Real, T: Label> {
         sampler: Sampler<R>,
         labels: In<T>,
@@ -194,7 +194,7 @@ impl Sample {
 // SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
 unsafe impl<R: Real, T: Label> Item for Pick<R, T> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
         let sampler = &args.sampler;
         let site = sampler.site(row, x);

@@ -9,7 +9,7 @@ use super::tiles;
 use crate::grid::{Basis, PerAxis, as_lines};
 use crate::prelude::*;
 
-/// The points whose gradients by an affine map one unit adds up.
+/// The points whose gradients by an affine map one item adds up.
 const RUN: usize = 32;
 
 type PerEntry<T> = Local<T, { MOST_AXES * MOST_AXES }>;
@@ -35,18 +35,19 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         values: inputs.values.flattened().input(),
     };
     if op.mapping.is_field() {
-        let kernel = ByField { slide, field: as_lines(&to_inputs.field).output() };
+        let kernel = SampleAdjointByField { slide, field: as_lines(&to_inputs.field).output() };
         return exec.each_hinted(rows * op.lines(), op.width(), kernel);
     }
 
-    // Atomics would queue at so few addresses, and lose small terms. Units add up runs instead.
+    // Atomics would contend for the map's few entries, and lose small terms. Each item adds up a
+    // run of points instead.
     let points = op.lines() * op.width();
     let interleaved = if exec.gpu.is_some() { 32 } else { 1 };
     let units = points.div_ceil(RUN).next_multiple_of(interleaved);
     let [matrix, offset] = [&to_inputs.field, &to_inputs.offset].map(|gradient| {
         exec.scratch(R::DTYPE, &[rows, units, gradient.len() / gradient.dim(0).max(1)])
     });
-    let kernel = ByAffine {
+    let kernel = SampleAdjointByAffine {
         slide,
         matrix: matrix.output(),
         offset: offset.output(),
@@ -70,7 +71,7 @@ fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     if !tiles::spread(op, exec, op.rows(inputs), &sampler, &incoming, &to_inputs.values) {
         let rows = sampler.launch_rows(exec, op, op.rows(inputs));
         let values = to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum();
-        exec.each_hinted(rows, op.width(), Spread { sampler, incoming, values });
+        exec.each_hinted(rows, op.width(), SampleAdjointByValues { sampler, incoming, values });
     }
 }
 
@@ -90,7 +91,7 @@ impl<R: Real> Incoming<R> {
 #[cube]
 impl<R: Real> Incoming<R> {
     /// The gradients by a channel's value and by its spatial gradient.
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, site: &Site<R>, channel: usize, #[comptime] rank: usize) -> (R, PerAxis<R>) {
         let (plane, line, x) = (site.plane + channel, site.point.line, site.point.x);
         let mut direction = PerAxis::<R>::new();
@@ -102,7 +103,7 @@ impl<R: Real> Incoming<R> {
     }
 
     /// Adds a site's gradient by the coefficients.
-    #[inline(always)]
+    #[host_inline]
     pub fn spread(&self, sampler: &Sampler<R>, site: &Site<R>, sums: &Sum<R>) {
         for channel in 0..sampler.share() {
             let (weight, direction) = self.at(site, channel, sampler.basis.rank);
@@ -120,17 +121,17 @@ impl<R: Real> Incoming<R> {
 }
 
 arguments! {
-    struct Spread<R: Real> {
+    struct SampleAdjointByValues<R: Real> {
         sampler: Sampler<R>,
         incoming: Incoming<R>,
         values: Sum<R>,
     }
 }
 
-impl<R: Real> Hints<Self> for Spread<R> {
+impl<R: Real> Hints<Self> for SampleAdjointByValues<R> {
     const CASES: usize = Basis::CASES;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
         kernel.sampler.basis.is_case(case) && kernel.sampler.basis.derivatives == 0
     }
@@ -138,8 +139,8 @@ impl<R: Real> Hints<Self> for Spread<R> {
 
 // SAFETY: an item writes only through a sum.
 #[cube]
-unsafe impl<R: Real> Item for Spread<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for SampleAdjointByValues<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
         let site = args.sampler.site(row, x);
         if site.is_real && !site.is_outside {
@@ -159,7 +160,7 @@ arguments! {
 #[cube]
 impl<R: Real> Slide<R> {
     /// The gradient by a site's position.
-    #[inline(always)]
+    #[host_inline]
     fn by_position(&self, site: &Site<R>) -> PerAxis<R> {
         let sampler = &self.sampler;
         let mut total = PerAxis::<R>::new();
@@ -185,16 +186,16 @@ impl<R: Real> Slide<R> {
 }
 
 arguments! {
-    struct ByField<R: Real> {
+    struct SampleAdjointByField<R: Real> {
         slide: Slide<R>,
         field: Out<R>,
     }
 }
 
-impl<R: Real> Hints<Self> for ByField<R> {
+impl<R: Real> Hints<Self> for SampleAdjointByField<R> {
     const CASES: usize = Basis::CASES;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
         let basis = &kernel.slide.sampler.basis;
         basis.is_case(case) && basis.derivatives == 1
@@ -203,8 +204,8 @@ impl<R: Real> Hints<Self> for ByField<R> {
 
 // SAFETY: an item writes the gradient of its own point.
 #[cube]
-unsafe impl<R: Real> Item for ByField<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for SampleAdjointByField<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
         let rank = comptime!(args.slide.sampler.basis.rank);
         let site = args.slide.sampler.site(row, x);
@@ -217,14 +218,14 @@ unsafe impl<R: Real> Item for ByField<R> {
 }
 
 arguments! {
-    struct ByAffine<R: Real> {
+    struct SampleAdjointByAffine<R: Real> {
         slide: Slide<R>,
         /// `[rows, units, entries]`
         matrix: Out<R>,
         offset: Out<R>,
         width: Divisor,
         lines: usize,
-        /// The units that take turns along a stretch of points, so that their loads coalesce.
+        /// This many neighbouring items take alternate points of one stretch, so that their loads coalesce.
         #[cube(comptime)]
         interleaved: usize,
     }
@@ -232,18 +233,18 @@ arguments! {
 
 // SAFETY: an item writes its own partial sums.
 #[cube]
-unsafe impl<R: Real> Item for ByAffine<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
+unsafe impl<R: Real> Item for SampleAdjointByAffine<R> {
+    #[host_inline]
+    fn run(args: &Self, row: usize, item: usize) {
         let sampler = &args.slide.sampler;
         let rank = comptime!(sampler.basis.rank);
         let is_diagonal = comptime!(sampler.positions.source == Source::Diagonal);
         let columns = comptime!(if is_diagonal { 1usize } else { rank });
-        let turn = unit % args.interleaved;
+        let turn = item % args.interleaved;
         let mut matrix = PerEntry::<R>::new();
         let mut offset = PerAxis::<R>::new();
         for step in 0..RUN {
-            let point = (unit - turn) * RUN + step * args.interleaved + turn;
+            let point = (item - turn) * RUN + step * args.interleaved + turn;
             let (line, x) = args.width.div_mod(point);
             if line < args.lines {
                 let site = sampler.site(row * args.lines + line, x);
@@ -261,11 +262,11 @@ unsafe impl<R: Real> Item for ByAffine<R> {
         }
         #[unroll]
         for entry in 0..comptime!(rank * columns) {
-            args.matrix.set_lane(row, unit, entry, matrix[entry]);
+            args.matrix.set_lane(row, item, entry, matrix[entry]);
         }
         #[unroll]
         for axis in 0..rank {
-            args.offset.set_lane(row, unit, axis, offset[axis]);
+            args.offset.set_lane(row, item, axis, offset[axis]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a sampling launch and its adjoints share: from a unit's index to its taps.
+//! What a sampling launch and its adjoints share: the way from an item to its point and taps.
 
 use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
@@ -17,7 +17,7 @@ arguments! {
         carried: Sequence<Axis>,
         maps: Maps,
         pub plane_stride: usize,
-        /// The planes of a row, and those of them that a unit takes.
+        /// The channels of a row, and how many of them one item takes.
         channels: usize,
         share: usize,
         groups: Divisor,
@@ -26,18 +26,19 @@ arguments! {
         fewest_taps: i32,
         #[cube(comptime)]
         has_one_channel: bool,
-        /// The share again if it is small, or else 0. Unrolled, the loads of its planes overlap.
+        /// Repeats `share` at compile time if it is small, and is else 0. The loop over channels is
+        /// then unrolled, so that their loads overlap.
         #[cube(comptime)]
         small_share: usize,
     }
 }
 
-/// What a unit works on.
+/// What one item works on.
 #[derive(CubeType)]
 pub struct Site<R: Real> {
     pub point: Point,
     pub stencil: Stencil<R>,
-    /// The offset of its first plane in the input, and that plane's number in the output.
+    /// The offset of the item's first channel in the input, and that channel's number through the whole output.
     pub base: usize,
     pub plane: usize,
     /// False for a NaN position, or an image that does not exist.
@@ -55,7 +56,7 @@ impl<R: Real> Sampler<R> {
         is_adjoint: bool,
     ) -> Self {
         let carried = (0..image.shape.len() - 2).filter(|axis| !op.axes.contains(axis));
-        // One set of positions for all images makes them the channels of one row.
+        // If all images share one set of positions, they are treated as further channels of a single row.
         let images =
             if op.rows(inputs) == 1 && !inputs.index.is_present() { image.dim(0) } else { 1 };
         let channels = images * image.dim(1);
@@ -77,14 +78,16 @@ impl<R: Real> Sampler<R> {
         }
     }
 
-    /// Shares out the channels if there are few points, and gives the rows of the launch.
+    /// Divides each point's channels among several items if the points alone would not fill a GPU.
+    /// Gives the rows of the launch.
     pub fn launch_rows(&mut self, exec: &Exec, op: &Sample, rows: usize) -> usize {
         let points = (rows * op.lines() * op.width()).max(1);
         let wanted = exec.gpu.as_ref().map_or(1, |gpu| gpu.limits.busy_units.div_ceil(points));
         rows * self.share_out(self.channels / wanted) * op.lines()
     }
 
-    /// Divides the channels evenly, at `most` so many to a unit, and gives the number of groups.
+    /// Divides the channels into equal groups of at most `most`, one for each item, and gives the
+    /// number of groups.
     pub fn share_out(&mut self, most: usize) -> usize {
         let is_even = |share: &usize| self.channels.is_multiple_of(*share);
         self.share = (1..=most.min(self.channels)).rev().find(is_even).unwrap_or(1);
@@ -96,13 +99,13 @@ impl<R: Real> Sampler<R> {
 
 #[cube]
 impl<R: Real> Sampler<R> {
-    /// The planes that a unit takes.
-    #[inline(always)]
+    /// The number of channels that one item takes.
+    #[host_inline]
     pub fn share(&self) -> usize {
         select(comptime!(self.small_share > 0).runtime(), self.small_share.runtime(), self.share)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn site(&self, launch_row: usize, x: usize) -> Site<R> {
         let (group, line) = self.lines.div_mod(launch_row);
         let mut row = group;

@@ -1,18 +1,18 @@
 //! Axis-aligned sampling, one axis at a time.
 //!
 //! The taps of each output index of each axis go into a table. A pass then reads `order + 1`
-//! coefficients for a point, where sampling all axes at once reads that to the power of the rank.
+//! coefficients for a point, where sampling all axes at once reads `(order + 1)^rank`.
 
 use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
-use super::stretch::{OUTSIDE, Pass, PassAxis, Stretch, UNREAL, Unstretch};
+use super::stretch::{OUTSIDE, Pass, PassAxis, Stretch, StretchAdjoint, UNREAL};
 use crate::grid::{Basis, PerAxis, Stencil};
 use crate::prelude::*;
 
 /// Finding a point's place and storing its result cost about as much as this many taps.
 const TAPS_PER_POINT: usize = 8;
 
-/// The points that a unit takes with one reading of their taps.
+/// The points that one item takes, so that it reads their shared taps only once.
 const RUN: usize = 8;
 
 pub struct Passes<'a> {
@@ -72,7 +72,7 @@ impl<'a> Passes<'a> {
                 None => by_values.clone(),
             };
             let (pass, rows, items) = self.pass(done, &tables, &by_image, &by_result, 1);
-            let kernel = Unstretch::<R> {
+            let kernel = StretchAdjoint::<R> {
                 pass,
                 result: by_result.flattened().gradient(),
                 values: by_image.reshaped(&[1, 1, by_image.len()]).sum(),
@@ -87,7 +87,8 @@ impl<'a> Passes<'a> {
         self.op.axes.iter().filter(|&&other| other < axis).map(|&other| self.op.shape[other]).sum()
     }
 
-    /// The indices, with the status after them, and the weights, both `[rows, taps, entries]`.
+    /// Builds the tables of tap indices and of weights, both `[rows, taps, entries]`. The indices
+    /// have one extra tap, which holds each entry's status.
     fn tabulate<R: Real>(&self, exec: &Exec, is_adjoint: bool) -> [Buffer; 2] {
         let Self { op, inputs, .. } = *self;
         let (rows, entries) = (op.rows(inputs), self.first_entry(usize::MAX));
@@ -109,7 +110,8 @@ impl<'a> Passes<'a> {
         [indices, weights]
     }
 
-    /// A pass whose units take up to `run` points, and the rows and items of its launch.
+    /// Sets up pass number `done`, whose items take up to `run` points each. Also gives the rows
+    /// and items of its launch.
     fn pass<R: Real>(
         &self,
         done: usize,

@@ -3,7 +3,7 @@
 use super::{HIGHEST_ORDER, MOST_AXES};
 use crate::prelude::*;
 
-/// The bits of an output index's status.
+/// The bits of an output index's status: its position is outside the image, or is NaN.
 pub const OUTSIDE: i32 = 1;
 pub const UNREAL: i32 = 2;
 
@@ -20,15 +20,17 @@ arguments! {
         pub first: usize,
         #[cube(comptime)]
         pub is_sampled: bool,
+        /// Whether this pass applies the status of the axis's indices. Only the last pass does.
         #[cube(comptime)]
         pub is_judged: bool,
     }
 }
 
 arguments! {
-    /// A unit takes `run` points that lie `apart` along the `free` axis, and so share their taps.
+    /// An item takes `run` points that lie `apart` along the `free` axis. The pass does not sample
+    /// that axis, so the points share their taps.
     pub struct Pass<R: Real> {
-        /// From the last to the batch.
+        /// The tensor's axes in reverse, from the last one to the batch.
         pub axes: Sequence<PassAxis>,
         pub indices: In<i32>,
         pub weights: In<R>,
@@ -45,7 +47,7 @@ arguments! {
     }
 }
 
-/// What a unit's points share.
+/// What the points of one item share.
 #[derive(CubeType)]
 struct Taps<R: Real> {
     row: usize,
@@ -61,7 +63,7 @@ struct Taps<R: Real> {
 
 #[cube]
 impl<R: Real> Pass<R> {
-    #[inline(always)]
+    #[host_inline]
     fn taps(&self, launch_row: usize, x: usize) -> Taps<R> {
         let mut index = PerTensorAxis::<usize>::new();
         index[0usize] = x;
@@ -110,7 +112,7 @@ impl<R: Real> Pass<R> {
         Taps::<R> { row, line, free: index[self.free], status, offsets, weights, filled }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn status(&self, along: &PassAxis, row: usize, index: usize) -> i32 {
         if comptime!(along.is_judged) {
             self.indices.lane(row, self.taps, along.first + index)
@@ -133,7 +135,7 @@ impl<R: Real> Hints<Self> for Stretch<R> {
     const CASES: usize = 2;
 
     /// Cubic, and linear.
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
         kernel.pass.taps == [4, 2][case]
     }
@@ -142,13 +144,14 @@ impl<R: Real> Hints<Self> for Stretch<R> {
 // SAFETY: an item writes the points of its own run, and runs do not overlap.
 #[cube]
 unsafe impl<R: Real> Item for Stretch<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
         let pass = &args.pass;
         let (taps, free) = (pass.taps(row, x), &pass.axes[pass.free]);
         #[unroll]
         for step in 0..pass.run {
-            // A unit repeats its first point rather than branch, so that the loads of all overlap.
+            // Past the end, an item repeats its first point. A branch would keep the points' loads
+            // from overlapping.
             let shift =
                 select(taps.free + step * pass.apart < free.size, step * pass.apart, 0usize);
             let index = taps.free + shift;
@@ -170,8 +173,8 @@ unsafe impl<R: Real> Item for Stretch<R> {
 }
 
 arguments! {
-    /// Its pass has runs of one point.
-    pub struct Unstretch<R: Real> {
+    /// The adjoint of [`Stretch`]. Its pass must have runs of one point.
+    pub struct StretchAdjoint<R: Real> {
         pub pass: Pass<R>,
         pub result: In<R>,
         pub values: Sum<R>,
@@ -180,8 +183,8 @@ arguments! {
 
 // SAFETY: an item writes only through a sum.
 #[cube]
-unsafe impl<R: Real> Item for Unstretch<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for StretchAdjoint<R> {
+    #[host_inline]
     fn run(args: &Self, line: usize, x: usize) {
         let pass = &args.pass;
         let (taps, free) = (pass.taps(line, x), &pass.axes[pass.free]);

@@ -1,9 +1,11 @@
 //! The gradient by the coefficients of pictures and volumes, added up tile by tile.
 //!
-//! Neighbouring points of a warp share most of their taps. So a cube adds the terms of a tile in a
-//! window of shared memory, and only its totals go on to the sum. The window holds fixed-point
-//! integers, whose atomics every GPU has, and whose totals do not depend on the order. A tile whose
-//! taps lie too far apart, and a point whose terms would lose digits there, go straight to the sum.
+//! Under a smooth mapping, neighbouring output points share most of their taps. So a cube adds the terms of one
+//! tile of points in a window of shared memory, and adds only the totals to the global sum. The window holds
+//! fixed-point integers, whose atomics every GPU has, and whose totals do not depend on the order.
+//!
+//! Terms go straight to the global sum if the tile's taps do not fit the window, or if a point's
+//! gradient is not finite or so small beside the tile's largest that it would lose digits.
 
 use super::sample::Sample;
 use super::sample_adjoint::Incoming;
@@ -11,7 +13,8 @@ use super::sampler::{Sampler, Site};
 use crate::grid::{PerAxis, Terms};
 use crate::prelude::*;
 
-/// A cube has a unit for each of so many columns and lines, and takes them in several turns.
+/// A cube has `COLUMNS` by `LINES` units. Each takes `TURNS` points: on further lines in 2-D, and
+/// on further layers in 3-D.
 const COLUMNS: usize = 32;
 const LINES: usize = 8;
 const TURNS: usize = 4;
@@ -20,7 +23,8 @@ const MOST_CELLS: usize = 4096;
 /// The bits of a word that one point may fill, so that a whole tile cannot overflow it.
 const HEADROOM: usize = 30 - (UNITS * TURNS).ilog2() as usize;
 
-/// Adds to `target` if this schedule suits the call. It has `rows` sets of positions.
+/// Computes the gradient into `target` if tiles suit the call, and says whether they did. The call
+/// has `rows` sets of positions.
 pub fn spread<R: Real>(
     op: &Sample,
     exec: &Exec,
@@ -39,19 +43,21 @@ pub fn spread<R: Real>(
     let tiles = [0, 1, 2].map(|axis| size[axis].div_ceil(tile[axis]));
     let [points, jobs] = [size, tiles].map(|sides| sides.iter().product::<usize>());
     let cells = MOST_CELLS.min((gpu.limits.shared_bytes - 64) / 8);
-    // The window of a tile whose points each move by up to one node.
+    // The cells that one channel of a tile needs, if the mapping moves each point by at most one node.
     let window: usize =
         tile.iter().filter(|&&side| side > 1).map(|side| side + op.order + 1).product();
     let mut sampler = sampler.clone();
     let groups = rows * sampler.share_out(cells * 7 / 8 / window);
-    let suits = R::DTYPE == Dtype::F32
+    // Through WGSL, the window is no quicker than float atomics, and for volumes it is slower.
+    let pays = !gpu.is_wgsl() || gpu.sums_in_fixed_point(exec, R::DTYPE);
+    let suits = (pays && R::DTYPE == Dtype::F32)
         && (op.order > 0 && window <= cells && UNITS <= gpu.limits.units)
         && (rank == op.shape.len() && rank == target.shape.len() - 2)
         && (2 * points >= jobs * UNITS * TURNS && 4 * groups * points >= gpu.limits.busy_units);
     if suits {
         sampler.basis = sampler.basis.by_index();
         let taps = (op.order + 1).pow(rank as u32);
-        let kernel = SpreadTile {
+        let kernel = SampleAdjointInTiles {
             sampler,
             incoming: incoming.clone(),
             values: target.reshaped(&[1, 1, target.len()]).sum(),
@@ -69,7 +75,7 @@ pub fn spread<R: Real>(
 }
 
 arguments! {
-    struct SpreadTile<R: Real> {
+    struct SampleAdjointInTiles<R: Real> {
         sampler: Sampler<R>,
         incoming: Incoming<R>,
         values: Sum<R>,
@@ -77,7 +83,8 @@ arguments! {
         /// The output's depth, height and width, in points and in tiles.
         size: Sequence<usize>,
         tiles: Sequence<Divisor>,
-        /// As a constant it would be unrolled, which costs more in registers than it saves.
+        /// It is always `TURNS`. As a constant its loops would be unrolled, which costs more in
+        /// registers than it saves.
         turns: usize,
         #[cube(comptime)]
         cells: usize,
@@ -88,7 +95,8 @@ arguments! {
     }
 }
 
-/// Each cell is a word of whole units, and `cells` words on, one of `fine_bits` below them.
+/// Fixed-point sums in shared memory. Word `i` holds the whole part of cell `i`, and word
+/// `i + cells` its fraction, to `fine_bits` bits.
 #[derive(CubeType)]
 struct Window {
     words: Shared<[Atomic<i32>]>,
@@ -115,12 +123,12 @@ struct Reach<R: Real> {
     sides: PerAxis<usize>,
     /// The cells of one channel, or 0 if the box does not fit the window.
     cells: usize,
-    /// A power of two, and its reciprocal.
+    /// The value of 1 in the window's fixed point, which is a power of two, and its reciprocal.
     unit: R,
     per_unit: R,
 }
 
-/// The quotient of two numbers that a window can hold, without an integer division.
+/// Divides without an integer division. It is exact for numbers as small as a window's indices.
 #[cube]
 fn small_quotient(number: usize, divisor: usize) -> usize {
     ((number as f32 + 0.5f32) * (1.0f32 / divisor as f32)) as usize
@@ -128,7 +136,7 @@ fn small_quotient(number: usize, divisor: usize) -> usize {
 
 // SAFETY: a job writes only through a sum and its own shared atomics, and no barrier has a condition.
 #[cube]
-unsafe impl<R: Real> Team for SpreadTile<R> {
+unsafe impl<R: Real> Team for SampleAdjointInTiles<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let reach = args.survey(job, unit);
         let window = Window {
@@ -137,8 +145,8 @@ unsafe impl<R: Real> Team for SpreadTile<R> {
             fine_bits: comptime!(args.fine_bits),
         };
         for cell in range_stepped(unit, reach.cells * args.sampler.share(), UNITS.runtime()) {
-            window.words[cell].store(0i32);
-            window.words[cell + args.cells].store(0i32);
+            window.words[checked(&window.words, cell)].store(0i32);
+            window.words[checked(&window.words, cell + args.cells)].store(0i32);
         }
         sync_cube();
         for turn in 0..args.turns {
@@ -150,8 +158,8 @@ unsafe impl<R: Real> Team for SpreadTile<R> {
 }
 
 #[cube]
-impl<R: Real> SpreadTile<R> {
-    /// A unit's point in a turn, and whether the output has it.
+impl<R: Real> SampleAdjointInTiles<R> {
+    /// A unit's point in a turn, and whether it has terms to add: it lies in the output, and samples the image.
     fn site(&self, job: usize, unit: usize, turn: usize) -> (Site<R>, bool) {
         let (band, across) = self.tiles[2usize].div_mod(job);
         let (slab, down) = self.tiles[1usize].div_mod(band);
@@ -167,8 +175,8 @@ impl<R: Real> SpreadTile<R> {
         (site, counts)
     }
 
-    /// For each channel of a point, a bound on the sizes of its terms together. Gives the bits of the
-    /// smallest that is not zero, and of the largest.
+    /// Bounds the total size of a point's terms, channel by channel. Gives the f32 bits of the
+    /// smallest bound that is not zero, and of the largest.
     fn bounds(&self, site: &Site<R>) -> (i32, i32) {
         let rank = comptime!(self.sampler.basis.rank);
         let mut least = i32::MAX.runtime();
@@ -187,13 +195,15 @@ impl<R: Real> SpreadTile<R> {
         (least, most)
     }
 
+    /// Finds the box of coefficients that the tile reaches, and a scale that fits its largest finite term.
     fn survey(&self, job: usize, unit: usize) -> Reach<R> {
         let (basis, rank) = (&self.sampler.basis, comptime!(self.sampler.basis.rank));
-        // The highest of: each axis's index with its bits flipped, each index, and the finite bounds.
+        // All records are maxima: of each axis's lowest index with its bits flipped, which finds
+        // the minimum; of each axis's highest index; and of the finite bounds on the terms.
         let count = comptime!(2 * rank + 1);
         let records = Shared::<[Atomic<i32>]>::new_slice(count);
         if unit < count {
-            records[unit].store(-i32::MAX);
+            records[checked(&records, unit)].store(-i32::MAX);
         }
         let mut own = Array::<i32>::new(count);
         #[unroll]
@@ -221,19 +231,22 @@ impl<R: Real> SpreadTile<R> {
             let leads =
                 if comptime!(self.has_planes) { UNIT_POS_PLANE == 0 } else { true.runtime() };
             if leads {
-                records[record].fetch_max(highest);
+                records[checked(&records, record)].fetch_max(highest);
             }
         }
         sync_cube();
 
         let mut first = PerAxis::<usize>::new();
         let mut sides = PerAxis::<usize>::new();
-        let largest = records[2 * rank].load();
+        let largest = records[checked(&records, 2 * rank)].load();
         let mut cells = select(largest > 0, 1usize, 0usize);
         #[unroll]
         for axis in 0..rank {
-            first[axis] = select(largest > 0, -1i32 - records[axis].load(), 0i32) as usize;
-            sides[axis] = greater(records[rank + axis].load(), 0i32) as usize + 1 - first[axis];
+            first[axis] =
+                select(largest > 0, -1i32 - records[checked(&records, axis)].load(), 0i32) as usize;
+            sides[axis] = greater(records[checked(&records, rank + axis)].load(), 0i32) as usize
+                + 1
+                - first[axis];
             cells = lesser(cells * lesser(sides[axis], 2 * MOST_CELLS), 2 * MOST_CELLS);
         }
         let exponent = greater((largest >> 23) + 1 - comptime!(HEADROOM as i32), 1i32);
@@ -246,6 +259,7 @@ impl<R: Real> SpreadTile<R> {
         }
     }
 
+    /// Adds the terms of one point to the window, or to the global sum if the window cannot hold them.
     fn add(&self, window: &Window, reach: &Reach<R>, job: usize, unit: usize, turn: usize) {
         let (sampler, rank) = (&self.sampler, comptime!(self.sampler.basis.rank));
         let (mut site, counts) = self.site(job, unit, turn);
@@ -286,6 +300,7 @@ impl<R: Real> SpreadTile<R> {
         }
     }
 
+    /// Adds the window's totals to the global sum.
     fn drain(&self, window: &Window, reach: &Reach<R>, job: usize, unit: usize) {
         let (sampler, rank) = (&self.sampler, comptime!(self.sampler.basis.rank));
         let (site, _) = self.site(job, unit, 0usize);
@@ -303,8 +318,10 @@ impl<R: Real> SpreadTile<R> {
             }
             for channel in 0..sampler.share() {
                 let word = channel * reach.cells + cell;
-                let (whole, fine) =
-                    (window.words[word].load(), window.words[word + self.cells].load());
+                let (whole, fine) = (
+                    window.words[checked(&window.words, word)].load(),
+                    window.words[checked(&window.words, word + self.cells)].load(),
+                );
                 if whole | fine != 0 {
                     let below =
                         R::cast_from(fine) * R::new(comptime!(1.0 / (1 << self.fine_bits) as f32));

@@ -17,14 +17,14 @@ pub struct Cuboid<R: Real> {
 
 /// -1 for an even number, and 1 for an odd one.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn side_of<R: Real>(number: usize) -> R {
     select(number & 1 == 1, one::<R>(), -one::<R>())
 }
 
 #[cube]
 impl<R: Real> Cuboid<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn turned(turn: Turn<R>, half: V3<R>) -> Cuboid<R> {
         Cuboid::<R> {
             centre: V3::<R>::zero(),
@@ -36,7 +36,7 @@ impl<R: Real> Cuboid<R> {
     }
 
     /// The segment from the origin to `end`, along its x axis.
-    #[inline(always)]
+    #[host_inline]
     pub fn segment(end: V3<R>) -> Cuboid<R> {
         let (direction, length) = end.polar();
         let x = direction.or(length > zero::<R>(), V3::<R>::on_axis(0usize, one::<R>()));
@@ -46,7 +46,7 @@ impl<R: Real> Cuboid<R> {
         Cuboid::<R> { centre: end * R::new(0.5f32), x, y, z: x.cross(y), half }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn moved(self, shift: V3<R>) -> Cuboid<R> {
         Cuboid::<R> {
             centre: self.centre + shift,
@@ -57,37 +57,37 @@ impl<R: Real> Cuboid<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn axis(self, number: usize) -> V3<R> {
         self.x.or(number == 0, self.y.or(number == 1, self.z))
     }
 
-    /// From the centre to the middle of a face. Axes count round, so that 3 is x again.
-    #[inline(always)]
+    /// The vector from the centre to the middle of a face. Axis numbers wrap, so that 3 is x again.
+    #[host_inline]
     pub fn arm(self, number: usize) -> V3<R> {
         self.axis(number % 3) * self.half.along(number % 3)
     }
 
     /// A vector along the box's axes.
-    #[inline(always)]
+    #[host_inline]
     pub fn local(self, vector: V3<R>) -> V3<R> {
         V3::<R>::new(self.x.dot(vector), self.y.dot(vector), self.z.dot(vector))
     }
 
     /// The inverse of [`Cuboid::local`].
-    #[inline(always)]
+    #[host_inline]
     pub fn world(self, local: V3<R>) -> V3<R> {
         self.x * local.x + self.y * local.y + self.z * local.z
     }
 
     /// The point at an offset from the centre along the box's axes.
-    #[inline(always)]
+    #[host_inline]
     pub fn point(self, local: V3<R>) -> V3<R> {
         self.centre + self.world(local)
     }
 
     /// The same box in the frame of another, which is then centred and along the axes.
-    #[inline(always)]
+    #[host_inline]
     pub fn seen_from(self, frame: Cuboid<R>) -> Cuboid<R> {
         Cuboid::<R> {
             centre: frame.local(self.centre - frame.centre),
@@ -99,19 +99,19 @@ impl<R: Real> Cuboid<R> {
     }
 
     /// The box in its own frame.
-    #[inline(always)]
+    #[host_inline]
     pub fn own_bounds(self) -> Box3<R> {
         Box3::<R> { low: self.half * -one::<R>(), high: self.half }
     }
 
     /// How far the box reaches from its centre along a unit vector.
-    #[inline(always)]
+    #[host_inline]
     pub fn reach(self, direction: V3<R>) -> R {
         self.local(direction).absolute().dot(self.half)
     }
 
     /// The start and the chord of one of the 12 edges. The first is along x.
-    #[inline(always)]
+    #[host_inline]
     pub fn edge(self, number: usize) -> (V3<R>, V3<R>) {
         let (axis, arm) = (number / 4, self.arm(number / 4));
         let aside = self.arm(axis + 1) * side_of::<R>(number)
@@ -119,7 +119,7 @@ impl<R: Real> Cuboid<R> {
         (self.centre + aside - arm, arm + arm)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn volume(self) -> R {
         R::new(8.0f32) * self.half.x * self.half.y * self.half.z
     }
@@ -131,13 +131,13 @@ impl<R: Real> Box3<R> {
     ///
     /// The slope of the squared distance rises along the segment, and is linear between the places
     /// where that crosses the box's six planes.
-    #[inline(always)]
+    #[host_inline]
     pub fn nearest_on_segment(self, start: V3<R>, chord: V3<R>) -> V3<R> {
         let (none_before, none_after) = (-one::<R>(), R::new(2.0f32));
-        // Each is a share of the way, with the slope there.
+        // In each, `x` is a share of the way along the segment, and `y` is the slope there.
         let mut falling = V2::<R> { x: none_before, y: zero::<R>() };
         let mut rising = V2::<R> { x: none_after, y: zero::<R>() };
-        // The first and the last share at which it is level.
+        // The first and the last share at which the slope is zero.
         let mut level = V2::<R> { x: none_after, y: none_before };
         for candidate in 0..8usize {
             let (axis, plane) = (candidate / 2, self.high.or(candidate & 1 == 1, self.low));

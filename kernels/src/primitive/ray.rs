@@ -26,7 +26,7 @@ pub struct Strike<R: Real> {
 impl<R: Real> Ray<R> {
     /// Which side of the ray a vertex is on depends on that vertex alone, so the two segments that
     /// share it agree, and no ray slips between them.
-    #[inline(always)]
+    #[host_inline]
     pub fn strike(self, a: V2<R>, b: V2<R>) -> Strike<R> {
         let (start, end) = (a - self.origin, b - self.origin);
         let (before, after) = (side::<R>(self.direction, start), side::<R>(self.direction, end));
@@ -53,13 +53,13 @@ impl<R: Real> Ray<R> {
     }
 
     /// 1 if the segment's left side faces the ray, else -1.
-    #[inline(always)]
+    #[host_inline]
     pub fn facing(self, chord: V2<R>) -> R {
         select(chord.left().dot(self.direction) > zero::<R>(), -one::<R>(), one::<R>())
     }
 
     /// The unit normal that faces the ray. Along a segment, the ray meets its end head on.
-    #[inline(always)]
+    #[host_inline]
     pub fn normal(self, chord: V2<R>, strike: Strike<R>) -> V2<R> {
         (self.direction * -one::<R>()).or(strike.glancing, chord.left().unit() * self.facing(chord))
     }

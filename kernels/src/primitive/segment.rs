@@ -16,7 +16,7 @@ pub struct Foot<R: Real> {
 /// The point at `t`, relative to the query. Working there keeps the digits of nearby things at
 /// map-scale coordinates.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn foot_at<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>, t: R) -> Foot<R> {
     let (start, end) = (a - query, b - query);
     // Rounding must not carry the foot out of the box that the walk prunes by.
@@ -24,7 +24,7 @@ fn foot_at<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>, t: R) -> Foot<R> {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn foot<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> Foot<R> {
     let chord = b - a;
     let (along, squared) = ((query - a).dot(chord), chord.dot(chord));
@@ -38,11 +38,12 @@ pub fn foot<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> Foot<R> {
 
 /// The centre of the nearest of the discs that sweep from `a` to `b`, growing by `growth`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn swept_foot<R: Real>(a: V2<R>, b: V2<R>, growth: R, query: V2<R>) -> Foot<R> {
     let chord = b - a;
     let squared = chord.dot(chord);
-    // The squared length of the outline's straight side. Without one, an end disc holds the rest.
+    // The squared length of the swept outline's straight side. If it has none, one end disc
+    // contains all the others.
     let side = squared - growth * growth;
     let mut t = select(growth > zero::<R>(), one::<R>(), zero::<R>());
     if side > zero::<R>() {
@@ -55,7 +56,7 @@ pub fn swept_foot<R: Real>(a: V2<R>, b: V2<R>, growth: R, query: V2<R>) -> Foot<
 
 /// Whether a query lies on a segment, as far as rounding can tell.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn lies_on<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> bool {
     let (start, end) = (a - query, b - query);
     side::<R>(start, end) == zero::<R>() && Box2::<R>::between(a, b).clamp(query).equals(query)
@@ -63,21 +64,21 @@ pub fn lies_on<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> bool {
 
 #[cube]
 impl<R: Real> Foot<R> {
-    /// With no offset if the query [`lies_on`] the segment, where the rounding of `t` leaves a
-    /// little. A walk is spared this test, so it is for the segment that was found.
-    #[inline(always)]
+    /// Zeroes the offset if the query [`lies_on`] the segment, where the rounding of `t` leaves a
+    /// small one. A walk skips this test, and applies it only to the segment that it found.
+    #[host_inline]
     pub fn settled(self, is_on: bool) -> Foot<R> {
         Foot::<R> { t: self.t, offset: V2::<R>::splat(zero::<R>()).or(is_on, self.offset) }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_interior(self) -> bool {
         self.t > zero::<R>() && self.t < one::<R>()
     }
 
     /// The unit vector from the foot to the query, or zero on the segment. Beside the segment it
     /// is the normal, which stays accurate however close the query is.
-    #[inline(always)]
+    #[host_inline]
     pub fn away(self, chord: V2<R>) -> V2<R> {
         let normal = chord.left();
         (normal * -sign::<R>(normal.dot(self.offset)))
@@ -85,12 +86,12 @@ impl<R: Real> Foot<R> {
             .unit()
     }
 
-    /// Takes gradients back to the segment and the query: by the foot itself, by its `t`, and by a
-    /// distance, given as `push`, which is that distance's gradient by the query.
-    #[inline(always)]
+    /// Takes gradients back to the segment and the query. `by_foot` and `by_t` are those by the foot and by its
+    /// `t`. That by a distance comes as `push`, already turned into a gradient by the query.
+    #[host_inline]
     pub fn adjoint(self, chord: V2<R>, push: V2<R>, by_foot: V2<R>, by_t: R) -> FootPull<R> {
-        // A distance is least over `t`, so it does not feel `t` move.
-        // A query exactly abreast of an end still slides along the segment.
+        // The distance is a minimum over `t`, so a change of `t` adds nothing to its gradient. A query whose
+        // perpendicular meets an end exactly counts as interior, so its foot still slides.
         let abreast = self.offset.dot(chord) == zero::<R>() && chord.dot(chord) > zero::<R>();
         let slide = select(
             self.is_interior() || abreast,
@@ -117,7 +118,7 @@ pub struct FootPull<R: Real> {
 
 #[cube]
 impl<R: Real> FootPull<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn add_to(self, vertices: &Sum<R>, row: usize, first: usize, second: usize) {
         add_point::<R>(vertices, row, first, self.start.lifted(), 2usize);
         add_point::<R>(vertices, row, second, self.end.lifted(), 2usize);
@@ -127,7 +128,7 @@ impl<R: Real> FootPull<R> {
 /// The cross product, or 0 if rounding could change its sign. So it never says left where another
 /// compiler's fused arithmetic would say right.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn side<R: Real>(direction: V2<R>, offset: V2<R>) -> R {
     let (left, right) = (direction.x * offset.y, direction.y * offset.x);
     // Each product has three roundings, if both vectors are differences (Shewchuk, 1997).
@@ -136,7 +137,7 @@ pub fn side<R: Real>(direction: V2<R>, offset: V2<R>) -> R {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn straddles<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
     let (first, second) = (side::<R>(b - a, c - a), side::<R>(b - a, d - a));
     lesser(first, second) <= zero::<R>() && greater(first, second) >= zero::<R>()
@@ -144,13 +145,13 @@ fn straddles<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
 
 /// Whether segments `ab` and `cd` cross, touch or overlap.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn segments_meet<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
     let gaps = Box2::<R>::between(a, b).gaps(Box2::<R>::between(c, d));
     gaps.largest() <= zero::<R>() && straddles::<R>(a, b, c, d) && straddles::<R>(c, d, a, b)
 }
 
-/// Segments that do not meet are nearest at a tip of one of them.
+/// Where two segments that do not meet come nearest. One of the two points is always an end, called the tip.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Approach<R: Real> {
@@ -164,7 +165,7 @@ pub struct Approach<R: Real> {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn approach<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> Approach<R> {
     let mut which = 0usize;
     let mut squared = zero::<R>();
@@ -180,7 +181,7 @@ pub fn approach<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> Approach<R> 
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn tipped<R: Real>(
     a: V2<R>,
     b: V2<R>,

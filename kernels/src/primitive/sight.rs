@@ -7,7 +7,8 @@
 use super::{Box2, HUGE, Triangle, side};
 use crate::prelude::*;
 
-/// An origin may lie on a face if the hit is nearer than this share of the farthest corner's offset.
+/// A hit nearer than this share of the farthest corner's offset is tested for whether the origin
+/// lies on the face.
 const NEAR: f32 = 1e-4;
 
 /// A ray, with two axes across it. All three directions have unit length.
@@ -29,16 +30,16 @@ pub struct Piercing<R: Real> {
     pub weights: V3<R>,
 }
 
-/// How far from the ray the point at `weights` of an image lies.
+/// How far from the ray the point at `weights` lies, in the projected triangle `abc`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn miss<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, weights: V3<R>) -> R {
     (a * weights.x + b * weights.y + c * weights.z).lifted().absolute().largest()
 }
 
 /// The weights of the point on an image's longest edge that is nearest to the ray.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn along_longest_edge<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>) -> V3<R> {
     let (ab, bc, ac) = ((b - a).dot(b - a), (c - b).dot(c - b), (c - a).dot(c - a));
     let longest = greater(greater(ab, bc), ac);
@@ -50,11 +51,12 @@ fn along_longest_edge<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>) -> V3<R> {
 
 #[cube]
 impl<R: Real> Sight<R> {
-    /// The direction has any length. One of none gives a sight that is not [proper](Self::is_proper).
-    #[inline(always)]
+    /// The direction may have any length. A zero one gives a sight that is not [proper](Self::is_proper).
+    #[host_inline]
     pub fn new(origin: V3<R>, given: V3<R>) -> Sight<R> {
         let (direction, _) = given.or(given.is_finite(), V3::<R>::zero()).polar();
-        // Built on the least axis, the images of a floor that the ray runs along are exactly flat.
+        // `right` is perpendicular to the direction's smallest axis. An axis-aligned face that the
+        // ray runs along then projects to an exact line.
         let size = direction.absolute();
         let later = select(size.y <= size.z, 1usize, 2usize);
         let least = select(size.x <= lesser(size.y, size.z), 0usize, later);
@@ -62,19 +64,19 @@ impl<R: Real> Sight<R> {
         Sight::<R> { origin, direction, right, up: direction.cross(right) }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_proper(self) -> bool {
         self.origin.is_finite() && self.direction.dot(self.direction) > R::new(0.5f32)
     }
 
     /// The image of a point that is given relative to the origin.
-    #[inline(always)]
+    #[host_inline]
     pub fn image(self, offset: V3<R>) -> V2<R> {
         V2::<R> { x: offset.dot(self.right), y: offset.dot(self.up) }
     }
 
     /// False only if the ray's line misses the triangle, even with each corner moved by `slack`.
-    #[inline(always)]
+    #[host_inline]
     pub fn may_pierce(self, triangle: Triangle<R>, slack: R) -> bool {
         let centre = self.image(self.origin);
         let (a, b) = (self.image(triangle.a) - centre, self.image(triangle.b) - centre);
@@ -87,14 +89,15 @@ impl<R: Real> Sight<R> {
 
     /// A triangle is hit from either side. One that is seen edge on is missed, unless rounding gives
     /// its image some area.
-    #[inline(always)]
+    #[host_inline]
     pub fn pierce(self, triangle: Triangle<R>) -> Piercing<R> {
         let seen = triangle.seen_from(self.origin);
         let (a, b, c) = (self.image(seen.a), self.image(seen.b), self.image(seen.c));
         let extent = Box2::<R> { low: a.least(b).least(c), high: a.most(b).most(c) };
         let mut distance = R::new(HUGE);
         let mut weights = V3::<R>::zero();
-        // Besides being cheap, this keeps a sliver's doubtful edges from reaching beyond its ends.
+        // This box test is cheap. It also rejects rays beyond a sliver's ends, where rounding hides
+        // the side of its edges.
         if extent.gaps(Box2::<R>::at(V2::<R>::splat(zero::<R>()))).largest() <= zero::<R>() {
             let areas = V3::<R>::new(side::<R>(b, c), side::<R>(c, a), side::<R>(a, b));
             let (has_left, has_right) =
@@ -103,7 +106,8 @@ impl<R: Real> Sight<R> {
                 let total = areas.x + areas.y + areas.z;
                 weights =
                     V3::<R>::new(areas.x / total, areas.y / total, areas.z / total).absolute();
-                // The areas of a very thin image are mostly rounding, and lead away from the ray.
+                // The areas of a very thin image are mostly rounding error, so their weights may
+                // give a point far from the ray.
                 let (size, astray) = (seen.size(), miss::<R>(a, b, c, weights));
                 if astray > size * rounding::<R>() {
                     let on_edge = along_longest_edge::<R>(a, b, c);
@@ -124,9 +128,9 @@ impl<R: Real> Sight<R> {
         Piercing::<R> { distance, weights }
     }
 
-    /// Takes gradients by a hit's distance and weights back to the origin. That by the direction is
-    /// `distance` times as much, and the corners share its opposite by their weights.
-    #[inline(always)]
+    /// Takes gradients by a hit's distance and weights back to the ray's origin. The gradient by the direction
+    /// is `distance` times the result, and the corners share its negative by their weights.
+    #[host_inline]
     pub fn pierce_adjoint(self, triangle: Triangle<R>, by_distance: R, by_weights: V3<R>) -> V3<R> {
         let (normal, _) = triangle.flux().polar();
         let slide = triangle.slopes().at(by_weights);

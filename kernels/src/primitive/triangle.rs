@@ -29,15 +29,15 @@ pub struct Closest<R: Real> {
 struct Upright<R: Real> {
     base: V3<R>,
     height: V3<R>,
-    /// Where the height stands on the base.
+    /// Where the height meets the base, as a share of the base.
     lean: R,
-    /// The reciprocals of their squares. That of the height is 0 if there is no area.
+    /// The reciprocals of the squared base and height. `per_height` is 0 if there is no area.
     per_base: R,
     per_height: R,
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn per_square<R: Real>(side: V3<R>, least: R) -> R {
     let square = side.dot(side);
     select(square > greater(least, R::new(f32::MIN_POSITIVE)), one::<R>() / square, zero::<R>())
@@ -45,7 +45,7 @@ fn per_square<R: Real>(side: V3<R>, least: R) -> R {
 
 /// The share of the way from `start` to `end`, and the point there, that is nearest to the origin.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn nearest_on_edge<R: Real>(start: V3<R>, end: V3<R>, chord: V3<R>) -> (R, V3<R>) {
     let (along, square) = (-start.dot(chord), chord.dot(chord));
     let inner = select(along < square, along / square, one::<R>());
@@ -55,23 +55,23 @@ fn nearest_on_edge<R: Real>(start: V3<R>, end: V3<R>, chord: V3<R>) -> (R, V3<R>
 
 #[cube]
 impl<R: Real> Triangle<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn is_finite(self) -> bool {
         self.a.is_finite() && self.b.is_finite() && self.c.is_finite()
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn bounds(self) -> Box3<R> {
         Box3::<R>::between(self.a, self.b).union(Box3::<R>::at(self.c))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn at(self, weights: V3<R>) -> V3<R> {
         self.a * weights.x + self.b * weights.y + self.c * weights.z
     }
 
     /// The same for weights that add up to 1. It keeps a coordinate that all corners share.
-    #[inline(always)]
+    #[host_inline]
     pub fn point_at(self, weights: V3<R>) -> V3<R> {
         let heaviest = weights.largest();
         let corner = self.a.or(weights.x == heaviest, self.b.or(weights.y == heaviest, self.c));
@@ -79,13 +79,13 @@ impl<R: Real> Triangle<R> {
     }
 
     /// The same triangle, with `origin` as the origin.
-    #[inline(always)]
+    #[host_inline]
     pub fn seen_from(self, origin: V3<R>) -> Triangle<R> {
         Triangle::<R> { a: self.a - origin, b: self.b - origin, c: self.c - origin }
     }
 
     /// The normal whose length is the area. It is zero if rounding alone could have made it.
-    #[inline(always)]
+    #[host_inline]
     pub fn flux(self) -> V3<R> {
         let (first, second) = (self.b - self.a, self.c - self.a);
         let (flux, size) = (first.cross(second), first.absolute());
@@ -96,7 +96,7 @@ impl<R: Real> Triangle<R> {
     }
 
     /// Takes a gradient by [`Triangle::flux`] back to the corners.
-    #[inline(always)]
+    #[host_inline]
     pub fn flux_adjoint(self, gradient: V3<R>) -> Triangle<R> {
         let half = gradient * R::new(0.5f32);
         Triangle::<R> {
@@ -106,8 +106,8 @@ impl<R: Real> Triangle<R> {
         }
     }
 
-    /// These gradients, and each corner's share of one by the point at `weights`.
-    #[inline(always)]
+    /// Adds to these gradients by the corners each corner's share of a `gradient` by the point at `weights`.
+    #[host_inline]
     pub fn sharing(self, gradient: V3<R>, weights: V3<R>) -> Triangle<R> {
         Triangle::<R> {
             a: self.a + gradient * weights.x,
@@ -116,12 +116,12 @@ impl<R: Real> Triangle<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn zero() -> Triangle<R> {
         Triangle::<R> { a: V3::<R>::zero(), b: V3::<R>::zero(), c: V3::<R>::zero() }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn upright(self) -> Upright<R> {
         let (base, slope) = (self.b - self.a, self.c - self.a);
         let per_base = per_square::<R>(base, zero::<R>());
@@ -133,7 +133,7 @@ impl<R: Real> Triangle<R> {
         Upright::<R> { base, height, lean, per_base, per_height }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn closest(self, query: V3<R>) -> Closest<R> {
         let (frame, seen) = (self.upright(), self.seen_from(query));
         let along = -seen.a.dot(frame.base) * frame.per_base;
@@ -158,9 +158,9 @@ impl<R: Real> Triangle<R> {
         Closest::<R> { weights, offset }
     }
 
-    /// Whether all of it is surely farther from the origin than the root of `square`, since it lies
-    /// beyond a plane that faces the origin. That is far cheaper than [`Triangle::closest`].
-    #[inline(always)]
+    /// Whether the whole triangle is surely farther from the origin than the root of `square`. It only tests
+    /// against one plane that faces the origin, which is far cheaper than [`Triangle::closest`].
+    #[host_inline]
     pub fn is_beyond(self, square: R) -> bool {
         let (towards, size) = (self.a + self.b + self.c, self.size());
         let depths = self.along(towards);
@@ -170,14 +170,14 @@ impl<R: Real> Triangle<R> {
     }
 
     /// The largest magnitude of a coordinate.
-    #[inline(always)]
+    #[host_inline]
     pub fn size(self) -> R {
         self.a.absolute().most(self.b.absolute()).most(self.c.absolute()).largest()
     }
 
     /// [`Triangle::closest`] for the triangle that a walk found. Over the face the offset is along the
     /// normal, however close the query is, and an offset that rounding alone could have made is zero.
-    #[inline(always)]
+    #[host_inline]
     pub fn settled(self, query: V3<R>) -> Closest<R> {
         let (closest, frame, seen) = (self.closest(query), self.upright(), self.seen_from(query));
         let (weights, unit) = (closest.weights, R::new(2.0f32) * R::spacing_at_one());
@@ -194,7 +194,7 @@ impl<R: Real> Triangle<R> {
     }
 
     /// For each barycentric coordinate, its gradient by a point that moves within the face.
-    #[inline(always)]
+    #[host_inline]
     pub fn slopes(self) -> Triangle<R> {
         let frame = self.upright();
         let c = frame.height * frame.per_height;
@@ -203,7 +203,7 @@ impl<R: Real> Triangle<R> {
     }
 
     /// The same within the face, edge or corner that `weights` lie in.
-    #[inline(always)]
+    #[host_inline]
     fn slopes_at(self, weights: V3<R>) -> Triangle<R> {
         let has_a = (weights.x > zero::<R>()) as usize;
         let (has_b, has_c) = (weights.y > zero::<R>(), weights.z > zero::<R>());
@@ -223,7 +223,7 @@ impl<R: Real> Triangle<R> {
 
     /// Takes gradients by the closest point, its weights and its distance back to the corners and
     /// the query.
-    #[inline(always)]
+    #[host_inline]
     pub fn closest_adjoint(
         self,
         closest: Closest<R>,
@@ -233,7 +233,7 @@ impl<R: Real> Triangle<R> {
     ) -> (Triangle<R>, V3<R>) {
         let slopes = self.slopes_at(closest.weights);
         let by_moving = self.seen_from(self.a).along(by_point);
-        // A distance is least over the weights, so it does not feel them move.
+        // The distance is a minimum over the weights, so their change adds nothing to its gradient.
         let slide = slopes.at(by_weights + by_moving);
         let by_query = slide - closest.offset.unit() * by_distance;
         let tilt = Triangle::<R>::zero().sharing(closest.offset * -one::<R>(), slopes.along(slide));
@@ -241,13 +241,13 @@ impl<R: Real> Triangle<R> {
     }
 
     /// Each corner's product with a vector.
-    #[inline(always)]
+    #[host_inline]
     pub fn along(self, vector: V3<R>) -> V3<R> {
         V3::<R>::new(self.a.dot(vector), self.b.dot(vector), self.c.dot(vector))
     }
 
     /// The solid angle under which the back is seen from a point (Van Oosterom and Strackee, 1983).
-    #[inline(always)]
+    #[host_inline]
     pub fn solid_angle(self, point: V3<R>) -> R {
         let seen = self.seen_from(point);
         let (a, b, c) = (seen.a.unit(), seen.b.unit(), seen.c.unit());

@@ -8,7 +8,7 @@ use cubecl::prelude::*;
 
 use super::In;
 
-/// Marks, in its scope, a kernel whose compiler wants that proof.
+/// A key in the kernel's scope. The size registered under it is 1 in WGSL, which wants that proof, and else 0.
 struct Sceptical;
 
 /// Says at the start of a kernel whether it is compiled to WGSL.
@@ -22,8 +22,8 @@ pub mod declare_wgsl {
     }
 }
 
-/// A value below `2^32` that all units of the cube hold alike, in a form that barriers may depend
-/// on. All of them must make the call, which in WGSL is a barrier itself.
+/// Takes a value below `2^32` that is equal in all units of the cube, and returns it in a form that
+/// barriers may depend on. Every unit must make the call, because in WGSL it is a barrier itself.
 pub fn agreed(value: usize) -> usize {
     value
 }
@@ -48,7 +48,7 @@ fn broadcast(value: usize) -> usize {
     workgroup_uniform_load(&word[0]) as usize
 }
 
-/// Whether the one row of a cube is worked on, as [`agreed`] by its units.
+/// Whether `row`, which the whole cube shares, is active. The answer is [`agreed`], so it may guard a barrier.
 #[cube]
 pub fn is_cube_active(active: &In<i32>, row: usize) -> bool {
     if active.is_present() { agreed((active.of(row) > 0) as usize) == 1 } else { true.runtime() }

@@ -2,15 +2,16 @@
 
 use cubecl::prelude::*;
 
-use super::buffer::{Buffer, Dtype, Element, Memory};
+use super::buffer::{Buffer, Memory};
 use super::host_sums::Drained;
 use super::limits::is_validating;
 use super::sum::Summation;
+use crate::math::{Dtype, Element, Real};
 
 /// A kernel whose items are independent.
 ///
 /// # Safety
-/// Threads run items side by side on shared memory. So, in every launch that its module makes:
+/// Units or CPU threads run items side by side on the same buffers. So, in every launch that its module makes:
 /// - no item reads or writes an element that another item writes, except through a
 ///   [`Sum`](super::Sum) or a [`Tally`](super::Tally);
 /// - the items of two rows add to no common element of a [row sum](Buffer::row_sum);
@@ -20,12 +21,12 @@ pub unsafe trait Item: LaunchArg + Sized + Send + Sync {
     fn run(args: &Self, row: usize, item: usize);
 }
 
-/// A GPU schedule in which the units of a cube share one job.
+/// A GPU kernel whose units cooperate. Each cube takes one `job`, and `unit` is the position within the cube.
 ///
 /// # Safety
-/// Jobs keep apart as the items of an [`Item`] do, and within a job a barrier lies between a write
-/// and another unit's use of that element. All units of a cube reach the same barriers, and
-/// whatever decides that from memory goes through [`agreed`](super::agreed).
+/// Jobs stay out of each other's elements, as the items of an [`Item`] do. Within a job, a barrier lies between
+/// a write and another unit's use of that element. All units of a cube reach the same barriers, and any value
+/// from memory that decides which ones goes through [`agreed`](super::agreed).
 #[cube]
 pub unsafe trait Team: LaunchArg + Sized + Send + Sync {
     fn run(args: &Self, job: usize, unit: usize);
@@ -35,9 +36,10 @@ pub unsafe trait Team: LaunchArg + Sized + Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Input,
-    /// An input in which every result is linear, so that it can have a launch of its own.
+    /// An input in which every result is linear. So a kernel with too many buffers can be launched
+    /// once for each such input, and the results added.
     Gradient,
-    /// Written and never read, so that it can have a launch of its own.
+    /// Written and never read. So a kernel with too many buffers can be launched once for each such output.
     Output,
     /// Read and written.
     Workspace,
@@ -63,10 +65,11 @@ pub struct Binding {
     /// Whether writes add to what an earlier launch left.
     pub accumulates: bool,
     pub summation: Summation,
-    /// Where a sum on the host puts its cells, if it drains them and adds nothing.
+    /// Set while a sum on the CPU is [drained](super::host_sums): the list that its cells' values move to.
     pub drained: Option<Drained>,
-    /// Host memory. One comparison with a bound below rules out an absent buffer, a conversion
-    /// and an overrun alike.
+    /// The first byte of host memory. The two counts below are the elements that can be read and
+    /// written there without conversion. They are otherwise 0, so one comparison rules out an
+    /// absent buffer, a conversion and an overrun alike.
     pub start: *mut u8,
     pub native_reads: usize,
     pub native_writes: usize,
@@ -107,7 +110,7 @@ impl Binding {
         };
         self.native_writes = if self.is_written() { self.native_reads } else { 0 };
         if is_validating() {
-            // The slow way looks for poison.
+            // This sends every read down the slow path, which checks for poison.
             self.native_reads = 0;
         }
         self.buffer = buffer;
@@ -151,7 +154,15 @@ macro_rules! constant_fields {
     )*};
 }
 pub(crate) use constant_fields;
-constant_fields!(bool, usize, u32, i32, u64, i64, f32, f64);
+constant_fields!(bool, usize, u32, i32, u64, i64);
+
+impl<R: Real> Field for R {
+    type Launch = Self;
+
+    fn into_launch(self) -> Self {
+        self
+    }
+}
 
 /// An element that can also be a scalar argument.
 pub trait Label: Element + LaunchArg<RuntimeArg = Self> + Field<Launch = Self> {}

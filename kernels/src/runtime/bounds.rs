@@ -1,7 +1,7 @@
 //! Validation of every index into a GPU's global and shared memory.
 //!
-//! CubeCL's own validation prints overruns, which WGSL cannot do, and leaves shared memory out. So a
-//! validated launch also has a word that an overrun sets, and that the host reads after it.
+//! CubeCL's own validation prints overruns, which WGSL cannot do, and leaves shared memory out. So a validated
+//! launch also binds an alarm word. An overrun sets it, and the host reads it after the launch.
 
 use std::cell::Cell;
 
@@ -10,11 +10,12 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 
 thread_local! {
-    /// The word of the kernel that this thread is compiling, which no view then has to carry.
+    /// The alarm word of the kernel that this CPU thread is compiling. Keeping it here spares every
+    /// view a field.
     static WORD: Cell<Option<ExpandValue>> = const { Cell::new(None) };
 }
 
-/// A kernel's argument for that word, which is bound only under validation.
+/// The kernel argument for the alarm word, which is bound only under validation.
 #[derive(CubeType)]
 pub struct Alarm {}
 
@@ -56,7 +57,8 @@ pub mod checked {
     }
 }
 
-/// Under validation, checks an offset into a part of `len` items, whose lanes lie `stride` apart.
+/// Under validation, checks that an offset stays within one part of a shared view. The part has
+/// `len` items, and the view's lanes lie `stride` apart.
 pub fn check_part(
     scope: &Scope,
     offset: NativeExpand<usize>,

@@ -2,8 +2,9 @@
 
 use cubecl::prelude::*;
 
-use super::{Buffer, Dtype, Exec, In, Item, Out, arguments};
-use crate::math::is_active;
+use super::rows::is_active;
+use super::{Buffer, Exec, In, Item, Out, arguments};
+use crate::math::Dtype;
 
 impl Exec {
     /// Takes `[B, N]` marks of 0 or 1, and gives `[B, N]` lists of the marked items, with arbitrary
@@ -38,7 +39,7 @@ arguments! {
 // SAFETY: the marked items of a row have distinct ranks, and only its last item writes its size.
 #[cube]
 unsafe impl Item for Compact {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         if is_active(&args.active, row) {
             let rank = args.ranks.at(row, item);

@@ -3,10 +3,10 @@
 use cubecl::prelude::*;
 
 use super::buffer::Memory;
-use super::{Buffer, Divisor, Element, Exec, Hints, In, Item, Out, arguments};
-use crate::math::lesser;
+use super::{Buffer, Divisor, Exec, Hints, In, Item, Out, arguments};
+use crate::math::{Element, lesser};
 
-/// The items that one unit adds, in each round of [`Exec::add_items`].
+/// The terms that one item adds up, in each round of [`Exec::add_items`].
 const FAN_IN: usize = 64;
 
 arguments! {
@@ -24,7 +24,7 @@ impl<T: Element> Hints<Self> for AddItems<T> {}
 // SAFETY: an item writes the sum of its own group and lane.
 #[cube]
 unsafe impl<T: Element> Item for AddItems<T> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, element: usize) {
         let (group, lane) = args.lanes.div_mod(element);
         let mut total = T::from_int(0);
@@ -37,7 +37,7 @@ unsafe impl<T: Element> Item for AddItems<T> {
 
 impl Exec {
     /// Overwrites the dense `total` with the sums over the items of the dense `terms`, in a fixed
-    /// order. It has a row for each of theirs, or one for all.
+    /// order. `total` has a row for each row of `terms`, or else one row that sums them all.
     pub(crate) fn add_items<T: Element>(&self, terms: &Buffer, total: &Buffer) {
         if !total.is_present() {
             return;

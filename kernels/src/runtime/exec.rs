@@ -3,9 +3,10 @@
 use cubecl::prelude::*;
 
 use super::arguments::{Field, Item};
-use super::buffer::{Buffer, Dtype};
+use super::buffer::Buffer;
 use super::gpu::{Cube, Gpu};
 use super::host::{self, Hints};
+use crate::math::Dtype;
 
 /// Allocates scratch memory and runs kernels, on a GPU or on the CPU.
 pub struct Exec {
@@ -38,9 +39,9 @@ impl Exec {
         buffer
     }
 
-    /// Memory for the result of one pass in a chain, after which `steps_left` passes follow. The
-    /// final pass writes the dense `last`. To save scratch, every second pass before it borrows the
-    /// memory of `last` where it fits, so no pass reads the memory that it writes.
+    /// Gives the buffer for the result of one pass in a chain, when `steps_left` more passes follow. The final
+    /// pass writes the dense `last`. To save scratch, earlier passes also use the memory of `last` if they fit.
+    /// Only every second one does, so that no pass reads the memory that it writes.
     pub(crate) fn stage(
         &self,
         dtype: Dtype,
@@ -74,8 +75,9 @@ impl Exec {
         self.schedule::<K, K>(rows, items, 1, kernel);
     }
 
-    /// The same for a light kernel without sums or gradients, whose items may be run twice. One such
-    /// item has too few loads in flight to keep a GPU's memory busy, so units take several `turns`.
+    /// The same for a light kernel, of which one item has too few loads in flight to keep a GPU's
+    /// memory busy. In a large launch, each unit therefore takes `turns` items. Some items may then
+    /// run twice, so the kernel must have no sums and no gradient inputs.
     pub(crate) fn each_in_turns<K>(&self, rows: usize, items: usize, turns: usize, kernel: K)
     where
         K: Item + Field<Launch = K::RuntimeArg> + Hints<K>,
@@ -91,16 +93,17 @@ impl Exec {
     {
         match &self.gpu {
             Some(gpu) => {
-                // Larger cubes wait longer for their slowest unit.
+                // Cubes are kept small, because each holds its resources until its slowest unit ends.
                 let units = gpu.limits.units.min(2 * gpu.limits.least_units);
                 gpu.each(self, rows, items, Cube { units, turns }, kernel)
             }
-            None => host::each::<K, H>(self, rows, items, kernel),
+            None if host::IS_COMPILED => host::each::<K, H>(self, rows, items, kernel),
+            None => unreachable!("a CPU backend turns on the feature `cpu`"),
         }
     }
 
-    /// Runs a kernel without sums on items that each take long, so that few of them must already
-    /// be spread over the whole device.
+    /// Runs a kernel without sums on items that each take long. It uses the smallest cubes, or
+    /// small CPU tasks, so that even a few items spread over the whole device.
     pub(crate) fn each_costly<K: Item + Field<Launch = K::RuntimeArg>>(
         &self,
         items: usize,
@@ -110,7 +113,8 @@ impl Exec {
             Some(gpu) => {
                 gpu.each(self, 1, items, Cube { units: gpu.limits.least_units, turns: 1 }, kernel)
             }
-            None => host::in_tasks::<K, ()>(&kernel, items, items, 32),
+            None if host::IS_COMPILED => host::in_tasks::<K, ()>(&kernel, items, items, 32),
+            None => unreachable!("a CPU backend turns on the feature `cpu`"),
         }
     }
 }

@@ -5,16 +5,20 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 
 use super::arguments::{Binding, Field, Item, Role, Team};
-use super::buffer::{Buffer, Dtype, Memory};
+use super::buffer::{Buffer, Memory};
 use super::exec::Exec;
 use super::launch::Launch;
-use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
+use super::limits::{Limits, address_type, has_atomic_add, is_wgsl, size_refusal};
 use super::sum::{SECTOR, Settle, Summation, limbs};
+use crate::math::{Dtype, Real};
 
-/// A cube of items.
+/// Without a GPU backend, no kernel is instantiated for one.
+const IS_COMPILED: bool = cfg!(feature = "gpu");
+
+/// The shape of a cube that runs an [`Item`] kernel.
 pub struct Cube {
     pub units: usize,
-    /// The items of each unit.
+    /// The items that each unit takes.
     pub turns: usize,
 }
 
@@ -26,11 +30,22 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new(client: Client) -> Self {
+        if !IS_COMPILED {
+            unreachable!("a GPU backend turns on the feature `gpu`");
+        }
         Self { limits: Limits::of(&client), client }
     }
 
     pub fn can_hold(&self, elements: usize, element_bytes: usize) -> bool {
         size_refusal(&self.client, elements, element_bytes).is_none()
+    }
+
+    pub fn sums_in_fixed_point(&self, exec: &Exec, element: Dtype) -> bool {
+        exec.deterministic || !has_atomic_add(&self.client, element)
+    }
+
+    pub fn is_wgsl(&self) -> bool {
+        is_wgsl(&self.client)
     }
 
     pub fn allocate(&self, dtype: Dtype, shape: &[usize]) -> Buffer {
@@ -59,9 +74,11 @@ impl Gpu {
         Cube { units, turns }: Cube,
         kernel: K,
     ) {
-        self.summing(exec, kernel, rows * items, |kernel, address| {
-            Launch::new(&self.client, units, address).items(kernel, rows, items, turns)
-        });
+        if IS_COMPILED {
+            self.summing(exec, kernel, rows * items, |kernel, address| {
+                Launch::new(&self.client, units, address).items(kernel, rows, items, turns)
+            });
+        }
     }
 
     /// Runs `kernel` on `jobs` cubes of `units` units.
@@ -73,12 +90,15 @@ impl Gpu {
         kernel: K,
     ) {
         assert!(units <= self.limits.most_units, "this device has no cube of {units} units");
-        self.summing(exec, kernel, jobs * units, |kernel, address| {
-            Launch::new(&self.client, units, address).teams(kernel, jobs)
-        });
+        if IS_COMPILED {
+            self.summing(exec, kernel, jobs * units, |kernel, address| {
+                Launch::new(&self.client, units, address).teams(kernel, jobs)
+            });
+        }
     }
 
-    /// Launches the kernel with its sums at zero, and twice if they are in fixed point.
+    /// Zeroes the kernel's sums and launches it. Sums in fixed point need an extra launch first,
+    /// which only measures their terms.
     fn summing<K: Field>(
         &self,
         exec: &Exec,
@@ -147,7 +167,7 @@ impl Gpu {
             bindings.into_iter().filter(|binding| binding.is_sum() && binding.buffer.is_present());
         sums.filter_map(|binding| {
             let (target, element) = (binding.buffer.clone(), binding.element);
-            let fixed_point = exec.deterministic || !has_atomic_add(&self.client, element);
+            let fixed_point = self.sums_in_fixed_point(exec, element);
             if !fixed_point && target.dtype == element {
                 exec.clear(&target);
                 return None;
@@ -169,7 +189,7 @@ impl Gpu {
     }
 }
 
-/// A sum that is gathered in another form than its target's.
+/// A sum that is added up in scratch `cells`, in fixed point or another type, and then converted into `target`.
 struct PendingSum {
     cells: Buffer,
     target: Buffer,
@@ -185,7 +205,7 @@ impl PendingSum {
         }
     }
 
-    fn finish_as<R: crate::math::Real>(&self, exec: &Exec) {
+    fn finish_as<R: Real>(&self, exec: &Exec) {
         if !self.fixed_point {
             return exec.add_up::<R>(&self.cells, &self.target);
         }

@@ -8,23 +8,26 @@ use super::arguments::{Binding, Field, Item, Role};
 use super::exec::Exec;
 use super::host_sums::{BLOCK, Copies, drained_item};
 
+/// Without a CPU backend, no kernel is instantiated for one.
+pub const IS_COMPILED: bool = cfg!(feature = "cpu");
+
 /// Fewer items than this are not worth handing to another thread.
 const TASK_ITEMS: usize = 2048;
 
 pub const ZONES: usize = 64;
 
-/// How far ahead memory is asked for: enough items to cover a trip to main memory.
+/// How many items ahead the CPU prefetches: enough to cover a trip to main memory.
 const LOOKAHEAD: usize = 12;
 
 /// What the CPU can be told about a kernel to run it faster. No hint changes a result, beyond the
 /// order in which sums are rounded.
 pub trait Hints<K> {
-    /// The common cases, for each of which the loop is compiled once more, on x86-64 with AVX2. At
-    /// most five.
+    /// The number of common cases, at most five. The loop over items is compiled once more for
+    /// each, with AVX2 on x86-64.
     const CASES: usize = 0;
 
-    /// Whether the arguments are of this case. In its loop the compiler knows whatever this tests,
-    /// as a GPU's compiler does.
+    /// Whether the arguments fall under this case. The case's loop asserts it, so the compiler
+    /// treats whatever it tests as constant, as a GPU's compiler does with compile-time options.
     fn is_case(_kernel: &K, _case: usize) -> bool {
         false
     }
@@ -38,7 +41,8 @@ pub trait Hints<K> {
 
 impl<K> Hints<K> for () {}
 
-/// Gives each item of a kernel a zone, below [`ZONES`].
+/// Gives each item of a kernel a zone, below [`ZONES`]. Zones that are not neighbours can run side
+/// by side and add into one sum, with no copies and no atomics.
 pub struct Zoning<K>(fn(&K, usize, usize) -> usize);
 
 impl<K> Zoning<K> {
@@ -101,11 +105,11 @@ fn sums_of(kernel: &mut impl Field) -> Vec<&mut Binding> {
 /// How threads keep out of each other's sums.
 #[derive(Clone, Copy)]
 enum Sharing {
-    /// Each takes whole rows, which have sums of their own.
+    /// Each thread takes whole rows, and no two rows add to the same element.
     Rows,
-    /// Each takes whole [zones](Zoning).
+    /// Each thread takes whole [zones](Zoning).
     Zones,
-    /// So many each add into a copy.
+    /// This many threads each add into a copy of their own.
     Copies(usize),
 }
 
@@ -129,7 +133,8 @@ impl Sharing {
 /// A kernel that is bound to one copy of its sums.
 struct Adder<K> {
     adding: K,
-    /// The same kernel, [draining](super::host_sums) its sums, if they may be long.
+    /// The same kernel, bound to [drain](super::host_sums) its sums. It is absent if too few items
+    /// add to them to need that.
     draining: Option<K>,
     items: usize,
 }
@@ -237,7 +242,7 @@ fn run_any<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions)
     in_order::<K, H>(kernel, items, positions);
 }
 
-#[inline(always)]
+#[host_inline]
 fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
     let Positions { list, span } = positions;
     match list {

@@ -1,25 +1,28 @@
 //! The memory that the CPU's threads add into.
 //!
 //! A float that takes millions of terms drifts, since each is rounded to the total's last place.
-//! Wider cells would double the memory of every gradient for the sake of a few crowded elements. So
-//! one item in each block, chosen by a hash, runs a second time and drains the cells that it added
-//! to: their values go to a list that is summed in f64, and they start again from zero. However
-//! items crowd, a cell is thus drained about once in `BLOCK` of its terms.
+//! Wider cells would double the memory of every gradient for the sake of a few crowded elements.
+//!
+//! So one of every `BLOCK` items, chosen by a hash, runs a second time and drains the cells that it added to:
+//! their values go to a list that is summed in f64, and they start again from zero. The more items add to a
+//! cell, the likelier it is to be drained, which comes to about once in `BLOCK` of its terms.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::arguments::Binding;
-use super::buffer::{Buffer, Dtype, Memory};
+use super::buffer::{Buffer, Memory};
 use super::exec::Exec;
+use crate::math::Dtype;
 
-/// So many terms leave an f32 sum within about 1e-5.
+/// The items between two drains. An f32 sum of this many terms is accurate to about 1e-5.
 pub const BLOCK: usize = 512;
 
 /// The offsets and values of drained cells. The entries of one cell come in a fixed order.
 pub type Drained = Arc<Mutex<Vec<(usize, f64)>>>;
 
-/// The item of a block that drains. A fixed place would miss the cells of input that repeats.
+/// Picks the item that drains, of a run of at most [`BLOCK`]. With periodic input, a fixed position
+/// in the run would always miss the same cells.
 pub fn drained_item(block: Range<usize>) -> usize {
     const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
     let hash = (block.start as u64).wrapping_mul(MIXER);

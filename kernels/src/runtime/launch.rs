@@ -10,10 +10,10 @@ use cubecl::server::Handle;
 use super::agreement::declare_wgsl;
 use super::arguments::{Field, Item, Team};
 use super::bounds::Alarm;
-use super::limits::is_validating;
+use super::limits::{is_validating, is_wgsl};
 use super::local::Divisor;
 
-/// A unit takes `turns` items, a cube's width apart.
+/// A unit takes `turns` items, which lie a cube's size apart so that loads coalesce.
 #[cube(launch_unchecked, address_type = "dynamic")]
 fn item_kernel<K: Item>(
     args: &K,
@@ -27,7 +27,8 @@ fn item_kernel<K: Item>(
     if first < total {
         #[unroll]
         for turn in 0..turns {
-            // A unit repeats its first item rather than branch, so that the loads of all overlap.
+            // Past the end, a unit repeats its first item. A branch would keep the turns' loads
+            // from overlapping.
             let position = first + turn * units;
             let (row, item) = items.div_mod(select(position < total, position, first));
             K::run(args, row, item);
@@ -88,7 +89,7 @@ impl<'a> Launch<'a> {
             K::register(kernel.into_launch(), &mut self.launcher),
             <usize as LaunchArg>::register(jobs, &mut self.launcher),
             Alarm::register(self.alarm.clone(), &mut self.launcher),
-            self.client.name().contains("wgsl"),
+            is_wgsl(self.client),
         );
         self.start(kernel, jobs);
     }

@@ -6,7 +6,7 @@ use cubecl::ir::features::{AtomicUsage, Plane};
 use cubecl::ir::{DeviceProperties, Type, UIntKind};
 use cubecl::prelude::*;
 
-use super::Dtype;
+use crate::math::Dtype;
 
 const VARIABLE: &str = "BURN_GEOMETRY_KERNELS";
 
@@ -16,7 +16,7 @@ const UNITS_PER_PROCESSOR: usize = 2048;
 const CUBES_PER_PROCESSOR: usize = 32;
 const PROCESSORS: u32 = 128;
 
-/// No power of two, and less than most schedules would like.
+/// The cube size that the `narrow` profile allows. It is no power of two, and less than most kernels ask for.
 const NARROW_UNITS: u32 = 96;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ enum Profile {
     Baseline,
     /// Plane ops even where CubeCL does not advertise them, as on software drivers.
     Planes,
-    /// That, with every index [validated](super::bounds) and fresh buffers [poisoned](super::poison).
+    /// As `Planes`, with every index [validated](super::bounds) and fresh buffers [poisoned](super::poison).
     Validate,
     /// Cubes of at most `NARROW_UNITS` units.
     Narrow,
@@ -58,7 +58,7 @@ pub struct Limits {
     pub most_units: usize,
     /// The units that fill the device, rounded down to a power of two, as calls' sizes often are.
     pub busy_units: usize,
-    /// The smallest plane, if there are plane ops.
+    /// The units of the smallest plane, if the device has plane ops.
     pub plane: Option<usize>,
 }
 
@@ -106,6 +106,10 @@ pub fn may_load_padding() -> bool {
     *PROFILE != Profile::Initcheck
 }
 
+pub fn is_wgsl(client: &Client) -> bool {
+    client.name().contains("wgsl")
+}
+
 pub fn has_atomic_add(client: &Client, dtype: Dtype) -> bool {
     let usage = client.properties().atomic_type_usage(Type::atomic(dtype.elem_type()));
     *PROFILE != Profile::Baseline && usage.contains(AtomicUsage::Add)
@@ -115,8 +119,8 @@ pub fn has_wide_integers(device: &DeviceProperties) -> bool {
     *PROFILE != Profile::Baseline && device.supports_type(UIntKind::U64)
 }
 
-/// The indices for `elements` elements. A [`Divisor`](super::Divisor) needs their top bit clear, and
-/// the margin covers the units that a launch adds to fill its last cubes.
+/// The index type for `elements` elements. A [`Divisor`](super::Divisor) needs the top bit of an
+/// index clear, and the margin covers the units that a launch adds to fill its last cubes.
 pub fn address_type(elements: usize) -> AddressType {
     if elements + elements / 64 < 1 << 31 { AddressType::U32 } else { AddressType::U64 }
 }

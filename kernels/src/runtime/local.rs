@@ -17,7 +17,7 @@ impl<T: Numeric, const N: usize> CubeType for Local<T, N> {
 }
 
 impl<T: Numeric, const N: usize> Local<T, N> {
-    #[inline(always)]
+    #[host_inline]
     pub fn new() -> Self {
         Self([T::zeroed(); N])
     }
@@ -30,14 +30,14 @@ impl<T: Numeric, const N: usize> Local<T, N> {
 impl<T, const N: usize> Index<usize> for Local<T, N> {
     type Output = T;
 
-    #[inline(always)]
+    #[host_inline]
     fn index(&self, index: usize) -> &T {
         &self.0[index]
     }
 }
 
 impl<T, const N: usize> IndexMut<usize> for Local<T, N> {
-    #[inline(always)]
+    #[host_inline]
     fn index_mut(&mut self, index: usize) -> &mut T {
         &mut self.0[index]
     }
@@ -72,7 +72,7 @@ impl Divisor {
         Self(divisor.max(1))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn div_mod(&self, index: usize) -> (usize, usize) {
         if index < self.0 { (0, index) } else { (index / self.0, index % self.0) }
     }

@@ -3,9 +3,10 @@
 //! The CPU panics when a kernel reads it. On a GPU it is a NaN that spoils the result, or an index
 //! far out of bounds.
 
-use super::buffer::{Buffer, Dtype, Memory};
+use super::buffer::{Buffer, Memory};
 use super::exec::Exec;
 use super::limits::is_validating;
+use crate::math::Dtype;
 
 /// A NaN in every float type, when repeated or halved to fit.
 const POISON: [u8; 4] = 0x7ff9_7ffbu32.to_le_bytes();

@@ -21,18 +21,18 @@ impl Ranges {
 
 #[cube]
 impl Ranges {
-    #[inline(always)]
+    #[host_inline]
     pub fn start(&self, range: usize) -> usize {
         if self.offsets.is_present() { self.offsets.of(range) as usize } else { range * self.size }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn size(&self, range: usize) -> usize {
         self.start(range + 1) - self.start(range)
     }
 
     /// The run that holds an item.
-    #[inline(always)]
+    #[host_inline]
     pub fn holding(&self, item: usize) -> usize {
         if self.offsets.is_present() {
             self.last_at(item, 1usize, 0usize)
@@ -41,8 +41,9 @@ impl Ranges {
         }
     }
 
-    /// The last run with `start / per + run * spare <= position`.
-    #[inline(always)]
+    /// The last run with `start / per + run * spare <= position`. That finds the owner of a job,
+    /// when each run has one job for every `per` items and `spare` more.
+    #[host_inline]
     pub fn last_at(&self, position: usize, per: usize, spare: usize) -> usize {
         let mut first = 0usize;
         let mut candidates = self.count;

@@ -2,8 +2,8 @@
 //!
 //! Arc lengths are searched, so the sums of non-negative terms must never decrease and must stay
 //! level over a zero, rounding included. Most parallel scans promise neither. Sklansky's (1960)
-//! promises both, because each half is raised by the very value that the half below ends on, and
-//! its error grows only with the logarithm of the length.
+//! promises both, because the upper half of each run is raised by the very value that the lower
+//! half ends on, and its error grows only with the logarithm of the length.
 
 use cubecl::prelude::*;
 use num_traits::AsPrimitive;
@@ -11,20 +11,22 @@ use num_traits::AsPrimitive;
 use super::agreement::is_cube_active;
 use super::gpu::Gpu;
 use super::host::each_row;
-use super::{Buffer, Dtype, Element, Exec, In, Item, Out, Team, View, arguments, constant_fields};
-use crate::math::is_active;
+use super::rows::is_active;
+use super::{Buffer, Exec, In, Item, Out, Team, View, arguments, constant_fields};
+use crate::math::{Dtype, Element};
 
-/// The units that scan a short row and a tile of a long one, and the values of each.
+/// The units of a team that scans a short row, those of one that scans a tile of a long row, and
+/// the values that each unit takes.
 const SHORT_TEAM: usize = 32;
 const LONG_TEAM: usize = 128;
 const PER_UNIT: usize = 9;
 
-/// The size of a cube that holds a run of values in shared memory.
+/// The size of a team that holds a run of values in shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TeamShape {
     /// A power of two.
     pub units: usize,
-    /// Best odd, so that neighbouring units read different banks.
+    /// The values that each unit takes. If it is odd, neighbouring units read different banks.
     pub per_unit: usize,
 }
 constant_fields!(TeamShape);
@@ -39,7 +41,7 @@ impl TeamShape {
         self.units * self.per_unit
     }
 
-    /// The doublings from one unit to the whole team.
+    /// The rounds of a scan across the team's units.
     fn levels(self) -> usize {
         assert!(self.units.is_power_of_two(), "a team of {} units cannot scan", self.units);
         self.units.ilog2() as usize

@@ -2,11 +2,12 @@
 
 use cubecl::prelude::*;
 
-use super::{Element, TeamShape, View};
-use crate::math::{greater, lesser};
+use super::{TeamShape, View};
+use crate::math::{Element, greater, lesser};
 
-/// Batcher's bitonic sort of each of the `lists` in the lanes of `keys`. The slots beyond `len`, which is
-/// [agreed](super::agreed), hold the highest keys. Waits for the cube before and after.
+/// Batcher's bitonic sort of `lists` separate lists, one in each lane of `keys`. `len` must be
+/// [agreed](super::agreed), and the slots beyond it must hold the highest keys. Waits for the cube
+/// before and after.
 #[cube]
 pub fn team_sort(
     keys: &View<u32>,
@@ -41,7 +42,7 @@ pub fn team_sort(
 
 /// How many of the first `len` keys of a sorted row are below `key`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn count_below<T: Element>(keys: &View<T>, row: usize, len: usize, key: T) -> usize {
     let mut below = 0usize;
     let mut candidates = len + 1;

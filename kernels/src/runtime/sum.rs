@@ -10,17 +10,17 @@ use num_traits::AsPrimitive;
 
 use super::arguments::{Binding, Field, Item, Role, arguments};
 use super::bounds::checked;
-use super::buffer::{Buffer, Dtype};
+use super::buffer::Buffer;
 use super::host::Hints;
 use super::view::{In, Out, View};
 use super::view_expand::{Layout, handle_traits};
-use crate::math::{Real, wrapping_mul_add};
+use crate::math::{Dtype, Real, wrapping_mul_add};
 
 /// How a GPU launch adds a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Summation {
     Atomic,
-    /// Records the largest exponent.
+    /// Records the largest exponent among each element's terms, and adds nothing.
     Measure,
     /// Adds in fixed point.
     Fixed,
@@ -35,8 +35,8 @@ impl Buffer {
         Sum(self.view(Role::Sum))
     }
 
-    /// A sum whose rows belong to the launch's rows if `disjoint`, which spares the CPU a copy of
-    /// it for each thread when there are rows enough.
+    /// A sum for which `disjoint` promises that no two rows of the launch add to the same element.
+    /// With enough rows, CPU threads then share it and need no copies.
     pub(crate) fn row_sum<R: Real>(&self, disjoint: bool) -> Sum<R> {
         Sum(self.view(if disjoint { Role::RowSum } else { Role::Sum }))
     }
@@ -49,12 +49,12 @@ impl Buffer {
 
 impl<R: Real> Sum<R> {
     /// The host's view of the memory that is added to.
-    #[inline(always)]
+    #[host_inline]
     pub fn cells(&self) -> &View<R> {
         &self.0
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn add(&self, row: usize, item: usize, lane: usize, term: R) {
         let (offset, binding) = (self.0.offset(row, item, lane), &self.0.binding);
         if offset < binding.native_writes {
@@ -149,14 +149,15 @@ impl<R: Real> SumExpand<R> {
     }
 }
 
-/// The 32-bit limbs of a fixed-point sum. A cell is the largest term's exponent, then these, lowest
-/// first. The top limb takes carries; the others hold 31 or 63 bits below the largest term. Each
-/// is signed, so that a sum near zero does not carry whenever it changes sign.
+/// The number of 32-bit limbs in a fixed-point sum. A cell, which sums one element, holds the largest term's
+/// exponent and then the limbs, lowest first. The top limb takes carries; the others hold 31 or 63 bits below
+/// the largest term. Each limb is signed, so that a sum near zero does not carry whenever it changes sign.
 pub fn limbs(element: Dtype) -> usize {
     1 + element.size() / 4
 }
 
-/// The cells whose words of one kind lie side by side, so that neighbours' atomics travel together.
+/// Cells are stored in groups of this many: all their exponents, then all their first limbs, and so
+/// on. The atomics of neighbouring cells then share a 32-byte memory sector.
 pub const SECTOR: usize = 8;
 
 /// Where a cell's exponent is. Its limbs follow, a [`SECTOR`] apart.
@@ -179,13 +180,13 @@ fn add_atomic<R: Real>(cells: &[Atomic<R>], cell: usize, term: R) {
 fn measure<R: Real>(words: &[Atomic<u32>], cell: usize, term: R, #[comptime] limbs: usize) {
     let first = checked(words, first_word(cell, limbs));
     let exponent = u32::reinterpret(R::to_single(term)) & INFINITY_BITS;
-    // Few terms set a record, and a load costs less than an update.
+    // Few terms raise the maximum, and a load costs less than an atomic update.
     if exponent > words[first].load() {
         words[first].fetch_max(exponent);
     }
 }
 
-/// The biased exponent of a cell's unit, which is that of a normal number.
+/// The biased exponent that scales a cell's fixed point: that of its largest term, clamped to the normal range.
 #[cube]
 fn unit_exponent(largest: u32) -> u32 {
     clamp(largest >> 23, 1u32, 254u32)

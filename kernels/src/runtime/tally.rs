@@ -1,4 +1,4 @@
-//! Counters that hand out tickets.
+//! Atomic counters. Each increment returns the count before it, called a ticket.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -7,11 +7,12 @@ use cubecl::prelude::*;
 
 use super::arguments::{Binding, Field, Role};
 use super::bounds::checked;
-use super::buffer::{Buffer, Element};
+use super::buffer::Buffer;
 use super::view::View;
 use super::view_expand::{Layout, handle_traits};
+use crate::math::Element;
 
-/// A dense buffer of `i32` counters, `T` being `i32`. The order of tickets varies between runs.
+/// A dense buffer of counters, where `T` is always `i32`. Which item gets which ticket varies between runs.
 #[derive(Clone)]
 pub struct Tally<T>(View<T>);
 

@@ -8,10 +8,11 @@ use half::{bf16, f16};
 use num_traits::AsPrimitive;
 
 use super::arguments::{Binding, Field, Role};
-use super::buffer::{Buffer, Dtype, Element};
+use super::buffer::Buffer;
 use super::limits::is_validating;
 use super::poison::is_poison;
 use super::view_expand::ViewExpand;
+use crate::math::{Dtype, Element, Quad};
 
 /// A buffer as `[row, item, lane]` elements of type `T`, whatever its strides and stored type.
 /// Axes of size 1 broadcast. An absent buffer reads as zeros and ignores writes, and on a GPU the
@@ -27,24 +28,6 @@ pub struct View<T> {
 pub type In<T> = View<T>;
 /// A view that is only written.
 pub type Out<T> = View<T>;
-
-/// Up to four lanes of one item. Lanes beyond the last axis are zero.
-#[derive(CubeType, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Quad<T: Element> {
-    pub x: T,
-    pub y: T,
-    pub z: T,
-    pub w: T,
-}
-
-#[cube]
-impl<T: Element> Quad<T> {
-    #[inline(always)]
-    pub fn new(x: T, y: T, z: T, w: T) -> Quad<T> {
-        Quad::<T> { x, y, z, w }
-    }
-}
 
 impl Buffer {
     pub(super) fn view<T: Element>(&self, role: Role) -> View<T> {
@@ -102,39 +85,39 @@ impl<T: Element> View<T> {
         self
     }
 
-    /// One row of `len` elements in the cube's shared memory, uninitialised.
+    /// An uninitialised view in the cube's shared memory, with one row of `_len` items of `_lanes` lanes.
     pub fn shared(_len: usize, _lanes: usize) -> Self {
         unreachable!("only GPU schedules have shared memory")
     }
 
-    /// Run number `_index` of a shared view's runs of `_len` elements.
+    /// Cuts a shared view into parts of `_len` items, and gives part number `_index`.
     pub fn part(&self, _len: usize, _index: usize) -> Self {
         unreachable!("only GPU schedules have shared memory")
     }
 
     /// The length of a view in shared memory, known when the kernel is compiled; else 0.
-    #[inline(always)]
+    #[host_inline]
     pub fn shared_len(&self) -> usize {
         0
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_present(&self) -> bool {
         self.binding.buffer.is_present()
     }
 
     /// The number of lanes, after [`View::whole_items`].
-    #[inline(always)]
+    #[host_inline]
     pub fn width(&self) -> usize {
         self.binding.width
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn stride(&self, axis: usize) -> usize {
         self.binding.strides[axis]
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn load(&self, offset: usize) -> T {
         if offset < self.binding.native_reads {
             // SAFETY: the buffer holds `native_reads` elements of type `T`.
@@ -146,7 +129,7 @@ impl<T: Element> View<T> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn store(&self, offset: usize, value: T) {
         if offset < self.binding.native_writes {
             // SAFETY: the buffer is writable and holds `native_writes` elements of type `T`, and
@@ -158,12 +141,12 @@ impl<T: Element> View<T> {
     }
 
     /// The elements at `offset` and `offset + step`, where `step` is 0 or the lane stride.
-    #[inline(always)]
+    #[host_inline]
     pub fn pair(&self, offset: usize, step: usize) -> (T, T) {
         (self.load(offset), self.load(offset + step))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn quad(&self, row: usize, item: usize) -> Quad<T> {
         let first = self.offset(row, item, 0);
         let lane = |lane| match lane < self.binding.width {
@@ -174,7 +157,7 @@ impl<T: Element> View<T> {
     }
 
     /// Item `item` of a dense view that has one row and four lanes.
-    #[inline(always)]
+    #[host_inline]
     pub fn record(&self, item: usize) -> Quad<T> {
         if item < self.binding.native_reads / 4 {
             // SAFETY: the buffer holds `native_reads` elements of type `T`, and so these four.
@@ -190,7 +173,7 @@ impl<T: Element> View<T> {
         self.quad(0, item)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_quad(&self, row: usize, item: usize, quad: Quad<T>) {
         let first = self.offset(row, item, 0);
         for (lane, value) in [quad.x, quad.y, quad.z, quad.w].into_iter().enumerate() {
@@ -200,8 +183,9 @@ impl<T: Element> View<T> {
         }
     }
 
-    /// Whether items are `width` adjacent lanes, or for 0 that the view is absent. For [`Hints`](super::Hints).
-    #[inline(always)]
+    /// Whether each item is `width` adjacent lanes. A `width` of 0 asks whether the view is absent. It is meant
+    /// for [`Hints`](super::Hints), so it tests every field that the compiler should treat as constant.
+    #[host_inline]
     pub fn has_lanes(&self, width: usize) -> bool {
         let binding = &self.binding;
         match width {
@@ -216,7 +200,7 @@ impl<T: Element> View<T> {
     }
 
     /// Starts to fetch an element into the CPU's cache.
-    #[inline(always)]
+    #[host_inline]
     pub fn prefetch(&self, offset: usize) {
         let address = self.binding.start.cast::<T>().wrapping_add(offset);
         #[cfg(target_arch = "x86_64")]
@@ -299,38 +283,38 @@ impl<T: Element> View<T> {
 
 #[cube]
 impl<T: Element> View<T> {
-    #[inline(always)]
+    #[host_inline]
     pub fn offset(&self, row: usize, item: usize, lane: usize) -> usize {
         row * self.stride(0usize) + item * self.stride(1usize) + lane * self.stride(2usize)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn lane(&self, row: usize, item: usize, lane: usize) -> T {
         self.load(self.offset(row, item, lane))
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_lane(&self, row: usize, item: usize, lane: usize, value: T) {
         self.store(self.offset(row, item, lane), value);
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn at(&self, row: usize, item: usize) -> T {
         self.lane(row, item, 0usize)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set(&self, row: usize, item: usize, value: T) {
         self.set_lane(row, item, 0usize, value);
     }
 
     /// The element of a buffer with one per row.
-    #[inline(always)]
+    #[host_inline]
     pub fn of(&self, row: usize) -> T {
         self.at(row, 0usize)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set_of(&self, row: usize, value: T) {
         self.set(row, 0usize, value);
     }

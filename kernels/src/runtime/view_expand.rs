@@ -7,10 +7,11 @@ use cubecl::prelude::*;
 
 use super::arguments::Binding;
 use super::bounds::check_part;
-use super::buffer::{Dtype, Element, Memory};
+use super::buffer::Memory;
 use super::limits::may_load_padding;
-use super::view::{QuadExpand, View};
+use super::view::View;
 use super::words::*;
+use crate::math::{Dtype, Element, QuadExpand};
 
 type Words = [Vector<Stored, Lanes>];
 type Index = NativeExpand<usize>;
@@ -19,7 +20,7 @@ type Index = NativeExpand<usize>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub present: bool,
-    /// Without elements, so that a kernel which expects some finds it absent.
+    /// Whether the buffer is absent because it has an axis of size 0.
     empty: bool,
     dtype: Dtype,
     /// The elements that one memory instruction moves.
@@ -213,7 +214,7 @@ impl<T: Element> ViewExpand<T> {
         self.words.map(Into::into)
     }
 
-    /// What is read where there is no element.
+    /// The zero that an absent view reads as.
     fn nothing(&self, scope: &Scope) -> NativeExpand<T> {
         match self.layout.empty && T::DTYPE.is_float() {
             true => unfolded_zero::expand::<T>(scope),

@@ -3,9 +3,7 @@
 use cubecl::prelude::*;
 
 use super::bounds::checked;
-use super::buffer::Element;
-use super::view::Quad;
-use crate::math::{Real, is_nan, single_from_bits};
+use crate::math::{Element, Quad, Real, is_nan, single_from_bits};
 
 define_scalar!(pub Stored);
 define_size!(pub Lanes);
@@ -15,7 +13,8 @@ pub fn zero<T: Element>() -> T {
     T::from_int(0)
 }
 
-/// CubeCL would fold a division by a plain zero into an infinity, which WGSL cannot spell.
+/// A zero that CubeCL cannot see is constant. It would fold a division by a plain zero into an
+/// infinity, which WGSL cannot spell.
 #[cube]
 pub fn unfolded_zero<T: Element>() -> T {
     T::cast_from(single_from_bits(0i32))
@@ -53,8 +52,8 @@ pub fn load_lane<T: Element>(
     T::cast_from(words[checked(words, first / lanes)].extract(lane))
 }
 
-/// Scattered reads are bound by the number of load instructions, and three pairs in four lie
-/// within one aligned vector.
+/// Loads the elements at `offset` and `offset + 1`. Scattered reads are limited by the number of load
+/// instructions, and three pairs in four lie within one aligned vector, which takes a single load.
 #[cube]
 pub fn load_pair<T: Element>(words: &[Vector<Stored, Lanes>], offset: usize) -> (T, T) {
     let word = Vector::<T, Lanes>::cast_from(words[checked(words, offset / 4)]);
@@ -97,7 +96,7 @@ pub fn store_rounded<R: Real>(
     let away = whole + R::cast_from(size - whole >= R::new(0.5f32));
     let rounded = select(value < R::new(0.0f32), max(-away, low), away);
     let is_number = !is_nan::<R>(value);
-    // The highest integer may be no float, so it is not reached by clamping.
+    // A float may not hold the highest integer exactly, so saturation selects that integer and does not clamp.
     let fitting = Stored::cast_from(select(is_number && rounded < end, rounded, R::new(0.0f32)));
     let index = checked(&*words, offset);
     words[index] = Vector::new(select(is_number && rounded >= end, Stored::max_value(), fitting));

@@ -1,5 +1,5 @@
-//! Bodies in a forest. A slot's records are the corners of the body's box, with its shape and its
-//! number; its position, with its scale; and its quaternion, at the length that it was given.
+//! Bodies in a forest. A slot has four records: the low corner of the body's box, with its shape; the high
+//! corner, with its number; its position, with its scale; and its quaternion, at the length that it was given.
 
 use crate::hierarchy::{Forest, ForestExpand, Layout};
 use crate::prelude::*;
@@ -24,18 +24,18 @@ pub struct Body<R: Real> {
 #[cube]
 impl<R: Real> Body<R> {
     /// Takes an offset from the body's position into its shape's frame.
-    #[inline(always)]
+    #[host_inline]
     pub fn inward(self, offset: V3<R>) -> V3<R> {
         self.pose.turn.undo(offset) * (one::<R>() / self.scale)
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn outward(self, point: V3<R>) -> V3<R> {
         self.pose.turn.apply(point) * self.scale
     }
 
     /// The box of the body, from that of its shape.
-    #[inline(always)]
+    #[host_inline]
     pub fn cover(self, own: Box3<R>) -> Box3<R> {
         let half = (own.high - own.low) * R::new(0.5f32);
         let mut reach = V3::<R>::zero();
@@ -50,7 +50,7 @@ impl<R: Real> Body<R> {
     }
 
     /// Writes the records of item `slot` of a view that has one row.
-    #[inline(always)]
+    #[host_inline]
     pub fn write(self, records: &Out<R>, slot: usize, bounds: Box3<R>) {
         let (first, given) = (slot * RECORDS, self.pose.turn.scaled(self.pose.norm));
         records.set_quad(0usize, first, bounds.low.with(R::from_index(self.shape)));
@@ -63,13 +63,13 @@ impl<R: Real> Body<R> {
 #[cube]
 impl<R: Real> Forest<R> {
     /// It is empty for an absent body, and fills all space for an improper one.
-    #[inline(always)]
+    #[host_inline]
     pub fn body_bounds(&self, slot: usize) -> Box3<R> {
         let (low, high) = (self.shape(slot, 0usize), self.shape(slot, 1usize));
         Box3::<R> { low: V3::<R>::of(low), high: V3::<R>::of(high) }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn body(&self, slot: usize) -> Body<R> {
         let (place, given) = (self.shape(slot, 2usize), self.shape(slot, 3usize));
         let turn = Turn::<R> { vector: V3::<R>::of(given), w: given.w };

@@ -111,8 +111,8 @@ unsafe impl<R: Real> Item for Place<R> {
     }
 }
 
-/// The box of a turned box is loose, and a ray that enters it in vain pays for setting up a walk. That of the
-/// shape's parts is much tighter.
+/// A body's box, as the union of the turned boxes of up to `MOST_PARTS` nodes of its shape. That is much
+/// tighter than the box round the turned root, and a ray that enters a box in vain pays for setting up a walk.
 #[cube]
 fn cover_parts<R: Real>(body: Body<R>, library: &Forest<R>, tree: Tree) -> Box3<R> {
     let parts = lesser(greater(tree.leftmost / 2, 1usize), MOST_PARTS);
@@ -128,7 +128,8 @@ fn cover_parts<R: Real>(body: Body<R>, library: &Forest<R>, tree: Tree) -> Box3<
 
 arguments! {
     struct Placed<R: Real> {
-        /// The slots alone.
+        /// The bodies' records in the order of their numbers, as a forest that has slots but no
+        /// labels or nodes.
         unsorted: Forest<R>,
         active: In<i32>,
         room: usize,

@@ -56,7 +56,7 @@ impl Op for Cast {
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
         let rows = inputs.starts.dim(0);
-        let kernel = TraceAdjoint::<R> {
+        let kernel = CastAdjoint::<R> {
             worlds: WorldsAdjoint::new(self.scene, inputs, to_inputs),
             rays: Rays::new(self.sweep, &inputs.starts, &inputs.aims),
             hits: outputs.hits.input().whole_items(),
@@ -87,8 +87,8 @@ arguments! {
 // SAFETY: an item writes the results of at most one ray, which no other item has.
 #[cube]
 unsafe impl<R: Real> Item for Trace<R> {
-    fn run(args: &Self, row: usize, unit: usize) {
-        let shot = args.rays.shot(unit);
+    fn run(args: &Self, row: usize, item: usize) {
+        let shot = args.rays.shot(item);
         if shot.exists {
             args.trace(row, shot);
         }
@@ -98,7 +98,7 @@ unsafe impl<R: Real> Item for Trace<R> {
 #[cube]
 impl<R: Real> Trace<R> {
     /// The part of a ray from the near limit on, in the frame of a body's shape.
-    #[inline(always)]
+    #[host_inline]
     fn local_ray(&self, aim: Aim<R>, slot: usize) -> (V3<R>, V3<R>) {
         let body = self.worlds.bodies.body(slot);
         let offset = aim.pose.position - body.pose.position + aim.vector * self.rays.near;
@@ -106,7 +106,7 @@ impl<R: Real> Trace<R> {
     }
 
     /// Scores bodies by the length of the ray beyond the near limit.
-    #[inline(always)]
+    #[host_inline]
     fn search(&self, found: &mut Found<R>, aim: Aim<R>, world: usize, ignored: i32) {
         let (bodies, shapes) = (&self.worlds.bodies, &self.worlds.shapes);
         let (tree, is_solid) = (bodies.tree(world), comptime!(bodies.layout.has_heights()));
@@ -135,7 +135,7 @@ impl<R: Real> Trace<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn trace(&self, row: usize, shot: Shot) {
         let (rays, worlds) = (&self.rays, &self.worlds);
         let aim = rays.aim(row, shot);
@@ -185,7 +185,7 @@ impl<R: Real> Trace<R> {
 }
 
 arguments! {
-    struct TraceAdjoint<R: Real> {
+    struct CastAdjoint<R: Real> {
         worlds: WorldsAdjoint<R>,
         rays: Rays<R>,
         hits: In<i32>,
@@ -198,9 +198,9 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for TraceAdjoint<R> {
-    fn run(args: &Self, row: usize, unit: usize) {
-        let shot = args.rays.shot(unit);
+unsafe impl<R: Real> Item for CastAdjoint<R> {
+    fn run(args: &Self, row: usize, launched: usize) {
+        let shot = args.rays.shot(launched);
         if shot.exists && args.hits.quad(row, shot.item).x >= 0 {
             let (hit, aim) = (args.hits.quad(row, shot.item), args.rays.aim(row, shot));
             let body = args.worlds.bodies.body(hit.x as usize);

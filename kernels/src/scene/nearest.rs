@@ -57,7 +57,7 @@ impl Op for Nearest {
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
-        let kernel = SearchAdjoint::<R> {
+        let kernel = NearestAdjoint::<R> {
             worlds: WorldsAdjoint::new(self.scene, inputs, to_inputs),
             points: inputs.starts.input(),
             hits: outputs.hits.input().whole_items(),
@@ -79,7 +79,7 @@ struct Proximity<R: Real> {
 
 #[cube]
 impl<R: Real> Proximity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn score(&self, bounds: Box3<R>) -> R {
         let squared = bounds.separation_squared(Box3::<R>::at(self.point));
         select(squared > zero::<R>(), R::root(squared), self.within)
@@ -88,20 +88,22 @@ impl<R: Real> Proximity<R> {
 
 #[cube]
 impl<R: Real> Probe<R> for Proximity<R> {
-    #[inline(always)]
+    #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
         probe.score(forest.bounds(place))
     }
 }
 
-/// Whether a point is inside a shape. None is outside the shape's box, even of a doubled open mesh.
+/// Whether a point is inside a shape. A point outside the shape's box never is, even where the
+/// overlapping faces of an open mesh wind round it.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn encloses<R: Real>(shapes: &Forest<R>, tree: Tree, point: V3<R>) -> bool {
     let mut inside = shapes.bounds(tree.base + 1).clamp(point).equals(point);
     if inside {
         inside = if comptime!(shapes.layout.has_heights()) {
-            // The air in a valley is wound round as the inside of a mesh that is inside out.
+            // A negative winding number counts only for a closed mesh, which is then inside out.
+            // Open terrain gives one to the air in a valley.
             mesh::encloses::<R>(shapes, tree, point, shapes.is_closed(tree))
         } else {
             bvh::encloses::<R>(shapes, tree, point.plan())
@@ -112,7 +114,7 @@ fn encloses<R: Real>(shapes: &Forest<R>, tree: Tree, point: V3<R>) -> bool {
 
 /// A shape's nearest part, scored by its squared distance, which is at most `limit`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn nearest_part<R: Real>(shapes: &Forest<R>, tree: Tree, point: V3<R>, limit: R) -> Best<R> {
     if comptime!(shapes.layout.has_heights()) {
         let mut best = Best::<R>::up_to(limit);
@@ -143,7 +145,7 @@ arguments! {
 
 #[cube]
 impl<R: Real> Search<R> {
-    #[inline(always)]
+    #[host_inline]
     fn search(&self, found: &mut Found<R>, point: V3<R>, world: usize, ignored: i32) {
         let (bodies, shapes) = (&self.worlds.bodies, &self.worlds.shapes);
         let (tree, signed) = (bodies.tree(world), self.signed.runtime());
@@ -210,7 +212,7 @@ unsafe impl<R: Real> Item for Search<R> {
 }
 
 arguments! {
-    struct SearchAdjoint<R: Real> {
+    struct NearestAdjoint<R: Real> {
         worlds: WorldsAdjoint<R>,
         points: In<R>,
         hits: In<i32>,
@@ -222,7 +224,7 @@ arguments! {
 
 // SAFETY: an item writes only through sums, which are row sums only if each row has its own.
 #[cube]
-unsafe impl<R: Real> Item for SearchAdjoint<R> {
+unsafe impl<R: Real> Item for NearestAdjoint<R> {
     fn run(args: &Self, row: usize, item: usize) {
         let (hit, dimensions) =
             (args.hits.quad(row, item), comptime!(args.worlds.bodies.layout.axes));

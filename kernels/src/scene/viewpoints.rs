@@ -1,7 +1,7 @@
 //! Which world a query asks about, and which body it ignores.
 //!
-//! Two hierarchies and the rays fill all the buffers that a browser lets a kernel read. So where
-//! tensors say these things, they are first appended to a copy of each query.
+//! Two hierarchies and the rays take all the buffers that a browser lets a kernel read. So if worlds or ignored
+//! bodies come as tensors, an extra launch first appends them to a copy of each query, as two more lanes.
 
 use super::{QueryInputs, SceneShape};
 use crate::prelude::*;
@@ -9,9 +9,9 @@ use crate::prelude::*;
 arguments! {
     pub struct Viewpoints {
         worlds: usize,
-        /// The body that a row's first query ignores, if each ignores the next; else -1.
+        /// If a row's queries ignore consecutive bodies, the first of them, and else -1.
         first_own: i32,
-        /// The lane of the world, which that of the ignored body follows.
+        /// The lane of a tagged query that holds its world. The next lane holds the ignored body.
         lane: usize,
         #[cube(comptime)]
         is_tagged: bool,
@@ -49,13 +49,13 @@ impl Viewpoints {
 
 #[cube]
 impl Viewpoints {
-    #[inline(always)]
+    #[host_inline]
     fn own(&self, query: usize) -> i32 {
         select(self.first_own < 0, NO_INDEX, self.first_own + query as i32)
     }
 
     /// A query's world, which may not exist, and the body that it ignores.
-    #[inline(always)]
+    #[host_inline]
     pub fn of<R: Real>(&self, starts: &In<R>, row: usize, query: usize) -> (usize, i32) {
         if comptime!(self.is_tagged) {
             let world = R::to_index(starts.lane(row, query, self.lane));

@@ -9,7 +9,7 @@ use crate::mesh::Face;
 use crate::prelude::*;
 use crate::primitive::Triangle;
 
-/// All about a scene and its queries but their tensors.
+/// Everything about a scene and its queries except their tensors.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SceneShape {
     pub shapes: ForestShape,
@@ -68,7 +68,7 @@ pub struct Found<R: Real> {
 #[cube]
 impl<R: Real> Found<R> {
     /// Takes a body, if its shape has a `part` with a better `score`.
-    #[inline(always)]
+    #[host_inline]
     pub fn consider(&mut self, bodies: &Forest<R>, slot: usize, part: &Best<R>, score: R) {
         if part.exists() {
             let is_better = self.body.consider(bodies, slot, score);
@@ -80,13 +80,13 @@ impl<R: Real> Found<R> {
 #[cube]
 impl<R: Real> Worlds<R> {
     /// Whether a world exists, and all its bodies are proper.
-    #[inline(always)]
+    #[host_inline]
     pub fn answers(&self, world: usize) -> bool {
         world < self.bodies.geometries && self.bodies.is_sound(self.bodies.tree(world))
     }
 
     /// A part's vertices, and where they are in its shape's frame.
-    #[inline(always)]
+    #[host_inline]
     pub fn corners(&self, slot: usize) -> (Face, Triangle<R>) {
         if comptime!(self.shapes.layout.has_heights()) {
             (self.shapes.face(slot), self.shapes.triangle(slot))
@@ -98,7 +98,7 @@ impl<R: Real> Worlds<R> {
     }
 
     /// A part's number within its shape.
-    #[inline(always)]
+    #[host_inline]
     pub fn part_number(&self, body: Body<R>, slot: usize) -> i32 {
         let start = self.shapes.tree(body.shape).start as i32;
         self.shapes.label(slot).x - select(self.is_joined.runtime(), start, 0i32)
@@ -108,7 +108,7 @@ impl<R: Real> Worlds<R> {
 arguments! {
     /// The backward pass's view of a scene. A hit is a body's slot or -1, and then a part's vertices.
     pub struct WorldsAdjoint<R: Real> {
-        /// The slots alone.
+        /// The bodies' forest without its labels, since only the slots' records are read.
         pub bodies: Forest<R>,
         vertices: In<R>,
         room: Divisor,
@@ -143,13 +143,13 @@ impl<R: Real> WorldsAdjoint<R> {
 
 #[cube]
 impl<R: Real> WorldsAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn triangle(&self, body: Body<R>, hit: Quad<i32>) -> Triangle<R> {
         Face { a: hit.y, b: hit.z, c: hit.w }.triangle::<R>(&self.vertices, body.shape)
     }
 
     /// Adds the gradients by a part's corners, in its shape's frame, and by its body's pose and scale.
-    #[inline(always)]
+    #[host_inline]
     pub fn add(
         &self,
         slot: usize,

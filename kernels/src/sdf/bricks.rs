@@ -1,21 +1,23 @@
-//! A layout of volumes for many scattered queries, which are bound by the 32-byte sectors of memory
-//! that they touch. A cell's corners lie in 4.5 sectors of a plain grid on average, and in 2.25 here.
+//! A layout of volumes for many scattered queries, whose speed is limited by the 32-byte memory sectors that
+//! they touch. A cell's corners lie in 4.5 sectors of a plain grid on average, and in 2.25 here.
 //!
-//! Each node is paired with its neighbour along y, and the pairs of two planes of z alternate.
+//! Each node is stored in a pair with its neighbour along y, and the pairs of two consecutive
+//! layers of z alternate. The result is called bricks.
 
 use crate::grid::as_lines;
 use crate::prelude::*;
 
-/// With fewer, packing costs more than it saves, and the bricks outgrow the results.
+/// With fewer queries for each node, packing costs more than it saves, and the bricks outgrow the results.
 const QUERIES_PER_NODE: usize = 2;
-/// The most 32-bit words that a node takes: a pair of fixed-point sums, on an odd number of planes.
+/// The most 32-bit words that a node can take, which is for a pair of fixed-point sums with an odd
+/// number of layers.
 const MOST_WORDS: usize = 11;
 
 /// Whether `queries` queries should go through bricks of the grids `values`.
 pub fn suit(exec: &Exec, values: &Buffer, queries: usize) -> bool {
     let [grids, _, nz, ny, nx] = values.shape[..] else { return false };
     let Some(gpu) = &exec.gpu else { return false };
-    // Queries that do not fill the device are bound by launches, and packing is one more.
+    // Queries that do not fill the device spend most of their time on launches, and packing adds one.
     let pays = queries >= gpu.limits.busy_units.max(QUERIES_PER_NODE * grids * nz * ny * nx);
     let fits = gpu.can_hold(MOST_WORDS * values.len(), size_of::<u32>());
     pays && fits && values.is_present() && nz.min(ny).min(nx) > 1
@@ -27,9 +29,9 @@ pub fn allocate<R: Real>(exec: &Exec, values: &Buffer) -> Buffer {
     exec.scratch(R::DTYPE, &[values.dim(0) * values.dim(1), pairs, 2])
 }
 
-/// The pair of a node and the next along y.
+/// The index of the pair that holds a node and the next along y.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn pair_at(x: usize, y: usize, z: usize, nx: usize, ny: usize) -> usize {
     (((z >> 1) * ny + y) * nx + x) * 2 + (z & 1)
 }

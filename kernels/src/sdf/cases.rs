@@ -2,7 +2,7 @@
 //!
 //! Bit `x + 2y + 4z` of a case says whether that corner is inside. An edge is its lower corner plus 8
 //! times its axis. In a square, a segment cuts off each run of inside corners. That depends on the
-//! square alone, so two cubes agree on the face that they share. A cube's segments join into loops.
+//! square alone, so two cells agree on the face that they share. A cell's segments join into loops.
 
 use crate::prelude::*;
 
@@ -53,9 +53,10 @@ arguments! {
 #[cube]
 unsafe impl Item for Derive {
     fn run(args: &Self, _row: usize, case: usize) {
-        // One more than the edge that the segment from each edge ends on, with the inside on its left.
+        // For each edge where a segment starts, 1 plus the edge where it ends, and else 0. The
+        // inside is on the segment's left.
         let mut next = PerEdge::new();
-        // A square is the top of a cube.
+        // A 2-D cell is treated as the top face of a 3-D one.
         let inside = if args.is_planar { case << 4 } else { case };
         for face in select(args.is_planar.runtime(), 5usize, 0usize)..6usize {
             let (axis, side) = (face / 2, face % 2);
@@ -82,7 +83,8 @@ unsafe impl Item for Derive {
                     args.table.set(case, 3 * count + 1, second as i32 - 4);
                     count += 1;
                 } else {
-                    // A fan must have no rib in a face, since the cube beyond could have it too.
+                    // A loop becomes a fan of triangles round `start`. No inner edge of the fan may lie in a
+                    // face of the cell, since the neighbouring cell could have that edge too.
                     let mut in_faces = 0usize;
                     let mut edge = second;
                     while edge != start {

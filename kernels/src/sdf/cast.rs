@@ -31,8 +31,8 @@ slots!(CastInputs {
 slots!(CastOutputs {
     /// `[B, Q, ..]`, with the axes of a query's rays.
     distance,
-    /// `[B, 2 * rays, 4]`, for the backward pass: the slope across the surface, which is zero if there is
-    /// no gradient, with the reading; and the hit's place in nodes.
+    /// `[B, 2 * rays, 4]`, for the backward pass. A ray's first item is the slope across the surface, which is
+    /// zero if there is no gradient, and then the reading. Its second is the hit's place in nodes.
     hits,
 });
 
@@ -72,8 +72,8 @@ impl Op for Cast {
         exec.each(inputs.starts.dim(0), inputs.starts.dim(1) * self.sweep.units(), kernel);
     }
 
-    /// A root moves against any change of the field at its place, so sampling's backward pass takes
-    /// the gradient on to the values.
+    /// A hit moves along its ray so as to cancel any change of the field there. That turns its gradient into
+    /// one by the field's value at the hit, which sampling's backward pass takes on to the grid.
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
         let Backward { inputs, outputs, from_outputs, to_inputs } = pass;
         let (rows, rays) = (inputs.starts.dim(0), outputs.hits.dim(1) / 2);
@@ -83,7 +83,7 @@ impl Op for Cast {
                 &[rows, if to_inputs.values.is_present() { rays } else { 0 }, lanes],
             )
         });
-        let kernel = TraceAdjoint::<R> {
+        let kernel = CastAdjoint::<R> {
             rays: Rays::new(self.sweep, &inputs.starts, &inputs.aims),
             maps: Maps::new(&inputs.index, inputs.values.dim(0)),
             hits: outputs.hits.input().whole_items(),
@@ -122,7 +122,7 @@ arguments! {
 #[cube]
 impl<R: Real> Trace<R> {
     /// Cells are closed, so a ray also meets those that it only touches.
-    #[inline(always)]
+    #[host_inline]
     fn first_set_cell(&self, grid: usize, march: &mut March<R>, stop: &mut Stop<R>) {
         while !stop.exists && march.is_inside {
             // The cell across a corner comes last, so that a flat wall gives its own normal.
@@ -146,9 +146,9 @@ impl<R: Real> Trace<R> {
 // SAFETY: an item writes the results of at most one ray, which no other item has.
 #[cube]
 unsafe impl<R: Real> Item for Trace<R> {
-    fn run(args: &Self, row: usize, unit: usize) {
+    fn run(args: &Self, row: usize, launched: usize) {
         let (placement, rays) = (&args.placement, &args.rays);
-        let (shot, map) = (rays.shot(unit), placement.maps.of(row));
+        let (shot, map) = (rays.shot(launched), placement.maps.of(row));
         if shot.exists {
             let (aim, grid) = (rays.aim(row, shot), select(placement.maps.has(map), map, 0usize));
             let flat =
@@ -194,7 +194,7 @@ unsafe impl<R: Real> Item for Trace<R> {
 }
 
 arguments! {
-    struct TraceAdjoint<R: Real> {
+    struct CastAdjoint<R: Real> {
         rays: Rays<R>,
         maps: Maps,
         hits: In<R>,
@@ -212,9 +212,9 @@ arguments! {
 // SAFETY: an item writes only at its own ray, and through sums, which are row sums only if each row
 // has its own.
 #[cube]
-unsafe impl<R: Real> Item for TraceAdjoint<R> {
-    fn run(args: &Self, row: usize, unit: usize) {
-        let (shot, dimensions) = (args.rays.shot(unit), comptime!(args.rays.dimensions));
+unsafe impl<R: Real> Item for CastAdjoint<R> {
+    fn run(args: &Self, row: usize, launched: usize) {
+        let (shot, dimensions) = (args.rays.shot(launched), comptime!(args.rays.dimensions));
         if shot.exists {
             let (hit, aim) = (args.hits.quad(row, 2 * shot.item), args.rays.aim(row, shot));
             let approach = V3::<R>::of(hit).dot(aim.vector);

@@ -4,7 +4,8 @@ use super::bricks::pair_at;
 use crate::grid::Basis;
 use crate::prelude::*;
 
-/// A distance from the grid's box that can still be squared after scaling, and divided by.
+/// Distances beyond the grid's box are clamped to this, so that they and their reciprocals stay
+/// finite and normal.
 const FARTHEST: f32 = 1e37;
 
 /// Grids up to this size stay in a CPU's own cache.
@@ -49,7 +50,7 @@ struct Axis<R: Real> {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn axis<R: Real>(position: R, origin: R, spacing: R, nodes: usize) -> Axis<R> {
     let unclamped = (position - origin) / spacing;
     let node = within::<R>(unclamped, zero::<R>(), R::from_index(nodes - 1));
@@ -94,7 +95,7 @@ pub struct Cell<R: Real> {
 
 #[cube]
 impl<R: Real> Placement<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn cell(&self, row: usize, item: usize) -> Cell<R> {
         let map = self.maps.of(row);
         let grid = select(self.maps.has(map), map, 0usize);
@@ -127,7 +128,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// One channel of `values`, which are `[grids * channels, lines, x]`.
-    #[inline(always)]
+    #[host_inline]
     pub fn jet(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
         if comptime!(self.cubic) {
             let level = V3::<R>::splat(zero::<R>());
@@ -139,7 +140,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// The derivative of a channel's slope along `direction`.
-    #[inline(always)]
+    #[host_inline]
     pub fn bend(
         &self,
         values: &In<R>,
@@ -160,7 +161,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// The corners of a cell's face at `z`: along x in front, then along x behind.
-    #[inline(always)]
+    #[host_inline]
     fn face(&self, values: &In<R>, cell: Cell<R>, channel: usize, z: usize) -> Quad<R> {
         let plane = cell.grid * self.channels + channel;
         if comptime!(self.bricked) {
@@ -176,7 +177,7 @@ impl<R: Real> Placement<R> {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn multilinear(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
         let corners = self.face(values, cell, channel, cell.z);
         let (near, corner) = (layer::<R>(corners, cell), corners.x);
@@ -196,7 +197,8 @@ impl<R: Real> Placement<R> {
                 z: near.twist.z + (far.twist.z - near.twist.z) * cell.t.z,
             };
         }
-        // The distance to nothing is infinite and level, which differences would turn into NaN.
+        // A field with no surface is infinite everywhere and has no slope. Differences would turn
+        // that into NaN.
         if !is_finite::<R>(corner) {
             jet.value = corner;
             jet.slope = V3::<R>::splat(zero::<R>());
@@ -204,8 +206,9 @@ impl<R: Real> Placement<R> {
         jet
     }
 
-    /// Zeroes the axes on which the gradient output is not the cell's slope.
-    #[inline(always)]
+    /// With `extend`, zeroes the axes on which the point was clamped. There the gradient output
+    /// points away from the grid's box, and is not the cell's slope.
+    #[host_inline]
     pub fn sloped(&self, cell: Cell<R>, vector: V3<R>) -> V3<R> {
         if self.extend { cell.on_free_axes(vector) } else { vector }
     }
@@ -223,7 +226,7 @@ pub struct Jet<R: Real> {
 
 /// The bilinear function of a face.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn layer<R: Real>(corners: Quad<R>, cell: Cell<R>) -> Jet<R> {
     let (a, b, c, d) = (corners.x, corners.y, corners.z, corners.w);
     let (front, back) = (a + (b - a) * cell.t.x, c + (d - c) * cell.t.x);
@@ -238,7 +241,7 @@ fn layer<R: Real>(corners: Quad<R>, cell: Cell<R>) -> Jet<R> {
 #[cube]
 impl<R: Real> Cell<R> {
     /// Zeroes the axes on which the point was clamped.
-    #[inline(always)]
+    #[host_inline]
     pub fn on_free_axes(self, vector: V3<R>) -> V3<R> {
         V3::<R> {
             x: select(self.excess.x == zero::<R>(), vector.x, zero::<R>()),
@@ -248,7 +251,7 @@ impl<R: Real> Cell<R> {
     }
 
     /// The direction away from the grid's box and the distance to it, or zeros inside.
-    #[inline(always)]
+    #[host_inline]
     pub fn outward(self) -> (V3<R>, R) {
         let excess = self.excess;
         let largest =
@@ -265,12 +268,12 @@ macro_rules! sampling_hints {
         impl<R: Real> Hints<Self> for $kernel<R> {
             const CASES: usize = 1;
 
-            #[inline(always)]
+            #[host_inline]
             fn is_case(kernel: &Self, _: usize) -> bool {
                 kernel.placement.is_usual()
             }
 
-            #[inline(always)]
+            #[host_inline]
             fn prefetch(kernel: &Self, row: usize, item: usize) {
                 kernel.placement.prefetch(&kernel.values, row, item);
             }
@@ -281,7 +284,7 @@ pub(super) use sampling_hints;
 
 impl<R: Real> Placement<R> {
     /// For [`Hints`]: one channel of a volume, clamped.
-    #[inline(always)]
+    #[host_inline]
     pub fn is_usual(&self) -> bool {
         let solid =
             self.points.has_lanes(3) && self.origin.width() == 3 && self.spacing.width() == 3;
@@ -294,7 +297,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// Starts to fetch the first channel of a query's cell. A rough position is good enough.
-    #[inline(always)]
+    #[host_inline]
     pub fn prefetch(&self, values: &View<R>, row: usize, item: usize) {
         let grid = self.maps.of(row);
         if self.maps.has(grid) && self.nx * self.ny * self.nz > CACHED_NODES {

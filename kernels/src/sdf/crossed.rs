@@ -27,7 +27,8 @@ pub struct Crossed {
     pub nodes: Buffer,
     /// `[G, words, 4]`: the crossed edges along each axis, and the crossed cells.
     pub edges: Buffer,
-    /// `[2 * G, words]`: each grid's vertices up to and including a word, and then its faces.
+    /// `[2 * G, words]`: for each grid, a row with the running count of vertices by word, and a row
+    /// with that of faces.
     pub ends: Buffer,
 }
 
@@ -67,7 +68,7 @@ arguments! {
 // SAFETY: an item writes its own word.
 #[cube]
 unsafe impl<R: Real> Item for Classify<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, word: usize) {
         let (line, first) = (word / args.words.per_line, word % args.words.per_line * BITS);
         let mut inside = 0u32;
@@ -82,7 +83,7 @@ unsafe impl<R: Real> Item for Classify<R> {
     }
 }
 
-/// For each corner of a cell, the bits that a word's cells have there.
+/// For each corner of a cell, a word whose bit `i` belongs to that corner of the `i`-th of 32 cells.
 pub type Corners = Local<u32, 8>;
 
 arguments! {
@@ -109,7 +110,7 @@ impl Cells {
 #[cube]
 impl Cells {
     /// Loads the corners of a word's cells. Those beyond the grid are not known.
-    #[inline(always)]
+    #[host_inline]
     pub fn load(&self, grid: usize, word: usize, inside: &mut Corners, known: &mut Corners) {
         let words = &self.words;
         let (line, is_last) = (word / words.per_line, word % words.per_line + 1 == words.per_line);
@@ -128,7 +129,7 @@ impl Cells {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn case(&self, inside: &Corners, bit: u32) -> usize {
         let mut case = 0u32;
         #[unroll]
@@ -150,7 +151,7 @@ arguments! {
 // SAFETY: an item writes the edges and counts of its own word.
 #[cube]
 unsafe impl Item for Count {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, word: usize) {
         let mut inside = Corners::new();
         let mut known = Corners::new();
@@ -196,7 +197,7 @@ impl Crossed {
 #[cube]
 impl Numbering {
     /// The vertex on a crossed edge.
-    #[inline(always)]
+    #[host_inline]
     pub fn vertex(&self, grid: usize, word: usize, bit: u32, axis: usize) -> usize {
         let edges = self.edges.quad(grid, word);
         let own = select(axis == 0, edges.x, select(axis == 1, edges.y, edges.z));

@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 /// A vector by the grid's axes, which run from z or y to x.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn by_axis<R: Real>(vector: V3<R>, #[comptime] rank: usize) -> PerAxis<R> {
     let mut axes = PerAxis::<R>::new();
     axes[0usize] = vector.z;
@@ -17,7 +17,7 @@ fn by_axis<R: Real>(vector: V3<R>, #[comptime] rank: usize) -> PerAxis<R> {
 
 #[cube]
 impl<R: Real> Placement<R> {
-    #[inline(always)]
+    #[host_inline]
     fn stencil(&self, cell: Cell<R>) -> Stencil<R> {
         let basis = &self.spline[0usize];
         let node = by_axis::<R>(cell.node, basis.rank);
@@ -30,7 +30,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// A channel's value `f`, and the gradient of `weight * f + direction . grad f`, in nodes.
-    #[inline(always)]
+    #[host_inline]
     pub fn gather(
         &self,
         values: &In<R>,
@@ -50,7 +50,7 @@ impl<R: Real> Placement<R> {
     }
 
     /// Adds the gradient of `weight * f + direction . grad f` by a channel's coefficients.
-    #[inline(always)]
+    #[host_inline]
     pub fn scatter(
         &self,
         sums: &Sum<R>,

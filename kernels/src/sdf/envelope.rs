@@ -1,17 +1,19 @@
 //! The distance transform along y or z.
 //!
-//! The lowest parabola never moves back as the place moves on (Aggarwal and others, 1987). So a
-//! first round finds it at a few places of a line, and each later round at 16 times as many, each
-//! searched only between the answers on either side. Unlike a stack of parabolas, that has no chain
-//! of dependent loads, and shares a line among many units.
+//! Each node of a line gives a parabola, and each place wants the lowest one there. The index of
+//! the lowest parabola never falls as the place moves on (Aggarwal and others, 1987). So a first
+//! round finds it at a few places of a line, and each later round at 16 times as many, searching
+//! only between the earlier answers on either side. Unlike the usual stack of parabolas, that has
+//! no chain of dependent loads, and shares a line among many units.
 
 use super::transform::{Results, TransformOutputs, UNREACHED};
 use crate::prelude::*;
 
-/// The places that a unit searches for at once, and in a round that would not fill a GPU.
+/// The places that one item searches for at once. A round with few places, or one that would not
+/// fill a GPU, uses `FEW_PLACES`.
 const PLACES: usize = 16;
 const FEW_PLACES: usize = 4;
-/// The places times the parabolas that are loaded together.
+/// The terms in one unrolled step: an item's places times the parabolas that it loads together.
 const TERMS: usize = 64;
 
 type PerPlace<T> = Local<T, PLACES>;
@@ -58,12 +60,13 @@ pub fn search<R: Real>(
 }
 
 arguments! {
-    /// Searches for the nodes of one class. The other class's nodes are at distance 0.
+    /// One round of the search for the distances of one class of nodes, set or clear, to the other class.
     struct Round<R: Real> {
         /// `[outer, len, inner]`
         squares: In<R>,
         earlier_steps: In<R>,
-        /// The lowest parabola at the end of each `PLACES` places, and at each of this round's places.
+        /// The index of the lowest parabola at each place of the previous round, and at each of
+        /// this round's. One place of the previous round ends every `PLACES` of this one's.
         coarser: In<i32>,
         lowest: Out<i32>,
         /// Written in the last round.
@@ -71,7 +74,8 @@ arguments! {
         groups: Divisor,
         len: usize,
         inner: usize,
-        /// This round's `wanted` places each end a stretch of `step` nodes.
+        /// The line is cut into `wanted` stretches of `step` nodes, and this round's places are
+        /// their last nodes.
         step: usize,
         wanted: usize,
         #[cube(comptime)]
@@ -86,8 +90,9 @@ arguments! {
 impl<R: Real> Hints<Self> for Round<R> {
     const CASES: usize = 2;
 
-    /// The last round without gradients, and any other of as many places.
-    #[inline(always)]
+    /// Both cases have `PLACES` places. Case 0 is the last round when no steps are wanted, and case
+    /// 1 is any other.
+    #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
         let is_plain_last = !kernel.lowest.is_present() && kernel.results.steps.has_lanes(0);
         kernel.places == PLACES && (case == 1 || is_plain_last)
@@ -96,14 +101,14 @@ impl<R: Real> Hints<Self> for Round<R> {
 
 #[cube]
 impl<R: Real> Round<R> {
-    #[inline(always)]
+    #[host_inline]
     fn height(&self, outer: usize, node: usize, lane: usize) -> R {
         let square = self.squares.lane(outer, node, lane);
         greater(select(self.set, -square, square), zero::<R>())
     }
 
     /// The first and last parabola that can be lowest at a group's places.
-    #[inline(always)]
+    #[host_inline]
     fn bracket(&self, outer: usize, group: usize, lane: usize) -> (usize, usize) {
         let mut before = 0usize;
         let mut after = self.len - 1;
@@ -117,7 +122,7 @@ impl<R: Real> Round<R> {
         (lesser(before, after), greater(before, after))
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn finish(&self, outer: usize, place: usize, lane: usize, square: R, nearest: usize, scale: R) {
         let start = outer * self.len * self.inner + lane;
         let is_set = self.signed.runtime() && self.squares.lane(outer, place, lane) < zero::<R>();
@@ -142,7 +147,7 @@ impl<R: Real> Round<R> {
 // SAFETY: an item writes the places of its own group, from the buffers of earlier launches.
 #[cube]
 unsafe impl<R: Real> Item for Round<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, lane: usize) {
         let (outer, group) = args.groups.div_mod(row);
         let (first, last) = args.bracket(outer, group, lane);

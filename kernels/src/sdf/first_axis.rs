@@ -1,13 +1,15 @@
-//! The distance transform along x: the mask becomes words of bits, each word learns the nearest
-//! node of each class on either side, and each node then looks at its own word alone.
+//! The distance transform along x, in three launches. The first packs the mask into words of bits.
+//! The second finds, for each word, the nearest set and clear nodes on either side. Each node then
+//! needs only its own word and those.
 
 use super::transform::{Results, UNREACHED};
 use crate::prelude::*;
 
 const BITS: usize = 32;
-/// The most words in which an item takes a node.
+/// The most words that one item visits, taking one node of each.
 const LONGEST_RUN: usize = 8;
-/// Farther from every node of a line than any other node is.
+/// The position of a neighbour that does not exist. It is farther from every node of a line than
+/// any real one is.
 const NOWHERE: i32 = 1 << 28;
 
 pub fn search<R: Real>(exec: &Exec, mask: &Buffer, results: Results<R>, signed: bool) {
@@ -43,14 +45,14 @@ arguments! {
 #[cube]
 impl Words {
     /// The nodes of a word that are set, or else those that are clear.
-    #[inline(always)]
+    #[host_inline]
     fn class(&self, line: usize, word: usize, clear: bool) -> u32 {
         let bits = self.bits.at(line, word);
         let real = 0xffff_ffffu32 >> (BITS - lesser(self.nx - word * BITS, BITS)) as u32;
         select(clear, bits ^ real, bits)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn neighbour(&self, line: usize, word: usize, clear: bool, after: bool) -> i32 {
         if self.neighbours.is_present() {
             self.neighbours.lane(line, word, 2 * clear as usize + after as usize)
@@ -61,14 +63,14 @@ impl Words {
 }
 
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn nowhere(after: bool) -> i32 {
     select(after, NOWHERE, -NOWHERE)
 }
 
 /// The first or the last of a word's `nodes`, or without any the `fallback`.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn outermost(nodes: u32, word: usize, first: bool, fallback: i32) -> i32 {
     let bit = select(first, nodes.trailing_zeros() as i32, 31 - nodes.leading_zeros() as i32);
     select(nodes == 0, fallback, (word * BITS) as i32 + bit)
@@ -84,7 +86,7 @@ arguments! {
 // SAFETY: an item writes its own word.
 #[cube]
 unsafe impl Item for Gather {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, line: usize, word: usize) {
         let mut bits = 0u32;
         #[unroll]
@@ -135,7 +137,7 @@ arguments! {
 impl<R: Real> Hints<Self> for Measure<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.results.steps.has_lanes(0)
     }
@@ -144,7 +146,7 @@ impl<R: Real> Hints<Self> for Measure<R> {
 // SAFETY: an item writes its own nodes.
 #[cube]
 unsafe impl<R: Real> Item for Measure<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, line: usize, item: usize) {
         let scale = args.results.scale(line);
         #[unroll]
@@ -157,7 +159,7 @@ unsafe impl<R: Real> Item for Measure<R> {
 
 #[cube]
 impl<R: Real> Measure<R> {
-    #[inline(always)]
+    #[host_inline]
     fn measure(&self, line: usize, x: usize, scale: R) {
         let (words, bit) = (&self.words, (x % BITS) as u32);
         let word = lesser(x / BITS, words.count - 1);

@@ -26,7 +26,8 @@ slots!(LevelSetOutputs {
     /// `[G]` each: the vertices and faces that there are, whether or not they fit.
     vertex_counts,
     face_counts,
-    /// `[G, V, 2]`, for the backward pass: the line of a vertex's edge or -1, and 4 times its x plus its axis.
+    /// `[G, V, 2]`, for the backward pass. Each vertex has the grid line of its edge, or -1, and
+    /// then `4 * x + axis`.
     edges,
 });
 
@@ -133,7 +134,7 @@ struct Crossing<R: Real> {
 
 #[cube]
 impl<R: Real> Samples<R> {
-    #[inline(always)]
+    #[host_inline]
     fn crossing(&self, grid: usize, line: usize, x: usize, axis: usize) -> Crossing<R> {
         let far_line = line + select(axis == 2, self.ny, (axis == 1) as usize);
         let far_x = x + (axis == 0) as usize;
@@ -155,7 +156,7 @@ impl<R: Real> Samples<R> {
     }
 
     /// Whether a grid has a proper origin and spacing.
-    #[inline(always)]
+    #[host_inline]
     fn is_placed(&self, grid: usize) -> bool {
         let spacing = point::<R>(&self.spacing, 0usize, grid);
         let least = lesser(
@@ -190,7 +191,7 @@ arguments! {
 // SAFETY: an item writes its own vertex and face, and the first of a grid its counts.
 #[cube]
 unsafe impl<R: Real> Item for Pad<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, item: usize) {
         let (vertices, faces) =
             (args.ends.at(2 * grid, args.last), args.ends.at(2 * grid + 1, args.last));
@@ -231,7 +232,7 @@ arguments! {
 // SAFETY: an item writes the vertices of its own word, which no other word's numbers reach.
 #[cube]
 unsafe impl<R: Real> Item for PlaceVertices<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, word: usize) {
         let (field, edges) = (&args.field, args.numbering.edges.quad(grid, word));
         let (line, first) = (word / args.words.per_line, word % args.words.per_line * BITS);
@@ -280,7 +281,7 @@ arguments! {
 #[cube]
 impl JoinVertices {
     /// The vertex on an edge of a cell, which the table names.
-    #[inline(always)]
+    #[host_inline]
     fn vertex(&self, grid: usize, word: usize, bit: u32, edge: i32) -> usize {
         let (words, edge) = (&self.cells.words, edge as usize);
         let x = bit as usize + (edge & 1);
@@ -297,7 +298,7 @@ impl JoinVertices {
 // SAFETY: an item writes the faces of its own word. In the plane, a vertex starts at most one segment.
 #[cube]
 unsafe impl Item for JoinVertices {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, word: usize) {
         let (cells, ends) = (&args.cells, &args.numbering.ends);
         let mut due = args.numbering.edges.quad(grid, word).w;
@@ -359,7 +360,7 @@ arguments! {
 // SAFETY: an item writes only through sums, and adds to the values of its own grid.
 #[cube]
 unsafe impl<R: Real> Item for LevelSetAdjoint<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, grid: usize, item: usize) {
         let (field, edge) = (&args.field, args.edges.quad(grid, item));
         if edge.x >= 0 {

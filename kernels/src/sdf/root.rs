@@ -8,9 +8,10 @@ use super::cell::{Cell, Placement, PlacementExpand};
 use crate::grid::March;
 use crate::prelude::*;
 
-/// Enough for bisection alone to fill an f64.
+/// Enough steps for bisection alone to reach f64 precision.
 const MOST_STEPS: usize = 56;
-/// The parts of a spline's cell that each have a cubic. Its error falls with their fourth power.
+/// In a spline, the ray's span in a cell is cut into this many parts, each fitted with a cubic. The
+/// fit's error falls with the fourth power of that number.
 const SPLINE_PARTS: usize = 4;
 
 /// Where a ray stops.
@@ -18,18 +19,19 @@ const SPLINE_PARTS: usize = 4;
 pub struct Stop<R: Real> {
     pub exists: bool,
     pub time: R,
-    /// Across the surface, by the position in nodes. It is zero if the time cannot change.
+    /// A normal of the surface, in nodes: for a field, its gradient by the position. It is zero if
+    /// `time` has no gradient.
     pub slope: V3<R>,
 }
 
 #[cube]
 impl<R: Real> Stop<R> {
-    #[inline(always)]
+    #[host_inline]
     pub fn none() -> Stop<R> {
         Stop::<R> { exists: false, time: zero::<R>(), slope: V3::<R>::zero() }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn set(&mut self, time: R, slope: V3<R>) {
         self.exists = true;
         self.time = time;
@@ -37,9 +39,10 @@ impl<R: Real> Stop<R> {
     }
 }
 
-/// The shares of a span, in order, at which a cubic turns. One that it lacks is an end of the span.
+/// Where a cubic turns, as two ascending shares of its span. `cubic` holds the coefficients of `t`,
+/// `t^2` and `t^3`. A turning point beyond the span becomes an end of it.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn turning_points<R: Real>(cubic: V3<R>) -> (R, R) {
     let (scaled, _) = cubic.polar();
     let (a, b, c) = (R::new(3.0f32) * scaled.z, scaled.y, scaled.x);
@@ -74,9 +77,9 @@ impl<R: Real> Placement<R> {
         (jet.value, jet.slope)
     }
 
-    /// Newton's method, kept within a `span` of time. There is no root unless the span ends on the
-    /// other `side`.
-    #[inline(always)]
+    /// Newton's method, with bisection to keep it within a `span` of time. `side` is the field's
+    /// sign at the start, and there is no root unless the span ends with the other.
+    #[host_inline]
     fn refine(
         &self,
         values: &In<R>,
@@ -110,8 +113,9 @@ impl<R: Real> Placement<R> {
         }
     }
 
-    /// A cell with a value that is not finite has no root, and the ray may leave it on either side.
-    #[inline(always)]
+    /// Marches to the first root. A cell with a value that is not finite has none, and the field
+    /// may have either sign after it.
+    #[host_inline]
     pub fn first_root(
         &self,
         values: &In<R>,

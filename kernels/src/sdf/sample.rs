@@ -131,7 +131,7 @@ sampling_hints!(Evaluate);
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Evaluate<R> {
-    #[inline(always)]
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let placement = &args.placement;
         let cell = placement.cell(row, item);

@@ -19,7 +19,8 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         let bricked = op.takes_bricks(exec, inputs);
         let placement =
             Placement { bricked, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
-        // Neighbouring units take corners that share a sector, so that their atomics travel together.
+        // On a GPU, neighbouring units share a query and take corners in one memory sector, so that
+        // their atomics coalesce.
         let (sums, units) = match exec.gpu {
             _ if bricked => (bricks::allocate::<R>(exec, &to_inputs.values), 4),
             Some(_) if !op.cubic => (as_lines(&to_inputs.values), 2),
@@ -29,7 +30,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         exec.each_hinted(
             rows,
             queries * units,
-            Spread { placement, incoming: incoming.clone(), values, units },
+            SampleAdjointByGrid { placement, incoming: incoming.clone(), values, units },
         );
         if bricked {
             bricks::unpack::<R>(exec, &sums, &to_inputs.values);
@@ -37,7 +38,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     }
     let moves_grid = to_inputs.origin.is_present() || to_inputs.spacing.is_present();
     if pass.outputs.derivative.is_present() && !moves_grid {
-        let kernel = Scale::<R> {
+        let kernel = SampleAdjointFromSaved::<R> {
             derivative: pass.outputs.derivative.input(),
             value: from_outputs.value.input(),
             points: to_inputs.points.output(),
@@ -46,7 +47,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         exec.each_in_turns(rows, queries * kernel.dimensions, 4, kernel);
     } else if moves_grid || to_inputs.points.is_present() {
         let (placement, values) = op.readable(exec, inputs, derivatives + 1);
-        let kernel = Slide {
+        let kernel = SampleAdjointByPoints {
             placement,
             incoming,
             values,
@@ -67,7 +68,7 @@ arguments! {
 
 #[cube]
 impl<R: Real> Incoming<R> {
-    #[inline(always)]
+    #[host_inline]
     fn by_gradient(
         &self,
         placement: &Placement<R>,
@@ -81,14 +82,14 @@ impl<R: Real> Incoming<R> {
 
 /// Takes a gradient by the gradient output back to the slope within the cell.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn by_slope<R: Real>(placement: &Placement<R>, cell: Cell<R>, by_gradient: V3<R>) -> V3<R> {
     placement.sloped(cell, by_gradient.times(cell.inverse_spacing))
 }
 
 arguments! {
     /// The gradient by the grid.
-    struct Spread<R: Real> {
+    struct SampleAdjointByGrid<R: Real> {
         placement: Placement<R>,
         incoming: Incoming<R>,
         values: Sum<R>,
@@ -100,21 +101,21 @@ arguments! {
 
 /// The weight of the near or far node along an axis, and its derivative.
 #[cube]
-#[inline(always)]
+#[host_inline]
 fn node_weight<R: Real>(t: R, far: usize, step: usize) -> (R, R) {
     let derivative = select(far == 1, one::<R>(), -one::<R>());
     (select(far == 1, t, one::<R>() - t), select(step == 0, zero::<R>(), derivative))
 }
 
-impl<R: Real> Hints<Self> for Spread<R> {
+impl<R: Real> Hints<Self> for SampleAdjointByGrid<R> {
     const CASES: usize = 1;
 
-    #[inline(always)]
+    #[host_inline]
     fn is_case(kernel: &Self, _: usize) -> bool {
         kernel.placement.is_usual() && kernel.units == 1 && kernel.incoming.gradient.has_lanes(0)
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn prefetch(kernel: &Self, row: usize, item: usize) {
         kernel.placement.prefetch(kernel.values.cells(), row, item);
     }
@@ -124,9 +125,10 @@ impl<R: Real> Hints<Self> for Spread<R> {
     const ZONING: Option<Zoning<Self>> = Some(unsafe { Zoning::new(Self::slab) });
 }
 
-impl<R: Real> Spread<R> {
-    /// Slabs along the slowest axis, each as thick as a cubic spline's taps reach.
-    #[inline(always)]
+impl<R: Real> SampleAdjointByGrid<R> {
+    /// An item's zone. Zones are slabs along the slowest axis, each at least as thick as a cubic
+    /// spline's taps reach.
+    #[host_inline]
     fn slab(&self, row: usize, item: usize) -> usize {
         let (placement, cell) = (&self.placement, self.placement.cell(row, item));
         let (layer, layers) =
@@ -138,11 +140,11 @@ impl<R: Real> Spread<R> {
 
 // SAFETY: an item only adds to its grid, in a row sum only where each row has a grid to itself.
 #[cube]
-unsafe impl<R: Real> Item for Spread<R> {
-    #[inline(always)]
-    fn run(args: &Self, row: usize, unit: usize) {
+unsafe impl<R: Real> Item for SampleAdjointByGrid<R> {
+    #[host_inline]
+    fn run(args: &Self, row: usize, launched: usize) {
         let placement = &args.placement;
-        let item = unit >> comptime!(args.units / 2);
+        let item = launched >> comptime!(args.units / 2);
         let cell = placement.cell(row, item);
         if cell.real {
             for channel in 0..placement.channels {
@@ -155,7 +157,7 @@ unsafe impl<R: Real> Item for Spread<R> {
                 if comptime!(placement.cubic) {
                     placement.scatter(&args.values, cell, channel, value, slope);
                 } else {
-                    args.to_corners(cell, channel, unit, value, slope);
+                    args.to_corners(cell, channel, launched, value, slope);
                 }
             }
         }
@@ -163,13 +165,14 @@ unsafe impl<R: Real> Item for Spread<R> {
 }
 
 #[cube]
-impl<R: Real> Spread<R> {
+impl<R: Real> SampleAdjointByGrid<R> {
     /// The far (1) or near (0) side on each axis of the corner that a unit takes in a turn.
-    #[inline(always)]
+    #[host_inline]
     fn corner(&self, cell: Cell<R>, unit: usize, turn: usize) -> (usize, usize, usize) {
         let corner = turn * self.units + (unit & (self.units - 1));
         let (first, second, third) = (corner & 1, (corner >> 1) & 1, corner >> 2);
-        // In bricks y is nearest, and then z unless the cell lies in two of them.
+        // Corners are numbered by nearness in memory. In bricks that is y and then z, or y and then
+        // x if the cell's two layers lie in different bricks.
         let is_split = cell.z & 1 == 1;
         let bricked = self.placement.bricked.runtime();
         (
@@ -179,7 +182,7 @@ impl<R: Real> Spread<R> {
         )
     }
 
-    #[inline(always)]
+    #[host_inline]
     fn to_corners(&self, cell: Cell<R>, channel: usize, unit: usize, value: R, slope: V3<R>) {
         let placement = &self.placement;
         let plane = cell.grid * placement.channels + channel;
@@ -209,7 +212,7 @@ impl<R: Real> Spread<R> {
 
 arguments! {
     /// The gradients by the points and by the grid's place.
-    struct Slide<R: Real> {
+    struct SampleAdjointByPoints<R: Real> {
         placement: Placement<R>,
         incoming: Incoming<R>,
         values: In<R>,
@@ -219,12 +222,12 @@ arguments! {
     }
 }
 
-sampling_hints!(Slide);
+sampling_hints!(SampleAdjointByPoints);
 
 // SAFETY: an item writes its own point, and adds to the grid's place through sums.
 #[cube]
-unsafe impl<R: Real> Item for Slide<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for SampleAdjointByPoints<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
         let placement = &args.placement;
         let cell = placement.cell(row, item);
@@ -263,7 +266,7 @@ unsafe impl<R: Real> Item for Slide<R> {
 
 arguments! {
     /// The gradient by the points, from a saved derivative.
-    struct Scale<R: Real> {
+    struct SampleAdjointFromSaved<R: Real> {
         derivative: In<R>,
         value: In<R>,
         points: Out<R>,
@@ -272,12 +275,12 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Scale<R> {}
+impl<R: Real> Hints<Self> for SampleAdjointFromSaved<R> {}
 
 // SAFETY: an item writes its own element.
 #[cube]
-unsafe impl<R: Real> Item for Scale<R> {
-    #[inline(always)]
+unsafe impl<R: Real> Item for SampleAdjointFromSaved<R> {
+    #[host_inline]
     fn run(args: &Self, row: usize, element: usize) {
         let item = if args.dimensions.runtime() == 3 { element / 3 } else { element / 2 };
         let axis = element - item * args.dimensions;

@@ -2,7 +2,8 @@
 //!
 //! Squared distance is separable (Saito and Toriwaki, 1994). The first axis is a search among bits.
 //! Along each later one, a line takes the lower envelope of one parabola for each of its nodes.
-//! Between the axes, squares are in units of the next spacing, and negative at set nodes.
+//! Between two passes, squared distances are measured in the next axis's spacing, and are negative
+//! at set nodes.
 
 use super::{envelope, first_axis};
 use crate::grid::as_lines;
@@ -11,7 +12,7 @@ use crate::prelude::*;
 /// The squared distance of a node that has seen nothing of the other class.
 pub const UNREACHED: f32 = f32::MAX;
 
-/// The most that one spacing is larger than another. Squares then neither overflow nor vanish.
+/// The largest ratio allowed between two spacings, so that squares neither overflow nor vanish.
 const MOST_UNEVEN: f32 = 1e10;
 
 #[derive(Serialize, Deserialize)]
@@ -28,7 +29,7 @@ slots!(TransformInputs {
 slots!(TransformOutputs {
     /// Shaped like the mask.
     distances,
-    /// `[1, nodes, D]`, for the backward pass: the nodes to the nearest one along each axis.
+    /// `[1, nodes, D]`, for the backward pass: the offset to the nearest node, in nodes along each axis.
     steps,
     /// Shaped like the mask: each node's nearest set node, counted through its channel, or -1.
     nearest,
@@ -112,12 +113,14 @@ impl Op for Transform {
 }
 
 arguments! {
-    /// What the search along one axis leaves for the next, or after the last the distances.
+    /// Where the search along one axis writes: squared distances for the next axis, or after the
+    /// last axis the distances.
     pub struct Results<R: Real> {
         spacing: In<R>,
         squares: Out<R>,
         pub steps: Out<R>,
-        /// The indices that the axes before this one have in a grid.
+        /// The product of the channels and of the axes slower than this one. Dividing an `outer`
+        /// index by it gives the grid.
         outer_per_grid: Divisor,
         #[cube(comptime)]
         pub axis: usize,
@@ -130,7 +133,7 @@ arguments! {
 impl<R: Real> Results<R> {
     /// The factor that [`Results::write`] takes for the nodes of a grid. After the last axis it is
     /// NaN for a grid without a proper spacing.
-    #[inline(always)]
+    #[host_inline]
     pub fn scale(&self, outer: usize) -> R {
         let (grid, _) = self.outer_per_grid.div_mod(outer);
         let mut proper = true;
@@ -154,7 +157,7 @@ impl<R: Real> Results<R> {
     }
 
     /// Stores a node's squared distance in steps of this axis, and its steps to the nearest node.
-    #[inline(always)]
+    #[host_inline]
     pub fn write(&self, node: usize, is_set: bool, square: R, scale: R, steps: V3<R>) {
         let is_reached = square < R::new(UNREACHED);
         let size = if comptime!(self.axis + 1 == self.dimensions) {

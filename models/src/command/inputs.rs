@@ -12,6 +12,12 @@ pub struct Tracks {
     /// is generated.
     #[arg(value_name = "TRACK.csv")]
     tracks: Vec<PathBuf>,
+    #[command(flatten)]
+    start: Start,
+}
+
+#[derive(clap::Args)]
+pub struct Start {
     /// Where a map's lap starts, in metres, and roughly which way, in radians. [default: the world's origin, or
     /// else the map's only loop; anticlockwise]
     #[arg(long, value_name = "X,Y[,HEADING]", allow_hyphen_values = true)]
@@ -24,17 +30,24 @@ fn is_map(file: &Path) -> bool {
     })
 }
 
-impl Tracks {
-    pub fn read(&self, are_open: bool) -> Outcome<Vec<Track>> {
-        if self.start.is_some() && !self.tracks.iter().any(|file| is_map(file)) {
+impl Start {
+    pub fn for_files(&self, files: &[PathBuf]) -> Outcome<Option<&str>> {
+        if self.start.is_some() && !files.iter().any(|file| is_map(file)) {
             return Err(
                 "--start is for maps, and no file is one; a track starts at its first point".into(),
             );
         }
+        Ok(self.start.as_deref())
+    }
+}
+
+impl Tracks {
+    pub fn read(&self, are_open: bool) -> Outcome<Vec<Track>> {
+        let start = self.start.for_files(&self.tracks)?;
         match &self.tracks[..] {
             [] if are_open => Err("--open needs a track file".into()),
             [] => Ok(vec![Track::generate(0)]),
-            files => files.iter().map(|file| read(file, self.start.as_deref(), are_open)).collect(),
+            files => files.iter().map(|file| read(file, start, are_open)).collect(),
         }
     }
 }

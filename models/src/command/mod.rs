@@ -15,7 +15,9 @@ use std::process::ExitCode;
 
 use burn_geometry_models::Error;
 use burn_geometry_models::device::{DeviceChoice, SelectedDevice};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::de::DeserializeOwned;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -25,11 +27,18 @@ fn host() -> Result<SelectedDevice, Error> {
     cpu.or_else(|_| DeviceChoice::Auto.select())
 }
 
+/// Parses one of the `names` that an enum has in files. The library's types know nothing of clap.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &[&'static str],
+) -> impl TypedValueParser<Value = T> + use<T> {
+    PossibleValuesParser::new(names.to_vec()).try_map(|name| serde_json::from_value(name.into()))
+}
+
 /// Refuses, before any work is done, an output that cannot be written or is not of the right kind.
 fn check_output(output: &Path, input: &Path, extensions: &[&str]) -> Outcome<()> {
     let refuse = |cause: String| Err(format!("{}: {cause}", output.display()).into());
     let extension = output.extension().unwrap_or_default();
-    if let Err(error) = burn_geometry::__prepare_file(output) {
+    if let Err(error) = burn_geometry::__file::prepare(output) {
         refuse(error.to_string())
     } else if same_file::is_same_file(output, input).unwrap_or(false) {
         refuse("this input would be overwritten; choose another place for the output".into())

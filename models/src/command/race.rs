@@ -41,8 +41,8 @@ pub struct Train {
     /// The rounds of driving and learning.
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
-    /// How the driver learns. [default: ppo]
-    #[arg(long, value_enum)]
+    /// Whether the driver learns by PPO, or by backpropagation through short rollouts. [default: ppo]
+    #[arg(long, value_parser = super::one_of::<Method>(&["ppo", "gradient"]))]
     method: Option<Method>,
     /// A JSON file of the car's limits, the time step and the sensors, such as models/configs/tenth.json.
     #[arg(long, value_name = "FILE")]

@@ -5,7 +5,7 @@ use burn_geometry_models::raceline::{self, Format, Limits, Objective, RacelineOp
 use burn_geometry_models::track::Track;
 
 use super::inputs::Tracks;
-use super::{Meter, Outcome, Report};
+use super::{Meter, Outcome, Report, one_of};
 
 /// The share of the road's width beyond a wall that is more than the optimiser's tolerance.
 const OFF_ROAD: f64 = 0.01;
@@ -29,11 +29,11 @@ pub struct Arguments {
     /// Takes each track as a road with two ends.
     #[arg(long)]
     open: bool,
-    /// What the line has the least of.
-    #[arg(long, value_enum, default_value_t)]
+    /// What the line has the least of: curvature squared over its length, or lap time.
+    #[arg(long, default_value = "bending", value_parser = one_of::<Objective>(&["bending", "time"]))]
     objective: Objective,
-    /// The columns of NAME.csv.
-    #[arg(long, value_enum, default_value_t)]
+    /// The columns of NAME.csv: x and y alone, or with speeds as in f1tenth_racetracks or TUM's optimiser.
+    #[arg(long, default_value = "points", value_parser = one_of::<Format>(&["points", "f1tenth", "tum"]))]
     format: Format,
     /// The most that the tyres give, along and across together, in m/s².
     #[arg(long, default_value_t = Limits::default().grip)]
@@ -97,8 +97,8 @@ pub fn run(arguments: Arguments) -> Outcome<Report> {
         },
     )?;
 
-    let time_cell =
-        |text: String| if options.shows_speeds() { format!("{text:>10}") } else { String::new() };
+    let has_time = arguments.objective != Objective::Bending || arguments.format != Format::Points;
+    let time_cell = |text: String| if has_time { format!("{text:>10}") } else { String::new() };
     let mut report = Report::from(format!(
         "  length m  bending 1/m  clearance m{}  file\n",
         time_cell("lap s".into())

@@ -11,10 +11,13 @@ pub struct Arguments {
     /// Takes the track as a road with two ends.
     #[arg(long)]
     open: bool,
+    #[command(flatten)]
+    start: inputs::Start,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome<String> {
-    let track = inputs::read(&arguments.file, None, arguments.open)?;
+    let start = arguments.start.for_files(std::slice::from_ref(&arguments.file))?;
+    let track = inputs::read(&arguments.file, start, arguments.open)?;
     let range = |width: fn(&TrackPoint) -> f64| {
         let widths = || track.points().iter().map(width);
         format!(

@@ -42,15 +42,19 @@ impl Start {
 }
 
 impl FromStr for Start {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         let number =
             |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
         match text.split(',').map(number).collect::<Option<Vec<_>>>().as_deref() {
             Some(&[x, y]) => Ok(Self::new([x, y], None)),
             Some(&[x, y, heading]) => Ok(Self::new([x, y], Some(heading))),
-            _ => Err("a start is X,Y or X,Y,HEADING, in metres and radians".into()),
+            _ => Err(Error::input(
+                text,
+                None,
+                "a start is X,Y or X,Y,HEADING, in metres and radians",
+            )),
         }
     }
 }

@@ -80,7 +80,7 @@ impl OccupancyMap {
     /// The mask with its placement, for rays and lidars from [aligned](Self::aligned) poses.
     pub fn obstacles(&self, device: &Device) -> Obstacles {
         let [origin, spacing] = self.placement(device);
-        Obstacles::mask(self.mask(device), origin, spacing)
+        Obstacles::from_mask(self.mask(device), origin, spacing)
     }
 
     /// Takes planar poses from the world into the frame whose axes lie along the map's. It is differentiable.

@@ -9,7 +9,7 @@ use super::circuits::Circuits;
 use super::noise::{Noise, between};
 use super::sensors::{Observation, Sensors};
 use super::traffic::Traffic;
-use crate::config::{config, ensure, is_within_limits};
+use crate::layers::__checked::{config, ensure, is_within_limits};
 
 /// The metres either way in which the default car's place is looked for, and the steps at top speed that this
 /// must cover for any car. Cutting a hairpin gains more than the car travels.
@@ -243,6 +243,7 @@ impl Race {
     }
 
     /// Takes the state of an [advance](Self::advance) without its gradients, and places anew the cars that crashed.
+    /// The outcome must be of this race, with tensors of shape `[circuits, cars]`.
     pub fn settle(&mut self, outcome: &Outcome) {
         let (cars, crashed) =
             (outcome.cars.clone().detach(), outcome.crashed.clone().without_autodiff());

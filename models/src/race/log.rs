@@ -9,14 +9,14 @@ use super::Simulation;
 use super::checkpoint::{CHART, LOG, TABLE, VERSION};
 use super::ppo::HORIZON;
 use crate::Error;
-use crate::config::deserialize_checked;
+use crate::layers::__checked::deserialize_checked;
 use crate::output::write_atomically;
 use crate::plot::{self, Plot};
 
 const MOST_CARS: usize = 1 << 20;
 
 /// How a driver learns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Error;
 
@@ -16,6 +16,7 @@ pub const TOP_SPEED: f64 = 55.0;
 pub const LOWEST_SPEED: f64 = 2.0;
 const WHEELBASE: f64 = 2.7;
 const MOST_BEAMS: usize = 4096;
+const VERSION: u32 = 1;
 
 /// What the cars of a [`Race`](super::Race) are like. Change the fields of the default, or [read](Self::read) a file.
 ///
@@ -28,8 +29,7 @@ const MOST_BEAMS: usize = 4096;
 /// let mut icy = Simulation::default();
 /// (icy.grip, icy.cars_touch) = (3.0, true);
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(remote = "Self", default, deny_unknown_fields)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Simulation {
     /// In metres, 2.7 by default.
@@ -56,6 +56,38 @@ pub struct Simulation {
     pub cars_see: bool,
     /// Whether the cars of a circuit are pushed apart where they overlap, and lose the speed at which they close.
     pub cars_touch: bool,
+    /// A file may name its version, and is of the first if it does not.
+    #[serde(skip)]
+    pub(super) version: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Simulation", default = "Simulation::default", deny_unknown_fields)]
+#[serde(expecting = "a map of a simulation's fields")]
+struct Unchecked {
+    wheelbase: f64,
+    lock: f64,
+    grip: f64,
+    thrust: f64,
+    top_speed: f64,
+    lowest_speed: f64,
+    step_seconds: f64,
+    beams: Option<usize>,
+    field_of_view: f64,
+    lidar_range: Option<f64>,
+    cars_see: bool,
+    cars_touch: bool,
+    #[serde(deserialize_with = "version")]
+    version: u32,
+}
+
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        VERSION => Ok(VERSION),
+        other => Err(serde::de::Error::custom(format!(
+            "its version is {other}, and this release reads only {VERSION}"
+        ))),
+    }
 }
 
 impl Default for Simulation {
@@ -73,19 +105,14 @@ impl Default for Simulation {
             lidar_range: None,
             cars_see: false,
             cars_touch: false,
+            version: VERSION,
         }
-    }
-}
-
-impl Serialize for Simulation {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Simulation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let loaded = Self::deserialize(deserializer)?;
+        let loaded = Unchecked::deserialize(deserializer)?;
         loaded.check().map(|()| loaded).map_err(serde::de::Error::custom)
     }
 }
@@ -106,7 +133,7 @@ impl Simulation {
             .expect("the shipped config loads")
     }
 
-    /// Reads a JSON object of these fields. One that is left out has its default.
+    /// Reads a JSON object of these fields. One that is left out has its default, and a `version` must be 1.
     ///
     /// # Errors
     /// If the file cannot be read, or has a field that is unknown or out of range.

@@ -5,7 +5,7 @@ use crate::Error;
 use crate::track::{Track, TrackPoint};
 
 /// What a line has the least of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Objective {
@@ -17,7 +17,7 @@ pub enum Objective {
 }
 
 /// The columns of a line's CSV file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {
@@ -122,7 +122,7 @@ impl RacelineOptions {
     }
 
     /// Whether speeds are asked for, by the objective or by the format.
-    pub fn shows_speeds(&self) -> bool {
+    pub(super) fn shows_speeds(&self) -> bool {
         self.objective != Objective::Bending || self.format != Format::Points
     }
 

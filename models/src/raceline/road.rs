@@ -8,7 +8,7 @@ use crate::Error;
 use crate::track::batch::curves_of;
 use crate::track::edge::mixed;
 use crate::track::middle::look_up;
-use crate::track::{Point, Track};
+use crate::track::{Point, Track, place_among};
 
 /// Tying the spacing to the width lets a model car's track train like a full-size one.
 const STATIONS_PER_WIDTH: f64 = 6.0;
@@ -65,9 +65,7 @@ impl Frame {
 
     /// The station of any number, round a circuit or within the ends of an open road.
     pub fn station(&self, number: isize) -> usize {
-        let count = self.stations as isize;
-        (if self.is_closed { number.rem_euclid(count) } else { number.clamp(0, count - 1) })
-            as usize
+        place_among(number, self.stations, self.is_closed)
     }
 
     pub fn between(&self, station: usize, direction: isize, frac: f32) -> Entry {

@@ -154,12 +154,7 @@ impl Track {
 
     /// The point of any number, round a circuit or within the ends of an open road.
     fn at(&self, index: isize) -> &TrackPoint {
-        let count = self.points.len() as isize;
-        &self.points[if self.is_closed {
-            index.rem_euclid(count)
-        } else {
-            index.clamp(0, count - 1)
-        } as usize]
+        &self.points[place_among(index, self.points.len(), self.is_closed)]
     }
 
     fn steps(&self) -> impl Iterator<Item = ([&TrackPoint; 2], f64)> {
@@ -183,4 +178,10 @@ impl Track {
             None => self.error(format!("point {index}: {cause}")),
         }
     }
+}
+
+/// Where an `index` falls among `count` points. It wraps round a loop, and stops at the ends of an open road.
+pub(crate) fn place_among(index: isize, count: usize, is_closed: bool) -> usize {
+    let count = count as isize;
+    (if is_closed { index.rem_euclid(count) } else { index.clamp(0, count - 1) }) as usize
 }

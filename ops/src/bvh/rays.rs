@@ -106,7 +106,8 @@ pub fn lidar(
     options: &RayOptions,
 ) -> Hits<3, 4> {
     const OP: &str = "bvh::lidar";
-    let poses = bvh.checked(OP, "poses", poses.into(), 3);
+    // The headings are needed too, so they count as a third coordinate.
+    let poses = bvh.checked(OP, "poses", Queries { posed: None, ..poses.into() }, 3);
     check::precise(OP, "angles", angles.dtype());
     let ([rows, count, _], [beams]) = (poses.values.dims(), angles.dims());
     let rays = CastInputs {

@@ -53,9 +53,7 @@ impl Clouds {
 
     /// Which points are real, `[B, N]`.
     pub fn mask(&self) -> Tensor<2, Bool> {
-        let [rows, room, _] = self.points.dims();
-        let full = || Tensor::full([rows], room as i64, &self.points.device());
-        count_mask(&self.counts().unwrap_or_else(full), room)
+        count_mask(&self.points, self.counts())
     }
 
     /// `B`, the number of clouds.

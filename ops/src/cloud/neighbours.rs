@@ -61,7 +61,7 @@ pub fn knn(
     const OP: &str = "cloud::knn";
     require!(OP, "k", k <= MOST_NEIGHBOURS, "not exceed {MOST_NEIGHBOURS}", k);
     let (launch, forest) = (Launch::like(OP, &bvh.clouds.points), bvh.shape);
-    let Queries { values, index } =
+    let Queries { values, index, .. } =
         queries.into().checked(OP, "queries", forest.layout.axes, launch.float, forest.geometries);
     let shape = [values.dims()[0], values.dims()[1], k];
     let results = launch.run(

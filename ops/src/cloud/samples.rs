@@ -33,7 +33,7 @@ options! {
 
 /// The indices that [`gather`] takes: `[B, Q]` as [`farthest`] gives them, or `[B, Q, k]` as
 /// [`knn`](super::knn) does.
-pub trait Indices {
+pub trait Indices: sealed::Sealed {
     /// A tensor with one more axis, for the channels.
     type Gathered<K: Numeric>;
 
@@ -45,8 +45,14 @@ pub trait Indices {
     ) -> Self::Gathered<K>;
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 macro_rules! indices {
     ($($rank:literal),*) => {$(
+        impl sealed::Sealed for Tensor<$rank, Int> {}
+
         impl Indices for Tensor<$rank, Int> {
             type Gathered<K: Numeric> = Tensor<{ $rank + 1 }, K>;
 

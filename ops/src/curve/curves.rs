@@ -70,8 +70,6 @@ impl Curves {
 
     /// Which points are real, `[B, N]`.
     pub fn mask(&self) -> Tensor<2, Bool> {
-        let [rows, capacity, _] = self.points.dims();
-        let full = || Tensor::full([rows], capacity as i64, &self.points.device());
-        count_mask(&self.counts.clone().unwrap_or_else(full), capacity)
+        count_mask(&self.points, self.counts())
     }
 }

@@ -190,7 +190,7 @@ impl Resampled {
 
     /// Which slots hold a sample, `[B, M]`.
     pub fn mask(&self) -> Tensor<2, Bool> {
-        count_mask(&self.counts, self.points.dims()[1])
+        count_mask(&self.points, Some(self.counts.clone()))
     }
 
     fn into_slots(self) -> SampleOutputs<Arg> {

@@ -45,13 +45,15 @@ pub enum FileError {
 }
 
 /// A [`FileError`] that does not yet name its file.
-pub(crate) enum Fault {
+pub enum Fault {
+    /// See [`FileError::Contents`].
     Contents(String),
+    /// See [`FileError::Device`].
     Device(String),
 }
 
 impl Fault {
-    fn at(self, path: &Path) -> FileError {
+    pub(crate) fn at(self, path: &Path) -> FileError {
         match self {
             Self::Contents(cause) => FileError::Contents { path: path.into(), cause },
             Self::Device(cause) => FileError::Device { path: path.into(), cause },
@@ -73,15 +75,14 @@ pub(crate) fn io_error(path: &Path, source: std::io::Error) -> FileError {
     FileError::Io { path: path.into(), source }
 }
 
-pub(crate) fn save(path: &Path, bytes: Result<Vec<u8>, Fault>) -> Result<(), FileError> {
+/// Replaces the file at `path` with `bytes`, or names it in their fault.
+pub fn save(path: &Path, bytes: Result<Vec<u8>, Fault>) -> Result<(), FileError> {
     let bytes = bytes.map_err(|fault| fault.at(path))?;
     replace(path, &bytes).map_err(|error| io_error(path, error))
 }
 
-pub(crate) fn load<T>(
-    path: &Path,
-    parse: impl FnOnce(&[u8]) -> Result<T, Fault>,
-) -> Result<T, FileError> {
+/// Reads the file at `path`, and names it in any fault that `parse` finds.
+pub fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, Fault>) -> Result<T, FileError> {
     let bytes = std::fs::read(path).map_err(|error| io_error(path, error))?;
     parse(&bytes).map_err(|fault| fault.at(path))
 }

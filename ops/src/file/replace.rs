@@ -4,6 +4,10 @@ use std::fs::{self, File};
 use std::io::{Error, ErrorKind, Result, Write};
 use std::path::{Path, PathBuf};
 
+#[cfg(not(target_family = "wasm"))]
+use atomicwrites::replace_atomic;
+#[cfg(target_family = "wasm")]
+use fs::rename as replace_atomic;
 use same_file::Handle;
 
 /// Writes through a link, even a dangling one, and keeps the permissions of the file that is replaced.
@@ -14,7 +18,7 @@ pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     target.metadata().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
     file.write_all(contents)?;
     file.sync_all()?;
-    atomicwrites::replace_atomic(&draft.path, &target)
+    replace_atomic(&draft.path, &target)
 }
 
 /// Checks that [`replace`] can write `path`, and clears away what a killed process left of a save

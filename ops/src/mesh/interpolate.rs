@@ -117,7 +117,7 @@ pub fn sample_surface(
     options: &SampleOptions,
 ) -> Samples {
     let launch = meshes.launch("mesh::sample_surface");
-    let Queries { values, index } =
+    let Queries { values, index, .. } =
         uniforms.into().checked(launch.name, "uniforms", 3, launch.float, meshes.len());
     let [rows, count, _] = values.dims();
     let picked = launch.run(
@@ -135,7 +135,7 @@ pub fn sample_surface(
     );
     let (faces, barycentrics): (Tensor<2, Int>, Tensor<3>) =
         (picked.chosen.tensor(), picked.weights.tensor());
-    let places = Queries { values: barycentrics.clone(), index };
+    let places = Queries { values: barycentrics.clone(), index, posed: None };
     let blend = InterpolateOptions::default().with_padding(options.padding);
     let points = interpolate(meshes, meshes.vertices(), faces.clone(), places, &blend);
     Samples { points, faces, barycentrics }

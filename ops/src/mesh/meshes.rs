@@ -123,9 +123,7 @@ impl Meshes {
 
     /// Which vertices are real, `[G, V]`.
     pub fn vertex_mask(&self) -> Tensor<2, Bool> {
-        let [meshes, room, _] = self.vertices.dims();
-        let all = || Tensor::full([meshes], room as i64, &self.vertices.device());
-        count_mask(&self.vertex_counts().unwrap_or_else(all), room)
+        count_mask(&self.vertices, self.vertex_counts())
     }
 
     /// Which faces are not padding, `[G, F]`.

@@ -126,7 +126,7 @@ fn cast(
     options: &RayOptions,
     outputs: CastOutputs<Want>,
 ) -> CastOutputs<Arg> {
-    let Queries { values: origins, index } = bvh.checked(launch.name, "origins", origins);
+    let Queries { values: origins, index, .. } = bvh.checked(launch.name, "origins", origins);
     check::shape(launch.name, "directions", &directions.dims(), &origins.dims());
     check::same_dtype(launch.name, "directions", directions.dtype(), origins.dtype());
     let ([labels, reals, vertices], range) =

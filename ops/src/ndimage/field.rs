@@ -72,7 +72,7 @@ pub fn warp<const D: usize, K: Numeric>(
 /// A spline's values and spatial derivatives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Sampled<const D: usize> {
+pub struct SplineSamples<const D: usize> {
     /// `[B, C, *out]`
     pub values: Tensor<D>,
     /// `[B, C * rank, *out]`: channel `c`'s derivative along axis `a`, per voxel, is at
@@ -153,9 +153,9 @@ impl<const D: usize> Spline<D> {
     pub fn map_coordinates_with_gradient<const E: usize>(
         &self,
         coordinates: impl Into<Queries<E>>,
-    ) -> Sampled<E> {
+    ) -> SplineSamples<E> {
         const OP: &str = "Spline::map_coordinates_with_gradient";
-        Sampled::new(self.at_field(OP, Mapping::Coordinates, coordinates.into(), true))
+        SplineSamples::new(self.at_field(OP, Mapping::Coordinates, coordinates.into(), true))
     }
 
     /// Like [`warp`], and gives the spline's spatial derivatives at the displaced points, as
@@ -172,13 +172,13 @@ impl<const D: usize> Spline<D> {
     /// assert_eq!(sampled.gradients.into_data(), TensorData::from([[[1.0f32, 3.0, 3.0]]]));
     /// ```
     #[track_caller]
-    pub fn warp_with_gradient(&self, displacements: impl Into<Queries<D>>) -> Sampled<D> {
+    pub fn warp_with_gradient(&self, displacements: impl Into<Queries<D>>) -> SplineSamples<D> {
         const OP: &str = "Spline::warp_with_gradient";
-        Sampled::new(self.at_field(OP, Mapping::Displacements, displacements.into(), true))
+        SplineSamples::new(self.at_field(OP, Mapping::Displacements, displacements.into(), true))
     }
 }
 
-impl<const D: usize> Sampled<D> {
+impl<const D: usize> SplineSamples<D> {
     fn new(outputs: SampleOutputs<Arg>) -> Self {
         Self { values: outputs.value.tensor(), gradients: outputs.gradient.tensor() }
     }

@@ -38,12 +38,16 @@ mod zoom;
 
 pub use affine::{Affine, affine_transform};
 pub use edt::{Edt, EdtOptions, distance_transform_edt};
-pub use field::{Sampled, map_coordinates, warp};
+pub use field::{SplineSamples, map_coordinates, warp};
 pub use filter::{spline_filter, spline_filter1d};
 pub use options::{FilterOptions, Mode, ParseModeError, SplineOptions};
 pub use per_axis::PerAxis;
 pub use rotate::{Rotation, rotate};
 pub use spline::Spline;
 pub use zoom::{Zoom, shift, zoom, zoom_shift};
+
+/// Another name for [`SplineSamples`].
+#[doc(no_inline)]
+pub use SplineSamples as Sampled;
 
 pub(crate) use filter::prefilter_over;

@@ -73,7 +73,8 @@ pub fn nearest(scene: &Scene, points: impl Into<Viewpoints>, options: &NearestOp
     let (launch, viewpoints, dimensions) =
         (scene.launch("scene::nearest"), points.into(), scene.dimensions());
     let [rows, count, _] = viewpoints.queries.values.dims();
-    match viewpoints.posed {
+    // The kernel reads the positions of poses in place.
+    match viewpoints.queries.posed {
         Some(own) => {
             check::shape(launch.name, "points", &[rows, count, own], &[rows, count, dimensions])
         }

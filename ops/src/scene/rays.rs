@@ -74,7 +74,9 @@ pub fn ray_cast(
     options: &RayOptions,
 ) -> Hits {
     const OP: &str = "scene::ray_cast";
-    let (viewpoints, far) = (origins.into().at_points(), range::checked(OP, options.range));
+    let (mut viewpoints, far): (Viewpoints, _) =
+        (origins.into(), range::checked(OP, options.range));
+    viewpoints.queries = viewpoints.queries.at_points();
     let rays = Rays::given(OP, viewpoints.queries.clone(), directions, scene.dimensions(), far);
     let wanted = SensorOptions { labels: true, normals: options.normals, padding: options.padding };
     let Readings { distances, bodies, parts, normals } =

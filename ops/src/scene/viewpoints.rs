@@ -21,8 +21,6 @@ use crate::{Poses, Queries};
 #[derive(Clone, Debug)]
 pub struct Viewpoints {
     pub(super) queries: Queries<3>,
-    /// The number of coordinates, if the queries are known to be poses.
-    pub(super) posed: Option<usize>,
     pub(super) ignored: Option<Tensor<2, Int>>,
     /// The body that each row's first query ignores, if each of the others ignores the next.
     pub(super) first_own: Option<usize>,
@@ -47,19 +45,11 @@ impl Viewpoints {
         self.ignored = Some(bodies);
         self
     }
-
-    /// With only the positions of any poses.
-    pub(super) fn at_points(mut self) -> Self {
-        if self.posed.take().is_some() {
-            self.queries.values = Poses { values: self.queries.values }.positions();
-        }
-        self
-    }
 }
 
 impl From<Queries<3>> for Viewpoints {
     fn from(queries: Queries<3>) -> Self {
-        Self { queries, posed: None, ignored: None, first_own: None }
+        Self { queries, ignored: None, first_own: None }
     }
 }
 
@@ -71,6 +61,6 @@ impl From<Tensor<3>> for Viewpoints {
 
 impl From<&Poses> for Viewpoints {
     fn from(poses: &Poses) -> Self {
-        Self { posed: Some(poses.dimensions()), ..poses.values().into() }
+        Queries::from(poses).into()
     }
 }

@@ -129,6 +129,20 @@ impl Scene {
     /// [`with_poses`](Self::with_poses) in the `active` worlds alone. `active` has shape `[B]`, or `[1]` for all.
     ///
     /// Gradients go to the new poses in the active worlds and to the old ones in the others.
+    ///
+    /// ```
+    /// # use burn::prelude::*;
+    /// # use burn_geometry::Poses;
+    /// # use burn_geometry::bvh::{Geometries, Kind, SegmentBvh};
+    /// # use burn_geometry::scene::{Bodies, Scene};
+    /// # let device = Device::flex();
+    /// # let dot = SegmentBvh::new(&Geometries::new(Tensor::zeros([1, 1, 2], &device), Kind::Points));
+    /// let at = |place: f64| Poses::at(Tensor::full([2, 1, 2], place, &device));
+    /// let scene = Scene::new(&dot, &Bodies::new(Tensor::zeros([2, 1], &device), at(0.0)));
+    /// let scene = scene.update_poses(&at(5.0), Tensor::<1, Int>::from_ints([0, 1], &device));
+    /// let positions = scene.bodies().poses().positions();
+    /// assert_eq!(positions.into_data(), TensorData::from([[[0.0f32, 0.0]], [[5.0, 5.0]]]));
+    /// ```
     #[must_use]
     #[track_caller]
     pub fn update_poses<K: Mask>(mut self, poses: &Poses, active: Tensor<1, K>) -> Self {

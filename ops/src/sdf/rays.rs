@@ -31,12 +31,12 @@ impl Obstacles {
     /// A set node fills the closed box of one spacing round it, so no ray slips between two that share
     /// only a corner. A ray that starts in one reads 0.
     #[track_caller]
-    pub fn mask<const RANK: usize, K: Mask>(
+    pub fn from_mask<const RANK: usize, K: Mask>(
         mask: Tensor<RANK, K>,
         origin: Tensor<2>,
         spacing: Tensor<2>,
     ) -> Self {
-        check_grids("Obstacles::mask", "mask", &mask.dims(), &origin, &spacing);
+        check_grids("Obstacles::from_mask", "mask", &mask.dims(), &origin, &spacing);
         Self { grid: SdfGrid::linear(mask.into(), origin, spacing), is_mask: true }
     }
 
@@ -127,7 +127,7 @@ pub fn ray_cast(
 ///
 /// # let device = Device::flex();
 /// let map = Tensor::<4, Int>::from_ints([[[[1, 0, 0, 0, 1]]]], &device);
-/// let walls = Obstacles::mask(map, Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device));
+/// let walls = Obstacles::from_mask(map, Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device));
 /// let robot = Poses::at(Tensor::from_floats([[[1.0, 0.0]]], &device));
 /// let ranges = sdf::lidar(&walls, &robot, &Lidar::circle(4, &device).with_miss(9.0));
 /// assert_eq!(ranges.into_data(), TensorData::from([[[2.5f32, 9.0, 0.5, 9.0]]]));

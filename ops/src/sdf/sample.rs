@@ -35,7 +35,7 @@ options! {
 /// The result of [`sample_with_gradient`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Sampled {
+pub struct GridSamples {
     /// `[B, Q, C]`
     pub values: Tensor<3>,
     /// `[B, Q, C, D]`, by world coordinates. On a plane of a linear grid it is the slope of the cell
@@ -85,9 +85,9 @@ pub fn sample_with_gradient(
     grid: &SdfGrid,
     points: impl Into<Queries<3>>,
     options: &SampleOptions,
-) -> Sampled {
+) -> GridSamples {
     let results = run("sdf::sample_with_gradient", grid, points.into(), options, true);
-    Sampled { values: results.value.tensor(), gradients: results.gradient.tensor() }
+    GridSamples { values: results.value.tensor(), gradients: results.gradient.tensor() }
 }
 
 #[track_caller]
@@ -98,6 +98,7 @@ fn run(
     options: &SampleOptions,
     gradient: bool,
 ) -> SampleOutputs<Arg> {
+    let queries = queries.at_points();
     let launch = Launch::like(op, &queries.values);
     let (shape, [rows, count, dimensions]) = (grid.shape(), queries.values.dims());
     check::coordinates(op, "points", &queries.values, &[grid.dimensions()]);

@@ -54,7 +54,7 @@ pub struct Transformed<const RANK: usize> {
     /// Shaped like the mask: the place of each node's nearest set node among those of its channel,
     /// `(z * ny + y) * nx + x`. A set node has its own. Any other has -1 where its distance is
     /// +inf or NaN.
-    pub nearest: Tensor<RANK, Int>,
+    pub indices: Tensor<RANK, Int>,
 }
 
 /// [`distance_transform`], with each node's nearest set node. A channel has fewer than 2³¹ nodes.
@@ -67,7 +67,7 @@ pub struct Transformed<const RANK: usize> {
 /// let occupied = Tensor::<4, Int>::from_ints([[[[1, 0, 0, 1]]]], &device);
 /// let (origin, spacing) = (Tensor::zeros([1, 2], &device), Tensor::ones([1, 2], &device));
 /// let found = sdf::distance_transform_with_nearest(occupied, origin, spacing, &Default::default());
-/// assert_eq!(found.nearest.into_data().iter::<i32>().collect::<Vec<_>>(), [0, 0, 3, 3]);
+/// assert_eq!(found.indices.into_data().iter::<i32>().collect::<Vec<_>>(), [0, 0, 3, 3]);
 /// ```
 #[track_caller]
 pub fn distance_transform_with_nearest<const RANK: usize, K: Mask>(
@@ -78,7 +78,7 @@ pub fn distance_transform_with_nearest<const RANK: usize, K: Mask>(
 ) -> Transformed<RANK> {
     let (grid, nearest) =
         transform("sdf::distance_transform_with_nearest", mask, origin, spacing, options, true);
-    Transformed { grid, nearest: nearest.expect("it was asked for") }
+    Transformed { grid, indices: nearest.expect("it was asked for") }
 }
 
 #[track_caller]

@@ -114,7 +114,7 @@ pub const BODIES: &[Op] = &[
     }),
     ("sdf::lidar and depth of a mask", |call| {
         let (mask, (origin, spacing)) = (call.mask::<5>("G1YHW"), placement(call, "G3"));
-        let (walls, eyes) = (Obstacles::mask(mask, origin, spacing), eyes(call));
+        let (walls, eyes) = (Obstacles::from_mask(mask, origin, spacing), eyes(call));
         let ranges =
             sdf::lidar(&walls, eyes.clone(), &Lidar::new(call.coordinates("C3", -1.0, 1.0)));
         let image = sdf::depth(&walls, eyes, &camera(call));

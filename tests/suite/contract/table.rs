@@ -279,7 +279,7 @@ pub const SDF: &[Op] = &[
         let found =
             sdf::distance_transform_with_nearest(mask, origin, spacing, &Default::default());
         call.result("GCHW", found.grid.values::<4>());
-        call.labels("GCHW", found.nearest);
+        call.labels("GCHW", found.indices);
     }),
     ("contours", |call| {
         let (values, (origin, spacing)) = (call.samples::<4>("G1HW"), placement(call, "G2"));

@@ -5,9 +5,10 @@ use std::path::Path;
 use burn::module::{ModuleMapper, Param, list_param_ids};
 use burn::prelude::*;
 use burn::tensor::DType;
+use burn_geometry::FileError;
 use burn_geometry::sdf::Interpolation;
+use burn_geometry_models::fit;
 use burn_geometry_models::layers::*;
-use burn_geometry_models::{Error, fit};
 
 use super::damage::edited;
 use super::{File, describe_grid};
@@ -45,7 +46,7 @@ fn probes() -> SdfFeatures {
     rising(SdfFeaturesConfig::new(3, 5).with_reach(2.5).init(&device()), DType::F32)
 }
 
-fn load_field(path: &Path) -> Result<String, Error> {
+fn load_field(path: &Path) -> Result<String, FileError> {
     LearnedSdf::load(path, &device()).map(|field| describe_grid(&field.grid()))
 }
 
@@ -113,7 +114,10 @@ fn every_cut_of_a_layer_is_refused_and_no_flipped_bit_changes_it() {
     let expected = load_field(&file.path).unwrap();
     let after = |bytes: &[u8]| std::fs::write(&file.path, bytes).map(|()| load_field(&file.path));
     for place in 0..FIELD.len() {
-        assert!(matches!(after(&FIELD[..place]), Ok(Err(Error::Input { .. }))), "cut at {place}");
+        assert!(
+            matches!(after(&FIELD[..place]), Ok(Err(FileError::Contents { .. }))),
+            "cut at {place}"
+        );
         let mut flipped = FIELD.to_vec();
         flipped[place] ^= 1 << (place % 8);
         let contents = after(&flipped).unwrap().ok();

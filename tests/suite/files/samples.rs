@@ -14,7 +14,8 @@ use burn_geometry::sdf::{Interpolation, Outside, SampleOptions, SdfGrid, Transfo
 use burn_geometry_models::layers::{
     FreeFormConfig, LearnedSdfConfig, ResampleConfig, SdfFeaturesConfig,
 };
-use burn_geometry_models::race::RaceConfig;
+use burn_geometry_models::race::{RaceConfig, Simulation};
+use burn_geometry_models::raceline::{Format, Objective, RacelineOptions};
 
 use super::{File, describe_grid, describe_set};
 use crate::geo::parse;
@@ -156,4 +157,32 @@ fn weights_of_version_1() {
     assert_eq!(parameters(deformation, sample!("FreeForm.bpk")), 1);
     assert_eq!(parameters(field, sample!("LearnedSdf.bpk")), 2);
     assert_eq!(parameters(probes, sample!("SdfFeatures.bpk")), 1);
+}
+
+#[test]
+fn simulations_of_version_1() {
+    let mut car = Simulation::default();
+    (car.grip, car.cars_see) = (8.0, true);
+    let config = RaceConfig::load_binary(sample!("RaceConfig-simulation.json")).unwrap();
+    assert_eq!((config.cars, &config.simulation), (4, &car));
+
+    (car.wheelbase, car.lock, car.thrust, car.cars_touch) = (1.5, 0.5, 4.0, true);
+    (car.top_speed, car.lowest_speed, car.step_seconds) = (30.0, 1.0, 0.05);
+    (car.beams, car.field_of_view, car.lidar_range) = (Some(9), 4.0, Some(25.0));
+    assert_eq!(Simulation::read(&File::with(sample!("Simulation.json")).path).unwrap(), car);
+    let later = Simulation::read(&File::with(br#"{"version": 2}"#).path).unwrap_err();
+    assert!(later.to_string().contains("its version is 2"), "{later}");
+}
+
+#[test]
+fn raceline_options_of_version_1() {
+    let load = |bytes: &[u8]| serde_json::from_slice::<RacelineOptions>(bytes).unwrap();
+    let plain = RacelineOptions::default().with_margin(0.5).with_steps(20);
+    assert_eq!(load(sample!("RacelineOptions.json")), plain);
+
+    let mut timed =
+        plain.with_fits_margin(true).with_objective(Objective::Time).with_format(Format::F1tenth);
+    let limits = &mut timed.limits;
+    (limits.grip, limits.acceleration, limits.braking, limits.top_speed) = (9.0, 5.0, 7.0, 12.0);
+    assert_eq!(load(sample!("RacelineOptions-speeds.json")), timed);
 }

@@ -121,14 +121,14 @@ fn nearest_feature<const RANK: usize>(case: &Case) {
         f64::sqrt(square)
     };
     let distances: Vec<f64> =
-        read(&found.nearest).into_iter().enumerate().map(to_nearest).collect();
+        read(&found.indices).into_iter().enumerate().map(to_nearest).collect();
     case.compare("the distance to the nearest", &distances, expected, tolerance);
 }
 
 fn grid_rays<const RANK: usize>(case: &Case) {
     let [origin, spacing] =
         ["origin", "spacing"].map(|name| floats(&case.numbers(name), [1, RANK - 2]));
-    let walls = Obstacles::mask(case.input("mask").ints::<RANK>(), origin, spacing);
+    let walls = Obstacles::from_mask(case.input("mask").ints::<RANK>(), origin, spacing);
     let [origins, directions] =
         ["origins", "directions"].map(|name| case.input(name).floats::<3>());
     let options = RayOptions::default().with_range(case.number("max_distance"));

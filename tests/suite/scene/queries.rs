@@ -206,3 +206,16 @@ fn a_detached_scene_trains_on_with_rays_from_its_bodies() {
         assert_close(&gradient(hits.distances.sum(), &position), &[-1.0, 0.0, 0.0], 1e-6);
     }
 }
+
+#[test]
+fn a_seam_between_zero_and_minus_zero_is_closed() {
+    let mut inside_out = Solid::octahedron(3.0).mapped(|[x, y, z]| [-x, y, z]).data();
+    let corner = &mut inside_out.faces[0][0];
+    let twin = inside_out.vertices[*corner as usize].map(|x| if x == 0.0 { -x } else { x });
+    *corner = inside_out.vertices.len() as u32;
+    inside_out.vertices.push(twin);
+    let middle = cloud(&[[0.0; 3]]);
+    let body = Bodies::new(ints(&[0]).reshape([1, 1]), Poses::at(middle.clone()));
+    let scene = Scene::new(Shapes::upload(&[inside_out], &device()), &body);
+    assert_values(&scene::nearest(&scene, middle, &signed()).distances, &[-(3f64.sqrt())], 1e-5);
+}

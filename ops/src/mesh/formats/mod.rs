@@ -39,28 +39,24 @@ impl MeshData {
     /// ```
     pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let path = path.as_ref();
-        let refuse =
-            |cause: &str| Err(FileError::Contents { path: path.into(), cause: cause.into() });
-        if path.metadata().map_err(|error| file::io_error(path, error))?.len() > MOST_BYTES {
-            return refuse("a mesh file may have at most 4 GiB");
-        }
-        let parse = match &*extension(path) {
-            "obj" => obj::read,
-            "stl" => stl::read,
-            "ply" => ply::read,
-            "glb" => glb::read,
-            _ => return refuse("a mesh file's name must end in .obj, .stl, .ply or .glb"),
-        };
-        file::load(path, |bytes| {
-            ensure!(!bytes.is_empty(), "the file is empty");
-            let mesh = parse(bytes)?;
-            ensure!(
-                !mesh.faces.is_empty(),
-                "there are no faces in this {} file",
-                extension(path).to_uppercase()
-            );
-            mesh.check().map(|()| mesh)
-        })
+        let size = path.metadata().map_err(|error| file::io_error(path, error))?.len();
+        let reader = Reader::of(path, size).map_err(|fault| fault.at(path))?;
+        file::load(path, |bytes| reader.read(bytes))
+    }
+
+    /// Like [`read`](Self::read), for a file that is already in memory, as in a browser. The `name`
+    /// gives the format by its extension, and appears in errors.
+    ///
+    /// ```
+    /// use burn_geometry::mesh::MeshData;
+    ///
+    /// let triangle = MeshData::from_bytes("upload.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")?;
+    /// assert_eq!(triangle.faces, [[0, 1, 2]]);
+    /// # Ok::<(), burn_geometry::FileError>(())
+    /// ```
+    pub fn from_bytes(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Self, FileError> {
+        let reader = Reader::of(name.as_ref(), bytes.len() as u64);
+        reader.and_then(|reader| reader.read(bytes)).map_err(|fault| fault.at(name.as_ref()))
     }
 
     /// Replaces the file at `path`, atomically, with this mesh as binary PLY, OBJ or binary STL, as its
@@ -92,6 +88,34 @@ impl MeshData {
             ensure!(is_finite, "vertex {index}, counted from 0, is not finite");
         }
         Ok(())
+    }
+}
+
+struct Reader {
+    format: &'static str,
+    parse: fn(&[u8]) -> Result<MeshData, Fault>,
+}
+
+impl Reader {
+    /// Refuses by a file's name and size alone, before it is read.
+    fn of(path: &Path, size: u64) -> Result<Self, Fault> {
+        ensure!(size <= MOST_BYTES, "a mesh file may have at most 4 GiB");
+        match &*extension(path) {
+            "obj" => Ok(Self { format: "OBJ", parse: obj::read }),
+            "stl" => Ok(Self { format: "STL", parse: stl::read }),
+            "ply" => Ok(Self { format: "PLY", parse: ply::read }),
+            "glb" => Ok(Self { format: "GLB", parse: glb::read }),
+            _ => Err(Fault::Contents(
+                "a mesh file's name must end in .obj, .stl, .ply or .glb".into(),
+            )),
+        }
+    }
+
+    fn read(self, bytes: &[u8]) -> Result<MeshData, Fault> {
+        ensure!(!bytes.is_empty(), "the file is empty");
+        let mesh = (self.parse)(bytes)?;
+        ensure!(!mesh.faces.is_empty(), "there are no faces in this {} file", self.format);
+        mesh.check().map(|()| mesh)
     }
 }
 

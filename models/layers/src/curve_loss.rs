@@ -24,7 +24,7 @@ const NODES: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry::curve::Curves;
-/// use burn_geometry_models::layers::curve_loss;
+/// use burn_geometry_layers::curve_loss;
 ///
 /// # let device = Device::flex();
 /// let square = Tensor::<3>::from_floats([[[0.0, 0.0], [2.0, 0.0], [2.0, 2.0], [0.0, 2.0]]], &device);
@@ -54,21 +54,21 @@ pub fn curve_loss(a: &Curves, b: &Curves) -> Tensor<1> {
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry::curve::Curves;
-/// use burn_geometry_models::layers::curve_costs;
+/// use burn_geometry_layers::curve_loss_all_pairs;
 ///
 /// # let device = Device::flex();
 /// let guesses = Tensor::from_floats([[[0.0, 0.0], [9.0, 0.0]], [[0.0, 3.0], [9.0, 3.0]]], &device);
 /// let lane = Tensor::from_floats([[[9.0, 1.0], [0.0, 1.0]]], &device);
-/// let costs = curve_costs(&Curves::open(guesses), &Curves::open(lane), 1);
+/// let costs = curve_loss_all_pairs(&Curves::open(guesses), &Curves::open(lane), 1);
 /// assert!((costs - Tensor::from_floats([[[1.0], [4.0]]], &device)).abs().max().into_scalar::<f32>() < 1e-5);
 /// ```
 #[track_caller]
-pub fn curve_costs(predicted: &Curves, truths: &Curves, batch: usize) -> Tensor<3> {
+pub fn curve_loss_all_pairs(predicted: &Curves, truths: &Curves, batch: usize) -> Tensor<3> {
     let (points, shapes) =
         (predicted.points(), [predicted, truths].map(|curves| curves.points().dims()));
     assert!(
         shapes.iter().all(|shape| shape[0].is_multiple_of(batch) && shape[2] == shapes[0][2]),
-        "curve_costs: the curves must have shapes [{batch} * P, N, D] and [{batch} * T, M, D], got {shapes:?}"
+        "curve_loss_all_pairs: the curves must have shapes [{batch} * P, N, D] and [{batch} * T, M, D], got {shapes:?}"
     );
     let [guesses, targets] = shapes.map(|shape| shape[0] / batch.max(1));
     let shape = [batch, guesses, targets];

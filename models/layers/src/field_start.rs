@@ -19,6 +19,18 @@ impl LearnedSdfConfig {
     ///
     /// # Panics
     /// If `nodes` is below 8, or the finite points are all at one place.
+    ///
+    /// ```
+    /// use burn::prelude::*;
+    /// use burn_geometry_layers::{LearnedSdfConfig, shapes};
+    ///
+    /// # let device = Device::flex();
+    /// let ball = shapes::solid(1.5, 16, |[x, y, z]| x.square() + y.square() + z.square() - 1.0, &device);
+    /// let meshes = burn_geometry::mesh::Meshes::upload(&[ball], &device);
+    /// let field = LearnedSdfConfig::around(meshes.vertices(), 16).init_from_mesh(&meshes);
+    /// let copy = field.config().init_from_grid(&field.grid());
+    /// assert!(copy.forward(Tensor::zeros([1, 1, 3], &device)).values.into_scalar::<f32>() < -0.7);
+    /// ```
     #[track_caller]
     pub fn around(points: Tensor<3>, nodes: usize) -> Self {
         const OP: &str = "LearnedSdfConfig::around";
@@ -88,7 +100,7 @@ impl LearnedSdfConfig {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::{layers::LearnedSdfConfig, shapes};
+    /// use burn_geometry_layers::{LearnedSdfConfig, shapes};
     ///
     /// # let device = Device::flex();
     /// let circle = shapes::directions(shapes::angles(200, &device));

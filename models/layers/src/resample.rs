@@ -2,7 +2,7 @@ use burn::prelude::*;
 use burn_geometry::Padding;
 use burn_geometry::curve::{self, Curves, ResampleOptions, Resampled};
 
-use crate::config::{MOST_POSITIONS, config, ensure};
+use super::__checked::{MOST_POSITIONS, config, ensure};
 
 config! {
     /// The configuration of a [`Resample`] layer.
@@ -32,7 +32,7 @@ impl ResampleConfig {
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::layers::ResampleConfig;
+/// use burn_geometry_layers::ResampleConfig;
 ///
 /// let bunched = Tensor::<3>::from_floats([[[0.0, 0.0], [0.5, 0.0], [4.0, 0.0]]], &Device::flex());
 /// let even = ResampleConfig::new(3).init().forward(bunched, None).points;

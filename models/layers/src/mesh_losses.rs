@@ -16,7 +16,7 @@ use burn_geometry::mesh::{self, Meshes, NormalOptions};
 /// # let device = Device::flex();
 /// let corners = Tensor::from_floats([[[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]], &device);
 /// let triangle = Meshes::new(corners, Tensor::from_ints([[[0, 1, 2]]], &device));
-/// assert_eq!(burn_geometry_models::layers::edge_loss(&triangle).into_scalar::<f32>(), 12.0);
+/// assert_eq!(burn_geometry_layers::edge_loss(&triangle).into_scalar::<f32>(), 12.0);
 /// ```
 #[track_caller]
 pub fn edge_loss(meshes: &Meshes) -> Tensor<1> {
@@ -36,7 +36,7 @@ pub fn edge_loss(meshes: &Meshes) -> Tensor<1> {
 /// # let device = Device::flex();
 /// let corners = Tensor::from_floats([[[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]], &device);
 /// let triangle = Meshes::new(corners, Tensor::from_ints([[[0, 1, 2]]], &device));
-/// assert!(burn_geometry_models::layers::crease_loss(&triangle).into_scalar::<f32>() < 1e-10);
+/// assert!(burn_geometry_layers::crease_loss(&triangle).into_scalar::<f32>() < 1e-10);
 /// ```
 #[track_caller]
 pub fn crease_loss(meshes: &Meshes) -> Tensor<1> {

@@ -6,10 +6,9 @@ use std::path::Path;
 use burn::prelude::*;
 use burn::store::ModuleRecord;
 use burn::tensor::Bytes;
+use burn_geometry::__file::{self as file, Fault};
+use burn_geometry::FileError;
 use burn_pack::{Reader, Writer};
-
-use crate::Error;
-use crate::output::write_atomically;
 
 const VERSION: &str = "1";
 
@@ -18,20 +17,21 @@ pub(super) fn save<C: Config>(
     name: &str,
     config: &C,
     layer: &impl Module,
-) -> Result<(), Error> {
-    let config = serde_json::to_string(config).expect("a config is plain data");
-    if serde_json::from_str::<C>(&config).is_err() {
-        let cause = "JSON cannot hold a number that is not finite";
-        return Err(Error::input(&path.display().to_string(), None, cause));
-    }
-    let failed = |error: &dyn std::fmt::Display| {
-        Error::device(format!("{}: cannot record the layer: {error}", path.display()))
+) -> Result<(), FileError> {
+    let failed =
+        |error: &dyn std::fmt::Display| Fault::Device(format!("cannot record the layer: {error}"));
+    let bytes = || {
+        let config = serde_json::to_string(config).expect("a config is plain data");
+        if serde_json::from_str::<C>(&config).is_err() {
+            return Err(Fault::Contents("JSON cannot hold a number that is not finite".into()));
+        }
+        // Taking a record would panic on a device that has failed.
+        layer.devices().iter().try_for_each(Device::sync).map_err(|error| failed(&error))?;
+        let record = layer.clone().materialize().into_record();
+        let record = record.into_bytes().map_err(|error| failed(&error))?;
+        Ok(pack(name, &config, record).map_err(|error| failed(&error))?.to_vec())
     };
-    // Taking a record would panic on a device that has failed.
-    layer.devices().iter().try_for_each(Device::sync).map_err(|error| failed(&error))?;
-    let record = layer.clone().materialize().into_record();
-    let record = record.into_bytes().map_err(|error| failed(&error))?;
-    write_atomically(path, &pack(name, &config, record).map_err(|error| failed(&error))?)
+    file::save(path, bytes())
 }
 
 /// `init` makes the layer that takes the record, or says why the config does not suit.
@@ -40,20 +40,22 @@ pub(super) fn load<C: Config, M: Module>(
     name: &str,
     device: &Device,
     init: impl FnOnce(C) -> Result<M, String>,
-) -> Result<M, Error> {
-    let refuse = |cause: String| Error::input(&path.display().to_string(), None, cause);
-    let bytes = Bytes::from_bytes_vec(std::fs::read(path).map_err(Error::io(path))?);
-    let (config, tensors) = unpack(name, bytes.clone()).map_err(refuse)?;
-    if let Some(tensor) = tensors.iter().find(|tensor| !device.supports_dtype(tensor.dtype)) {
-        let (file, name, dtype) = (path.display(), &tensor.name, tensor.dtype);
-        let cause = format!("{file}: `{name}` is {dtype:?}, which {device:?} does not have");
-        return Err(Error::device(cause));
-    }
-    let config = serde_json::from_str(&config).map_err(|error| format!("its config: {error}"));
-    let layer = config.and_then(init).map_err(refuse)?;
-    ModuleRecord::from_bytes(bytes)
-        .and_then(|record| layer.try_load_record(record))
-        .map_err(|error| refuse(format!("its record does not fit its config: {error}")))
+) -> Result<M, FileError> {
+    file::load(path, |bytes| {
+        let bytes = Bytes::from_bytes_vec(bytes.to_vec());
+        let (config, tensors) = unpack(name, bytes.clone()).map_err(Fault::Contents)?;
+        if let Some(tensor) = tensors.iter().find(|tensor| !device.supports_dtype(tensor.dtype)) {
+            let (name, dtype) = (&tensor.name, tensor.dtype);
+            return Err(Fault::Device(format!(
+                "`{name}` is {dtype:?}, which {device:?} does not have"
+            )));
+        }
+        let config = serde_json::from_str(&config).map_err(|error| format!("its config: {error}"));
+        let layer = config.and_then(init).map_err(Fault::Contents)?;
+        ModuleRecord::from_bytes(bytes).and_then(|record| layer.try_load_record(record)).map_err(
+            |error| Fault::Contents(format!("its record does not fit its config: {error}")),
+        )
+    })
 }
 
 fn pack(name: &str, config: &str, record: Bytes) -> Result<Bytes, burn_pack::Error> {

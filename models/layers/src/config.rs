@@ -1,8 +1,11 @@
-//! Configurations that refuse bad values as they are loaded.
+//! Configurations that refuse bad values as they are loaded. `burn-geometry-models` shares this
+//! module, which is not public API.
 
 /// Implements `Deserialize` for a struct with a method `check(&self) -> Result<(), String>`. Unknown
 /// fields are refused, and so is whatever fails that check.
-macro_rules! deserialize_checked {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __deserialize_checked {
     ($name:ident { $($(#[$attribute:meta])* $field:ident: $ty:ty),* }) => {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -19,12 +22,14 @@ macro_rules! deserialize_checked {
         }
     };
 }
-pub(crate) use deserialize_checked;
+pub use __deserialize_checked as deserialize_checked;
 
 /// Declares what `#[derive(Config)]` would, but with [`deserialize_checked`], for which Burn's
 /// derive leaves no room. `new` takes the fields of the first block, and those with defaults get
 /// builders.
-macro_rules! config {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __config {
     (
         $(#[$attribute:meta])*
         $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty;)* }
@@ -56,7 +61,7 @@ macro_rules! config {
             )*
         }
 
-        $crate::config::deserialize_checked!($name { $($field: $ty,)* $($(#[$extra_doc])* $extra: $extra_ty),* });
+        $crate::__deserialize_checked!($name { $($field: $ty,)* $($(#[$extra_doc])* $extra: $extra_ty),* });
 
         impl burn::config::Config for $name {}
 
@@ -67,23 +72,19 @@ macro_rules! config {
         }
     };
 }
-pub(crate) use config;
+pub use __config as config;
 
 /// The ops' limits on the points or nodes along an axis, and on a tensor's elements.
 pub(crate) const MOST_POSITIONS: usize = 1 << 24;
 const MOST_ELEMENTS: u64 = 1 << 40;
 
 /// Whether a tensor of this shape is within the ops' size limits.
-pub(crate) fn is_within_limits(shape: &[usize]) -> bool {
+pub fn is_within_limits(shape: &[usize]) -> bool {
     let elements = shape.iter().fold(1u64, |count, &size| count.saturating_mul(size as u64));
     elements <= MOST_ELEMENTS && shape.iter().all(|&size| size < 1 << 31)
 }
 
 /// An error that says what `config` must have, unless that `holds`.
-pub(crate) fn ensure(
-    holds: bool,
-    config: &impl std::fmt::Debug,
-    needs: &str,
-) -> Result<(), String> {
+pub fn ensure(holds: bool, config: &impl std::fmt::Debug, needs: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(format!("must have {needs}, got {config:?}")) }
 }

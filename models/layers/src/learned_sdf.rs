@@ -2,12 +2,12 @@ use std::path::Path;
 
 use burn::module::Param;
 use burn::prelude::*;
-use burn_geometry::sdf::{self, Interpolation, Outside, SampleOptions, Sampled, SdfGrid};
+use burn_geometry::FileError;
+use burn_geometry::sdf::{self, GridSamples, Interpolation, Outside, SampleOptions, SdfGrid};
 
+use super::__checked::{MOST_POSITIONS, config, ensure, is_within_limits};
 use super::fixed::Fixed;
 use super::{bending_energy, file};
-use crate::Error;
-use crate::config::{MOST_POSITIONS, config, ensure, is_within_limits};
 
 config! {
     /// The configuration of a [`LearnedSdf`]. Each list runs (x, y) or (x, y, z).
@@ -100,7 +100,7 @@ impl LearnedSdfConfig {
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::layers::LearnedSdfConfig;
+/// use burn_geometry_layers::LearnedSdfConfig;
 ///
 /// # let device = Device::flex();
 /// let field = LearnedSdfConfig::new(vec![9, 9], vec![-2.0; 2], vec![2.0; 2]).init(&device);
@@ -143,7 +143,7 @@ impl LearnedSdf {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::layers::LearnedSdfConfig;
+    /// use burn_geometry_layers::LearnedSdfConfig;
     ///
     /// let field = LearnedSdfConfig::new(vec![9, 5], vec![-2.0; 2], vec![2.0; 2]).init(&Device::flex());
     /// assert_eq!(field.refined(2).config().nodes, [17, 9]);
@@ -185,7 +185,7 @@ impl LearnedSdf {
     /// A NaN point is padding: it gives zeros and no gradient. So does that of a prediction that has
     /// diverged, which [`forward_masked`](Self::forward_masked) tells apart.
     #[track_caller]
-    pub fn forward(&self, points: Tensor<3>) -> Sampled {
+    pub fn forward(&self, points: Tensor<3>) -> GridSamples {
         let sampled = self.sample(points.clone());
         match points.shape().num_elements() {
             0 => sampled,
@@ -198,7 +198,7 @@ impl LearnedSdf {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::layers::LearnedSdfConfig;
+    /// use burn_geometry_layers::LearnedSdfConfig;
     ///
     /// # let device = Device::flex();
     /// let field = LearnedSdfConfig::new(vec![9, 9], vec![-2.0; 2], vec![2.0; 2]).init(&device);
@@ -208,7 +208,7 @@ impl LearnedSdf {
     /// assert!(values[..2] == [-1.0, 0.0] && values[2].is_nan());
     /// ```
     #[track_caller]
-    pub fn forward_masked(&self, points: Tensor<3>, mask: Tensor<2, Bool>) -> Sampled {
+    pub fn forward_masked(&self, points: Tensor<3>, mask: Tensor<2, Bool>) -> GridSamples {
         let (dims, got) = (points.dims(), mask.dims());
         let expected = &dims[..2];
         assert!(
@@ -223,7 +223,7 @@ impl LearnedSdf {
     }
 
     #[track_caller]
-    fn sample(&self, points: Tensor<3>) -> Sampled {
+    fn sample(&self, points: Tensor<3>) -> GridSamples {
         let options = SampleOptions::default().with_outside(Outside::Extend);
         sdf::sample_with_gradient(&self.grid(), points, &options)
     }
@@ -236,7 +236,7 @@ impl LearnedSdf {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::layers::{LearnedSdf, LearnedSdfConfig};
+    /// use burn_geometry_layers::{LearnedSdf, LearnedSdfConfig};
     ///
     /// # let (device, folder) = (Device::flex(), tempfile::tempdir()?);
     /// # let path = folder.path().join("layer.bpk");
@@ -244,7 +244,7 @@ impl LearnedSdf {
     /// assert_eq!(LearnedSdf::load(&path, &device)?.grid().values::<4>().dims(), [1, 1, 5, 9]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         file::save(path.as_ref(), "LearnedSdf", &self.config, self)
     }
 
@@ -253,7 +253,7 @@ impl LearnedSdf {
     /// # Errors
     /// If the file cannot be read, is cut or corrupt, is of another type or a later version, or
     /// has a dtype that the device lacks.
-    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, FileError> {
         file::load(path.as_ref(), "LearnedSdf", device, |config: LearnedSdfConfig| {
             Ok(config.init(device))
         })
@@ -261,7 +261,7 @@ impl LearnedSdf {
 }
 
 /// With zeros where `is_padding`, `[B, Q, 1]`.
-fn zeroed(mut sampled: Sampled, is_padding: Tensor<3, Bool>) -> Sampled {
+fn zeroed(mut sampled: GridSamples, is_padding: Tensor<3, Bool>) -> GridSamples {
     sampled.values = sampled.values.mask_fill(is_padding.clone(), 0.0);
     let is_padding = is_padding.unsqueeze_dim::<4>(3).expand(sampled.gradients.dims());
     sampled.gradients = sampled.gradients.mask_fill(is_padding, 0.0);

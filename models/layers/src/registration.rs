@@ -24,7 +24,7 @@ pub(super) const MOST_SQUARINGS: usize = 24;
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::{layers::correlation_loss, shapes};
+/// use burn_geometry_layers::{correlation_loss, shapes};
 ///
 /// let image = shapes::checks(32, &Device::flex());
 /// let loss = correlation_loss(image.clone(), 900.0 - image * 500.0, &[9, 9]);
@@ -88,7 +88,7 @@ fn running_mean<const D: usize>(images: Tensor<D>, axis: usize, size: usize) -> 
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::{layers::jacobian_determinant, shapes};
+/// use burn_geometry_layers::{jacobian_determinant, shapes};
 ///
 /// let growth = jacobian_determinant(shapes::swirl(32, 2.0, &Device::flex()));
 /// assert!(growth.min().into_scalar::<f32>() > 0.0);
@@ -146,7 +146,7 @@ fn determinant<const D: usize>(mut rows: Vec<Vec<Tensor<D>>>) -> Tensor<D> {
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::layers::integrate_velocity;
+/// use burn_geometry_layers::integrate_velocity;
 ///
 /// let drift = Tensor::<4>::full([1, 2, 8, 8], 3.0, &Device::flex());
 /// assert!((integrate_velocity(drift, 7) - 3.0).abs().max().into_scalar::<f32>() < 1e-5);

@@ -2,12 +2,12 @@ use std::path::Path;
 
 use burn::module::Param;
 use burn::prelude::*;
+use burn_geometry::FileError;
 use burn_geometry::ndimage::{self, Affine, Mode, Spline, SplineOptions};
 
+use super::__checked::{config, ensure, is_within_limits};
 use super::registration::MOST_SQUARINGS;
 use super::{bending_energy, file, integrate_velocity};
-use crate::Error;
-use crate::config::{config, ensure, is_within_limits};
 
 /// The limits of `ndimage`.
 const MOST_AXES: usize = 5;
@@ -92,7 +92,7 @@ impl FreeFormConfig {
 /// ```
 /// use burn::prelude::*;
 /// use burn_geometry::ndimage::Spline;
-/// use burn_geometry_models::layers::FreeFormConfig;
+/// use burn_geometry_layers::FreeFormConfig;
 ///
 /// # let device = Device::flex();
 /// let deformation = FreeFormConfig::new(vec![40, 50], 8.0).init::<4>(&device);
@@ -154,7 +154,7 @@ impl<const D: usize> FreeForm<D> {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::layers::{FreeForm, FreeFormConfig};
+    /// use burn_geometry_layers::{FreeForm, FreeFormConfig};
     ///
     /// # let (device, folder) = (Device::flex(), tempfile::tempdir()?);
     /// # let path = folder.path().join("layer.bpk");
@@ -162,7 +162,7 @@ impl<const D: usize> FreeForm<D> {
     /// assert_eq!(FreeForm::<4>::load(&path, &device)?.displacements().dims(), [1, 2, 40, 50]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         file::save(path.as_ref(), "FreeForm", &self.config, self)
     }
 
@@ -171,7 +171,7 @@ impl<const D: usize> FreeForm<D> {
     /// # Errors
     /// If the file cannot be read, is cut or corrupt, is of another type, another rank or a later version, or
     /// has a dtype that the device lacks.
-    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, FileError> {
         file::load(path.as_ref(), "FreeForm", device, |config: FreeFormConfig| {
             config
                 .check_rank(D)

@@ -8,7 +8,7 @@ use burn::tensor::activation::relu;
 /// use burn::prelude::*;
 ///
 /// let gradients = Tensor::<2>::from_floats([[3.0, 4.0], [0.0, 1.0]], &Device::flex());
-/// assert_eq!(burn_geometry_models::layers::eikonal_loss(gradients).into_scalar::<f32>(), 8.0);
+/// assert_eq!(burn_geometry_layers::eikonal_loss(gradients).into_scalar::<f32>(), 8.0);
 /// ```
 pub fn eikonal_loss<const D: usize>(gradients: Tensor<D>) -> Tensor<1> {
     ((gradients.square().sum_dim(D - 1) + 1e-12).sqrt() - 1.0).square().mean()
@@ -22,7 +22,7 @@ pub fn eikonal_loss<const D: usize>(gradients: Tensor<D>) -> Tensor<1> {
 /// use burn::prelude::*;
 ///
 /// let distances = Tensor::<1>::from_floats([-1.0, 5.0], &Device::flex());
-/// assert_eq!(burn_geometry_models::layers::clearance_loss(distances, 1.0).into_scalar::<f32>(), 2.0);
+/// assert_eq!(burn_geometry_layers::clearance_loss(distances, 1.0).into_scalar::<f32>(), 2.0);
 /// ```
 pub fn clearance_loss<const D: usize>(distances: Tensor<D>, margin: f64) -> Tensor<1> {
     let distances = distances.clone().mask_fill(distances.is_nan(), margin);
@@ -37,7 +37,7 @@ pub fn clearance_loss<const D: usize>(distances: Tensor<D>, margin: f64) -> Tens
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::layers::clearance_loss_masked;
+/// use burn_geometry_layers::clearance_loss_masked;
 ///
 /// # let device = Device::flex();
 /// let distances = Tensor::<1>::from_floats([-1.0, 5.0, f32::NAN], &device);
@@ -73,13 +73,14 @@ pub fn clearance_loss_masked<const D: usize>(
 }
 
 /// The mean of `|g - n|²` over a field's `gradients` at points of its surface, `[B, Q, 1, D]`, and the unit
-/// `normals` there, `[B, Q, D]`, which point outwards. A NaN normal is padding, and is not counted.
+/// `normals` there, `[B, Q, D]`, which point outwards. It is of shape `[1]`, and differentiable by both. A NaN
+/// normal is padding and is not counted, so only padding gives 0.
 ///
 /// ```
 /// use burn::prelude::*;
 ///
 /// let up = Tensor::<3>::from_floats([[[0.0, 1.0]]], &Device::flex());
-/// let loss = burn_geometry_models::layers::normal_loss(-up.clone().unsqueeze_dim(2), up);
+/// let loss = burn_geometry_layers::normal_loss(-up.clone().unsqueeze_dim(2), up);
 /// assert_eq!(loss.into_scalar::<f32>(), 4.0);
 /// ```
 #[track_caller]
@@ -95,11 +96,16 @@ pub fn normal_loss(gradients: Tensor<4>, normals: Tensor<3>) -> Tensor<1> {
 /// The mean squared second derivatives of a `field`, `[B, C, *spatial]`, summed over all pairs of axes,
 /// as `[1]`. It is zero for an affine field. `spacings` are those of its samples along each spatial axis.
 ///
+/// It is differentiable by the field. A derivative along an axis with too few samples for it counts as zero.
+///
+/// # Panics
+/// Unless there is one positive spacing for each spatial axis.
+///
 /// ```
 /// use burn::prelude::*;
 ///
 /// let parabola = Tensor::<3>::from_floats([[[0.0, 4.0, 16.0, 36.0]]], &Device::flex());
-/// assert_eq!(burn_geometry_models::layers::bending_energy(parabola, &[2.0]).into_scalar::<f32>(), 4.0);
+/// assert_eq!(burn_geometry_layers::bending_energy(parabola, &[2.0]).into_scalar::<f32>(), 4.0);
 /// ```
 #[track_caller]
 pub fn bending_energy<const D: usize>(field: Tensor<D>, spacings: &[f64]) -> Tensor<1> {

@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use burn::prelude::*;
-//! use burn_geometry_models::shapes;
+//! use burn_geometry_layers::shapes;
 //!
 //! let device = Device::flex();
 //! assert_eq!(shapes::lobes(24, [0.0, 0.0], 1.0, &device).dims(), [1, 24, 2]);
@@ -14,8 +14,6 @@ use std::f64::consts::{PI, TAU};
 use burn::prelude::*;
 use burn_geometry::mesh::MeshData;
 use burn_geometry::sdf::{self, SdfGrid};
-
-use crate::track::Point;
 
 fn steps(count: usize, device: &Device) -> Tensor<1> {
     Tensor::arange(0..count as i64, device).float()
@@ -33,7 +31,7 @@ pub fn directions(angles: Tensor<1>) -> Tensor<3> {
 
 /// `[1, count, 2]`: a three-lobed loop, about `radius` tall on each side of `centre` and 1.7 times
 /// as wide. Its points are bunched on the left.
-pub fn lobes(count: usize, centre: Point, radius: f64, device: &Device) -> Tensor<3> {
+pub fn lobes(count: usize, centre: [f64; 2], radius: f64, device: &Device) -> Tensor<3> {
     let even = angles(count, device);
     let angles = even.clone() + even.sin() * 0.6;
     let reach = ((angles.clone() * 3.0).sin() * 0.25 + 1.0) * radius;

@@ -27,7 +27,7 @@ pub struct Fitted<M> {
 /// use burn::prelude::*;
 ///
 /// let start = Param::from_tensor(Tensor::<1>::zeros([1], &Device::flex().autodiff()));
-/// let fitted = burn_geometry_models::fit(start, 100, 0.2, |x| (x.val() - 3.0).square());
+/// let fitted = burn_geometry_layers::fit(start, 100, 0.2, |x| (x.val() - 3.0).square());
 /// assert!((fitted.model.val().into_scalar::<f32>() - 3.0).abs() < 0.05);
 /// ```
 #[track_caller]

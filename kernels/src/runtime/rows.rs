@@ -2,22 +2,22 @@
 
 use cubecl::prelude::*;
 
-use super::{greater, lesser};
-use crate::runtime::{Buffer, In, arguments};
+use super::{Buffer, In, arguments};
+use crate::math::{greater, lesser};
 
 /// The padding of indices.
 pub const NO_INDEX: i32 = -1;
 
 /// Whether a row is worked on. Without a mask all are.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn is_active(active: &In<i32>, row: usize) -> bool {
     !active.is_present() || active.of(row) > 0
 }
 
-/// The real items of a row of `capacity` slots. Without counts all are.
+/// How many of a row's `capacity` slots hold real items. Without counts, all do.
 #[cube]
-#[inline(always)]
+#[host_inline]
 pub fn counted(counts: &In<i32>, row: usize, capacity: usize) -> usize {
     if counts.is_present() {
         lesser(greater(counts.of(row), 0i32) as usize, capacity)
@@ -27,7 +27,7 @@ pub fn counted(counts: &In<i32>, row: usize, capacity: usize) -> usize {
 }
 
 arguments! {
-    /// Says which curve, geometry or grid a row of queries uses.
+    /// Says which map a row of queries uses. A map is the curve, geometry or grid that the row asks about.
     pub struct Maps {
         index: In<i32>,
         pub count: usize,
@@ -39,7 +39,7 @@ impl Maps {
         Self { index: index.input(), count }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn is_implicit(&self) -> bool {
         self.index.has_lanes(0)
     }
@@ -53,7 +53,7 @@ impl Maps {
 #[cube]
 impl Maps {
     /// The row's map, which is only to be used if it [exists](Self::has).
-    #[inline(always)]
+    #[host_inline]
     pub fn of(&self, row: usize) -> usize {
         if self.index.is_present() {
             let index = self.index.of(row);
@@ -63,7 +63,7 @@ impl Maps {
         }
     }
 
-    #[inline(always)]
+    #[host_inline]
     pub fn has(&self, map: usize) -> bool {
         map < self.count
     }

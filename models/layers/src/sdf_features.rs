@@ -2,12 +2,12 @@ use std::path::Path;
 
 use burn::module::Param;
 use burn::prelude::*;
+use burn_geometry::FileError;
 use burn_geometry::Queries;
 use burn_geometry::sdf::{self, Outside, SampleOptions, SdfGrid};
 
+use super::__checked::{config, ensure, is_within_limits};
 use super::file;
-use crate::Error;
-use crate::config::{config, ensure, is_within_limits};
 
 /// Where `B` rows of `Q` bodies are in `D` dimensions, and which way they face.
 #[derive(Clone, Debug)]
@@ -48,6 +48,15 @@ impl Poses {
     pub fn with_index(mut self, index: Tensor<1, Int>) -> Self {
         self.index = Some(index);
         self
+    }
+}
+
+impl From<&burn_geometry::Poses> for Poses {
+    fn from(poses: &burn_geometry::Poses) -> Self {
+        let (positions, dimensions) = (poses.positions(), poses.dimensions());
+        let axes = Tensor::<2>::eye(dimensions, &positions.device()).cast(positions.dtype());
+        let turned = poses.rotate(axes.unsqueeze::<4>());
+        Self::new(positions, turned.swap_dims(2, 3))
     }
 }
 
@@ -104,7 +113,7 @@ impl SdfFeaturesConfig {
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_models::layers::{LearnedSdfConfig, Poses, SdfFeaturesConfig};
+/// use burn_geometry_layers::{LearnedSdfConfig, Poses, SdfFeaturesConfig};
 ///
 /// # let device = Device::flex();
 /// let grid = LearnedSdfConfig::new(vec![16, 16], vec![-1.0; 2], vec![1.0; 2]).init(&device).grid();
@@ -183,7 +192,7 @@ impl SdfFeatures {
     ///
     /// ```
     /// use burn::prelude::*;
-    /// use burn_geometry_models::layers::{SdfFeatures, SdfFeaturesConfig};
+    /// use burn_geometry_layers::{SdfFeatures, SdfFeaturesConfig};
     ///
     /// # let (device, folder) = (Device::flex(), tempfile::tempdir()?);
     /// # let path = folder.path().join("layer.bpk");
@@ -192,7 +201,7 @@ impl SdfFeatures {
     /// assert_eq!(SdfFeatures::load(&path, &device)?.offsets().into_data(), layer.offsets().into_data());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         file::save(path.as_ref(), "SdfFeatures", &self.config, self)
     }
 
@@ -201,7 +210,7 @@ impl SdfFeatures {
     /// # Errors
     /// If the file cannot be read, is cut or corrupt, is of another type or a later version, or
     /// has a dtype that the device lacks.
-    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, FileError> {
         file::load(path.as_ref(), "SdfFeatures", device, |config: SdfFeaturesConfig| {
             Ok(config.init(device))
         })
