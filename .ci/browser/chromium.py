@@ -55,16 +55,20 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def program() -> str:
+    found = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    if found is None:
+        raise SystemExit("Chromium was not found: install it, or name it in CHROMIUM")
+    return found
+
+
 def refusals(shaders: list[str]) -> list[str | None]:
     """Why each shader was refused, or None for one that was not."""
-    program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-    if program is None:
-        raise SystemExit("Chromium was not found: install it, or name it in CHROMIUM")
     with (
         Server(shaders) as server,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
     ):
-        command = [program, *FLAGS, f"--user-data-dir={profile}"]
+        command = [program(), *FLAGS, f"--user-data-dir={profile}"]
         if os.geteuid() == 0:
             command.append("--no-sandbox")
         command.append(f"http://127.0.0.1:{server.server_port}/")
