@@ -184,6 +184,7 @@ def describe(row: Row) -> str:
 
 def write_atomically(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial.write_text(text)
     partial.replace(path)
 

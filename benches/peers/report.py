@@ -30,7 +30,7 @@ def ratio(numerator: float | None, denominator: float | None) -> str:
     if not numerator or not denominator:
         return "-"
     quotient = numerator / denominator
-    return f"{quotient:.{0 if quotient >= 100 else 1 if quotient >= 5 else 2}f}x"
+    return f"{quotient:.{0 if quotient >= 20 else 1 if quotient >= 5 else 2}f}x"
 
 
 def table(header: str, rows: Iterable[list[str]]) -> str:
@@ -129,32 +129,26 @@ def cpu_table() -> str:
     return table(header, (cells(*each) for each in round_rows(load("cpu", "flex"))))
 
 
-def chart() -> str:
-    """A bar for each workload's speed-up, from 1 on a logarithmic axis."""
-    rows = [(name, row) for name, row in round_rows(load("gpu", "cuda")) if row["peer"]]
-    rows.sort(key=lambda named: named[1]["ours_us"] / named[1]["peer_us"])
+def chart(device: str, bars: list[tuple[float, str, str]]) -> str:
+    """A bar for each speed-up, workload and peer, from 1 on a logarithmic axis."""
     left, decade, top, pitch = 220, 180, 44, 20
-    bottom = top + pitch * len(rows)
+    bottom = top + pitch * len(bars)
 
     def text(x: float, y: float, words: str, anchor: str = "start") -> str:
         return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(words)}</text>'
 
     marks = ['<rect width="100%" height="100%" fill="white"/>']
-    marks.append(text(20, 24, f"Speed-up over the fastest peer, on {rows[0][1]['device']}"))
+    marks.append(text(20, 24, f"Speed-up over the fastest peer, on {device}"))
     for factor in (0.5, 1, 2, 5, 10, 20, 50):
         x = left + decade * math.log10(factor)
         marks.append(f'<path d="M{x:.0f} {top}V{bottom}" stroke="#ddd"/>')
         marks.append(text(x, bottom + 16, f"{factor}x", "middle"))
-    for place, (name, row) in enumerate(rows):
-        y, end = top + pitch * place, left + decade * math.log10(row["peer_us"] / row["ours_us"])
+    for place, (speed_up, name, beaten) in enumerate(sorted(bars, reverse=True)):
+        y, end = top + pitch * place, left + decade * math.log10(speed_up)
         colour = "#1f6fb4" if end >= left else "#c8402f"
         marks.append(f'<path d="M{left} {y + 11}H{end:.0f}" stroke="{colour}" stroke-width="14"/>')
         marks.append(text(left - 100, y + 15, name, "end"))
-        marks.append(
-            text(
-                max(left, end) + 6, y + 15, f"{ratio(row['peer_us'], row['ours_us'])} {row['peer']}"
-            )
-        )
+        marks.append(text(max(left, end) + 6, y + 15, f"{ratio(speed_up, 1)} {beaten}"))
     size = f'viewBox="0 0 760 {bottom + 28}" width="760" font-family="sans-serif" font-size="13"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *marks, "</svg>\n"])
 
@@ -166,7 +160,9 @@ def main() -> None:
         return f"<!-- {match[1]} -->\n{tables[match[1]]}\n"
 
     write_atomically(page, re.sub(r"<!-- (\w+) -->\n(?:\|.*\n)*", replaced, page.read_text()))
-    write_atomically(DOCS / "pictures/performance.svg", chart())
+    rows = [(name, row) for name, row in round_rows(load("gpu", "cuda")) if row["peer"]]
+    bars = [(row["peer_us"] / row["ours_us"], name, row["peer"]) for name, row in rows]
+    write_atomically(DOCS / "pictures/performance.svg", chart(rows[0][1]["device"], bars))
 
 
 if __name__ == "__main__":
