@@ -69,6 +69,9 @@ async function refresh() {
 async function choose(name, open) {
   if (element("controls").disabled) return;
   try {
+    element("notice").textContent = `Reading ${name}…`;
+    // Reading a large file holds the page up, so let it show the message first.
+    await new Promise((resolve) => setTimeout(resolve, 30));
     const opened = await open();
     next?.[1].free();
     next = [name, opened];
@@ -77,6 +80,7 @@ async function choose(name, open) {
   } catch (error) {
     element("problem").textContent = error.message ?? error;
   }
+  element("notice").textContent = "";
 }
 
 const chooseShape = (name) => choose(name, () => gpu.shape(name));

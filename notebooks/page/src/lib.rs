@@ -21,8 +21,8 @@ pub const PIXELS: usize = 192;
 pub const STEPS: usize = 200;
 /// Above this, a mesh's tree may not fit the buffers that WebGPU guarantees.
 const MOST_TRIANGLES: usize = 1_000_000;
-/// The field spans -1 to 1 on each axis, and the mesh is scaled to reach this far.
-const REACH: f64 = 0.85;
+/// The field spans -1 to 1 on each axis, and the mesh is scaled to fill a ball of this radius.
+const REACH: f64 = 0.95;
 const NODES: usize = 32;
 /// A step takes this many points near the surface, and as many anywhere.
 const POINTS: usize = 4096;
@@ -46,13 +46,16 @@ impl Study {
             return Err(format!("this page takes at most {MOST_TRIANGLES} triangles and vertices"));
         }
         let [low, high] = mesh.bounds().unwrap_or_default();
-        let side = (0..3).map(|axis| high[axis] - low[axis]).fold(0.0, f64::max);
-        if !side.is_normal() {
-            return Err(format!("the mesh measures {side}, so it cannot be scaled to fit"));
-        }
         for vertex in &mut mesh.vertices {
-            let offset = |axis: usize| vertex[axis] - low[axis] / 2.0 - high[axis] / 2.0;
-            *vertex = [0, 1, 2].map(|axis| offset(axis) / side * 2.0 * REACH);
+            *vertex = [0, 1, 2].map(|axis| vertex[axis] - low[axis] / 2.0 - high[axis] / 2.0);
+        }
+        let radius =
+            mesh.vertices.iter().map(|[x, y, z]| x.hypot(*y).hypot(*z)).fold(0.0, f64::max);
+        if !radius.is_normal() {
+            return Err(format!("the mesh's radius is {radius}, so it cannot be scaled to fit"));
+        }
+        for coordinate in mesh.vertices.as_flattened_mut() {
+            *coordinate = *coordinate / radius * REACH;
         }
         let device = device.clone().autodiff();
         let meshes = Meshes::upload(&[mesh], &device);
@@ -84,7 +87,7 @@ impl Study {
         let turn = Tensor::from_floats([[[cy * sx, sy * cx, -sy * sx, cy * cx]]], &self.device);
         let back = Poses::at(self.points([0.0, 0.0, -CAMERA_DISTANCE]));
         let eye = Poses::xyzw(self.points([0.0; 3]), turn).compose(&back);
-        let camera = Camera::spanning([PIXELS; 2], 0.8, &self.device);
+        let camera = Camera::spanning([PIXELS; 2], 0.68, &self.device);
 
         let body =
             Bodies::new(Tensor::zeros([1, 1], &self.device), Poses::at(self.points([0.0; 3])));
