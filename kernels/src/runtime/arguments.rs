@@ -73,6 +73,8 @@ pub struct Binding {
     pub start: *mut u8,
     pub native_reads: usize,
     pub native_writes: usize,
+    /// The buffer's span, against which each converted access is checked.
+    pub span: usize,
 }
 
 // SAFETY: `start` is a copy of the pointer in `buffer`, which is `Send`.
@@ -96,6 +98,7 @@ impl Binding {
             start: std::ptr::null_mut(),
             native_reads: 0,
             native_writes: 0,
+            span: 0,
         };
         binding.rebind(grouped);
         binding
@@ -103,8 +106,9 @@ impl Binding {
 
     /// Points the argument at other memory, keeping its strides.
     pub fn rebind(&mut self, buffer: Buffer) {
+        self.span = buffer.span();
         (self.start, self.native_reads) = match &buffer.memory {
-            Memory::Host(host) if buffer.dtype == self.element => (host.start, buffer.span()),
+            Memory::Host(host) if buffer.dtype == self.element => (host.start, self.span),
             Memory::Host(host) => (host.start, 0),
             _ => (std::ptr::null_mut(), 0),
         };

@@ -13,7 +13,7 @@ const POISON: [u8; 4] = 0x7ff9_7ffbu32.to_le_bytes();
 
 /// Whether these are the bytes of a poisoned element. Narrower ones could be so by chance.
 pub fn is_poison(element: &[u8]) -> bool {
-    element.len() >= POISON.len() && element.chunks(POISON.len()).all(|word| word == POISON)
+    matches!(element.as_chunks().0, [POISON] | [POISON, POISON])
 }
 
 impl Exec {

@@ -213,7 +213,7 @@ impl<T: Element> View<T> {
     }
 
     fn checked_address<S>(&self, offset: usize) -> *mut S {
-        let span = self.binding.buffer.span();
+        let span = self.binding.span;
         assert!(offset < span, "a kernel reached element {offset} of {span}");
         self.binding.start.cast::<S>().wrapping_add(offset)
     }
