@@ -29,7 +29,8 @@ impl Server {
             serve();
         }
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args([test, "--exact", "--nocapture"]).env(MARK, "1").env("RUST_LOG", "error");
+        command.args([test, "--exact", "--include-ignored", "--nocapture"]);
+        command.env(MARK, "1").env("RUST_LOG", "error");
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
         let url = lines.filter_map(|line| Some(line[line.find("ws://")?..].to_owned())).next();
@@ -57,10 +58,22 @@ fn serve() -> ! {
 }
 
 #[test]
+fn every_op_passes_through_a_server() {
+    let server = Server::start("remote::every_op_passes_through_a_server");
+    assert_pass_through(&server, &["contract::", "misuse::", "oracles::"]);
+}
+
+#[test]
+#[ignore = "slow, so `.ci/release` runs it"]
 fn the_suite_passes_through_a_server() {
     let server = Server::start("remote::the_suite_passes_through_a_server");
+    assert_pass_through(&server, &["--skip=remote::", "--skip=memory::", "--skip=files::fuzz"]);
+}
+
+/// Runs the tests that the filters pick, as a client of the server.
+fn assert_pass_through(server: &Server, filters: &[&str]) {
     let mut suite = Command::new(std::env::current_exe().unwrap());
-    suite.args(["--skip", "remote::", "--skip", "memory::", "--skip", "files::fuzz"]);
+    suite.args(filters);
     suite.env("BURN_DEVICE", "remote").env("BURN_REMOTE_ADDRESS", &server.url);
     let output = suite.stderr(Stdio::inherit()).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
