@@ -4,8 +4,8 @@
 //! [sole](Forest::sole) slot and [note](Forest::note). A label begins with the shape's number, or
 //! -1 in an empty slot. The family that owns the shapes defines the rest.
 //!
-//! `reals` has each slot's coordinates, and then each node's records: its box, in the same
-//! precision, followed by whatever else the family keeps of a node.
+//! `reals` has each node's box, then whatever else the family keeps of each node, and then each slot's
+//! coordinates. With the boxes first, a compiler sees that those of two siblings lie at one address.
 
 use super::tree::{Tree, base_of};
 use crate::prelude::*;
@@ -18,7 +18,7 @@ const PACKET_QUERIES_PER_SLOT: usize = 4;
 pub struct Layout {
     pub axes: usize,
     pub slot_records: usize,
-    /// A node's box takes one record in 2-D, and one and a half in 3-D.
+    /// A node's box takes one record in 2-D, and one and a half in 3-D. Further records come in pairs.
     pub node_records: usize,
     /// The bits of a label's last word that tell two shapes with the same coordinates apart.
     pub tag: i32,
@@ -63,6 +63,7 @@ arguments! {
         reals: View<R>,
         pub geometries: usize,
         pub slots: usize,
+        nodes: usize,
         brute_force: usize,
         #[cube(comptime)]
         pub layout: Layout,
@@ -79,6 +80,7 @@ impl<R: Real> Forest<R> {
             reals: reals.flattened().input().whole_items(),
             geometries: shape.geometries,
             slots: shape.slots,
+            nodes: shape.nodes(),
             brute_force: shape.brute_force.min(shape.slots),
             layout: shape.layout,
             packets: false,
@@ -140,30 +142,36 @@ impl<R: Real> Forest<R> {
     }
 
     #[host_inline]
+    fn slot_record(&self, slot: usize, record: usize) -> usize {
+        self.nodes * comptime!(self.layout.node_records)
+            + slot * comptime!(self.layout.slot_records)
+            + record
+    }
+
+    #[host_inline]
     pub fn shape(&self, slot: usize, record: usize) -> Quad<R> {
-        self.reals.record(slot * comptime!(self.layout.slot_records) + record)
+        self.reals.record(self.slot_record(slot, record))
     }
 
     #[host_inline]
     pub fn set_shape(&self, slot: usize, record: usize, value: Quad<R>) {
-        self.reals.set_quad(0usize, slot * comptime!(self.layout.slot_records) + record, value);
+        self.reals.set_quad(0usize, self.slot_record(slot, record), value);
     }
 
     /// A `place` is a node's number plus its tree's base.
     #[host_inline]
-    fn first_record(&self, place: usize) -> usize {
-        self.slots * comptime!(self.layout.slot_records)
-            + place * comptime!(self.layout.node_records)
+    fn node_record(&self, place: usize, record: usize) -> usize {
+        (record / 2 * self.nodes + place) * comptime!(self.layout.axes - 1) + record % 2
     }
 
     #[host_inline]
     pub fn node(&self, place: usize, record: usize) -> Quad<R> {
-        self.reals.record(self.first_record(place) + record)
+        self.reals.record(self.node_record(place, record))
     }
 
     #[host_inline]
     pub fn set_node(&self, place: usize, record: usize, value: Quad<R>) {
-        self.reals.set_quad(0usize, self.first_record(place) + record, value);
+        self.reals.set_quad(0usize, self.node_record(place, record), value);
     }
 
     /// A node's box from above.

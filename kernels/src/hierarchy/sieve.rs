@@ -7,7 +7,9 @@ use super::{Best, Forest, LEAF, Probe, Tree, Walk, advance};
 use crate::prelude::*;
 
 /// The slots that take the cheap test at once. Each gets one bit of a mask.
-pub const SIFTED: usize = 32;
+const SIFTED: usize = 32;
+/// How far above the leaves a node has that many slots.
+pub const SIFTED_LEVELS: usize = (SIFTED / LEAF).ilog2() as usize;
 
 #[cube]
 pub trait Sieve<R: Real>: Probe<R> {
@@ -49,7 +51,7 @@ pub fn sift_for_best<R: Real, S: Sieve<R>>(
 /// Tests up to [`SIFTED`] slots of `first..end`, and sets a bit for each that passes.
 #[cube]
 #[host_inline]
-fn sift<R: Real, S: Sieve<R>>(
+pub fn sift<R: Real, S: Sieve<R>>(
     forest: &Forest<R>,
     probe: &S,
     limit: R,
@@ -59,9 +61,9 @@ fn sift<R: Real, S: Sieve<R>>(
     let count = lesser(end - first, SIFTED);
     let mut due = 0u32;
     let mut done = 0usize;
-    // Only shapes of one record are unrolled. Unrolled tests of triangles take long to compile, and
-    // gain nothing.
-    if comptime!(forest.layout.slot_records == 1) {
+    // Only the smallest shapes are unrolled. Tests of triangles would take long to compile and gain nothing,
+    // and those in f64 would overflow a GPU's instruction cache.
+    if comptime!(forest.layout.slot_records == 1 && R::DTYPE.size() == 4) {
         while done + LEAF <= count {
             let mut leaf = 0u32;
             #[unroll]

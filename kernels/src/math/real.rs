@@ -144,25 +144,40 @@ pub fn one<R: Real>() -> R {
     R::new(1.0f32)
 }
 
-/// The smaller of two numbers. Unlike CubeCL's `min`, it accepts NaN on the host.
-#[host_inline]
-pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
-    if a < b { a } else { b }
-}
+/// Declares a choice between two numbers. Unlike CubeCL's `min` and `max`, it accepts NaN on the host.
+macro_rules! extreme {
+    ($name:ident, $beats:tt, $intrinsic:ident) => {
+        #[host_inline]
+        pub fn $name<T: PartialOrd>(a: T, b: T) -> T {
+            if a $beats b { a } else { b }
+        }
 
-pub mod lesser {
-    pub use cubecl::prelude::min::expand;
-}
+        pub mod $name {
+            use std::any::TypeId;
 
-/// The larger of two numbers. Unlike CubeCL's `max`, it accepts NaN on the host.
-#[host_inline]
-pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
-    if a > b { a } else { b }
-}
+            use cubecl::prelude::*;
 
-pub mod greater {
-    pub use cubecl::prelude::max::expand;
+            /// A GPU has no instruction for f64, and emulates one at twice the cost of a comparison.
+            pub fn expand<T: Numeric>(
+                scope: &Scope,
+                a: NativeExpand<T>,
+                b: NativeExpand<T>,
+            ) -> NativeExpand<T> {
+                match TypeId::of::<T>() == TypeId::of::<f64>() {
+                    true => compared::expand(scope, a.expand.into(), b.expand.into()).expand.into(),
+                    false => $intrinsic::expand(scope, a, b),
+                }
+            }
+
+            #[cube]
+            fn compared(a: f64, b: f64) -> f64 {
+                select(a $beats b, a, b)
+            }
+        }
+    };
 }
+extreme!(lesser, <, min);
+extreme!(greater, >, max);
 
 /// A `select` that stays a branch on a CPU. It suits a bisection in which neighbouring items take nearly the
 /// same path, so that the branch is predicted. A conditional move would make each load wait for the one before.

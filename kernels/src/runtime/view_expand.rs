@@ -313,7 +313,15 @@ impl<T: Element> ViewExpand<T> {
     }
 
     pub fn __expand_record_method(&self, scope: &Scope, item: Index) -> QuadExpand<T> {
-        self.__expand_quad_method(scope, 0usize.into_expand(scope), item)
+        match self.words(scope) {
+            // The item is the vector's index. A compiler cannot tell that from the element's, which may wrap.
+            Some(words) if self.layout.lanes == 4 && self.layout.constant_strides[1] == Some(4) => {
+                let [x, y, z, w] =
+                    [0, 1, 2, 3].map(|lane| load_lane::expand::<T>(scope, &words, item, 1, lane));
+                QuadExpand { x, y, z, w }
+            }
+            _ => self.__expand_quad_method(scope, 0usize.into_expand(scope), item),
+        }
     }
 
     pub fn __expand_set_quad_method(
