@@ -139,6 +139,25 @@ fn containment_counts_for_any_part_but_not_in_a_hole() {
     assert_values(&found.mask(), &[1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0], 0.0);
 }
 
+/// All points lie in the triangle's box, and at most one within the triangle.
+#[test]
+fn one_contained_piece_is_found_among_many() {
+    let scatter = |inside: usize| {
+        (0..700).flat_map(move |index| {
+            let x = 1.0 + f64::from(index as u32) / 100.0;
+            [x, if index == inside { 9.0 - x } else { 11.0 - x }]
+        })
+    };
+    let insiders: Vec<usize> = (0..=700).step_by(25).collect();
+    let points: Vec<f64> = insiders.iter().flat_map(|&inside| scatter(inside)).collect();
+    let points = Geometries::new(floats(&points, [insiders.len(), 700, 2]), Kind::Points);
+    let (triangle, _) = set(&[&[(Kind::Ring, &[[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]])]]);
+    let rows: Vec<i64> = (0..insiders.len() as i64).collect();
+    let pairs = Pairs::new(ints(&rows), ints(&vec![0; rows.len()]));
+    let found = bvh::distance(&SegmentBvh::new(&points), &triangle, &pairs, &Default::default());
+    assert_values(&found.distances, &[&[0.0; 28][..], &[0.5f64.sqrt()]].concat(), 1e-5);
+}
+
 #[test]
 fn parallel_and_zero_length_segments_have_finite_gradients() {
     let lines = [

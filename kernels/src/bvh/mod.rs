@@ -2,6 +2,7 @@
 
 mod build;
 mod cast;
+mod closest;
 mod crossings;
 mod interior;
 mod link;

@@ -1,16 +1,11 @@
-//! Finds the nearest two segments of each pair of geometries.
-//!
-//! The units of a plane, which the code calls lanes, share out the smaller geometry's segments, and
-//! each walks the larger one's hierarchy. After every round they all adopt the least of their
-//! bounds. The winner is the least of (distance, left segment, right segment), and pruning keeps
-//! ties. So it does not depend on the number of units, which is 1 on the CPU and without plane ops.
+//! Finds whether each pair of geometries touches, and else its [closest](super::closest) segments.
 
+use super::closest::{Closest, Crew};
 use super::interior::encloses;
 use super::link::LEADS;
 use super::slots::Vicinity;
 use crate::hierarchy::{Forest, Tree, Walk, advance};
 use crate::prelude::*;
-use crate::primitive::{Box2, HUGE, approach, segments_meet};
 
 /// A pair's record holds the vertices of its nearest left and right segments. If there are none, it
 /// begins with one of these codes.
@@ -34,7 +29,7 @@ arguments! {
 impl<R: Real> PairSearch<R> {
     pub fn launch(self, exec: &Exec, pairs: usize) {
         match exec.gpu.as_ref().and_then(|gpu| Some((gpu, gpu.limits.plane?))) {
-            Some((gpu, lanes)) => gpu.teams(exec, pairs, lanes, self),
+            Some((gpu, units)) => gpu.teams(exec, pairs, units, self),
             None => exec.each_costly(pairs, self),
         }
     }
@@ -44,7 +39,7 @@ impl<R: Real> PairSearch<R> {
 #[cube]
 unsafe impl<R: Real> Item for PairSearch<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
-        args.solve(pair, 0usize, 1usize, true, false);
+        args.solve(pair, &Crew::alone(), true);
     }
 }
 
@@ -54,78 +49,20 @@ unsafe impl<R: Real> Item for PairSearch<R> {
 unsafe impl<R: Real> Team for PairSearch<R> {
     /// A cube is meant to be one plane. Should the planes be smaller, each solves the whole pair.
     fn run(args: &Self, pair: usize, unit: usize) {
-        args.solve(
-            pair,
-            UNIT_POS_PLANE as usize,
-            lesser(PLANE_DIM, CUBE_DIM) as usize,
-            unit == 0,
-            true,
-        );
+        args.solve(pair, &Crew::plane(), unit == 0);
     }
-}
-
-#[cube]
-#[host_inline]
-fn least<T: Element>(value: T, #[comptime] planes: bool) -> T {
-    if planes { plane_min(value) } else { value }
-}
-
-/// Whether this unit holds the plane's least score. Not every device reduces f64, so that is
-/// compared in three f32 parts.
-#[cube]
-#[host_inline]
-fn holds_least<R: Real>(score: R, #[comptime] planes: bool) -> bool {
-    let mut holds = true;
-    let mut rest = score;
-    #[unroll]
-    for _part in 0..comptime!(if R::DTYPE.size() == 8 { 3usize } else { 1usize }) {
-        let part = select(holds, R::to_single(rest), HUGE.runtime());
-        let lowest = least::<f32>(part, planes);
-        holds = holds && part == lowest;
-        rest = (rest - R::from_single(lowest)) * R::new(16_777_216.0f32);
-    }
-    holds
-}
-
-/// An f32 that is at least `x`.
-#[cube]
-fn rounded_up<R: Real>(x: R) -> f32 {
-    let nearest = R::to_single(x);
-    let above = nearest + (nearest.abs() * f32::EPSILON + f32::MIN_POSITIVE);
-    select(R::from_single(nearest) < x, above, nearest)
-}
-
-/// The nearest segments that a unit has seen.
-#[derive(CubeType)]
-struct Closest<R: Real> {
-    score: R,
-    /// Their first vertices, or `i32::MAX`.
-    left: i32,
-    right: i32,
-    /// Their second vertices.
-    left_end: i32,
-    right_end: i32,
 }
 
 #[cube]
 impl<R: Real> PairSearch<R> {
     #[host_inline]
-    fn solve(
-        &self,
-        pair: usize,
-        lane: usize,
-        lanes: usize,
-        writes: bool,
-        #[comptime] planes: bool,
-    ) {
+    fn solve(&self, pair: usize, crew: &Crew, writes: bool) {
         let record = self.records.quad(0usize, pair);
-        if planes {
+        if comptime!(crew.is_plane) {
             sync_storage();
         }
         let mut state = record.x;
-        let mut left_end = 0i32;
-        let mut right = 0i32;
-        let mut right_end = 0i32;
+        let mut closest = Closest::<R>::none();
         let mut left_segment = NO_INDEX.runtime();
         let mut right_segment = NO_INDEX.runtime();
         if record.x >= 0 {
@@ -133,93 +70,46 @@ impl<R: Real> PairSearch<R> {
                 (self.left.tree(record.x as usize), self.right.tree(record.y as usize));
             if !(self.left.is_sound(ours) && self.right.is_sound(theirs)) {
                 state = INVALID.runtime();
-            } else if self.either_contains(ours, theirs, lane, lanes, planes) {
+            } else if self.either_contains(ours, theirs, crew) {
                 state = TOUCHING.runtime();
             } else {
-                let mut closest = Closest::<R> {
-                    score: R::new(0.5f32 * HUGE),
-                    left: i32::MAX.runtime(),
-                    right: i32::MAX.runtime(),
-                    left_end: 0i32,
-                    right_end: 0i32,
-                };
                 if ours.size <= theirs.size {
-                    search::<R>(
-                        &mut closest,
-                        &self.left,
-                        ours,
-                        &self.right,
-                        theirs,
-                        lane,
-                        lanes,
-                        false,
-                        planes,
-                    );
+                    closest.search(&self.left, ours, &self.right, theirs, crew, false);
                 } else {
-                    search::<R>(
-                        &mut closest,
-                        &self.right,
-                        theirs,
-                        &self.left,
-                        ours,
-                        lane,
-                        lanes,
-                        true,
-                        planes,
-                    );
+                    closest.search(&self.right, theirs, &self.left, ours, crew, true);
                 }
-
-                let nearest = holds_least::<R>(closest.score, planes);
-                state = least::<i32>(select(nearest, closest.left, i32::MAX.runtime()), planes);
-
-                let tied = nearest && closest.left == state;
-                right = least::<i32>(select(tied, closest.right, i32::MAX.runtime()), planes);
-                let wins = tied && closest.right == right;
-                left_end = least::<i32>(select(wins, closest.left_end, i32::MAX.runtime()), planes);
-                right_end =
-                    least::<i32>(select(wins, closest.right_end, i32::MAX.runtime()), planes);
-                if least::<i32>((closest.score > zero::<R>()) as i32, planes) == 0 {
+                closest.adopt_least(crew);
+                state = closest.left;
+                if crew.any(closest.score <= zero::<R>()) {
                     state = TOUCHING.runtime();
                 } else if state == i32::MAX {
                     state = APART.runtime();
                 } else {
                     left_segment = state - ours.start as i32;
-                    right_segment = right - theirs.start as i32;
+                    right_segment = closest.right - theirs.start as i32;
                 }
             }
         }
         if writes && state != SKIPPED {
-            self.records.set_quad(
-                0usize,
-                pair,
-                Quad::<i32>::new(state, left_end, right, right_end),
-            );
+            let record =
+                Quad::<i32>::new(state, closest.left_end, closest.right, closest.right_end);
+            self.records.set_quad(0usize, pair, record);
             self.left_segment.set_of(pair, left_segment);
             self.right_segment.set_of(pair, right_segment);
         }
     }
 
     #[host_inline]
-    fn either_contains(
-        &self,
-        ours: Tree,
-        theirs: Tree,
-        lane: usize,
-        lanes: usize,
-        #[comptime] planes: bool,
-    ) -> bool {
-        let mut outside = 1i32;
-        if self
-            .left
-            .rectangle(ours.base + 1)
-            .separation_squared(self.right.rectangle(theirs.base + 1))
-            == zero::<R>()
-        {
-            let within = has_part_within::<R>(&self.left, ours, &self.right, theirs, lane, lanes)
-                || has_part_within::<R>(&self.right, theirs, &self.left, ours, lane, lanes);
-            outside = least::<i32>(select(within, 0i32, 1i32), planes);
+    fn either_contains(&self, ours: Tree, theirs: Tree, crew: &Crew) -> bool {
+        let (left, right) = (&self.left, &self.right);
+        let (own, other) = (left.rectangle(ours.base + 1), right.rectangle(theirs.base + 1));
+        let mut contains = false;
+        if own.separation_squared(other) == zero::<R>() {
+            let within = has_part_within::<R>(left, ours, right, theirs, crew)
+                || has_part_within::<R>(right, theirs, left, ours, crew);
+            contains = crew.any(within);
         }
-        outside == 0
+        contains
     }
 }
 
@@ -231,83 +121,27 @@ fn has_part_within<R: Real>(
     tree: Tree,
     other: &Forest<R>,
     area: Tree,
-    lane: usize,
-    lanes: usize,
+    crew: &Crew,
 ) -> bool {
     let mut within = false;
     let mut probe = Vicinity::<R> { bounds: other.rectangle(area.base + 1) };
-    let mut walk = Walk::new::<R>(forest, tree);
+    // Each stop has a leaf's worth of slots for each unit.
+    let levels = (crew.units as u32).trailing_zeros() as usize;
+    let mut walk = Walk::above_leaves::<R>(forest, tree, levels);
     while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &mut probe, zero::<R>()) {
         let (first, end) = walk.distinct_slots::<R>(forest, tree);
-        for slot in first..end {
-            if !within && slot % lanes == lane && forest.slot(slot).flags & LEADS != 0 {
+        let mut slot = first + crew.unit;
+        while !within && slot < end {
+            // The units first skip to their next pieces, so that they test those at the same time.
+            while slot + crew.units < end && forest.slot(slot).flags & LEADS == 0 {
+                slot += crew.units;
+            }
+            if forest.slot(slot).flags & LEADS != 0 {
                 let (start, _) = forest.segment(slot);
                 within = encloses::<R>(other, area, start);
             }
+            slot += crew.units;
         }
     }
     within
-}
-
-/// Walks `other` once for each of this unit's segments of `tree`. Those belong to the pair's right
-/// geometry if `swapped`.
-#[cube]
-#[allow(clippy::too_many_arguments)]
-fn search<R: Real>(
-    closest: &mut Closest<R>,
-    forest: &Forest<R>,
-    tree: Tree,
-    other: &Forest<R>,
-    target: Tree,
-    lane: usize,
-    lanes: usize,
-    #[comptime] swapped: bool,
-    #[comptime] planes: bool,
-) {
-    let mut limit = closest.score;
-    let mut round = 0usize;
-    while round < tree.size && limit > zero::<R>() {
-        let own = forest.slot(tree.start + lesser(round + lane, tree.size - 1));
-        if round + lane < tree.size && own.first >= 0 {
-            let (a, b) = forest.segment(tree.start + round + lane);
-            let mut probe = Vicinity::<R> { bounds: Box2::<R>::between(a, b) };
-            let mut walk = Walk::new::<R>(other, target);
-            while limit > zero::<R>()
-                && advance::<R, Vicinity<R>>(&mut walk, other, target, &mut probe, limit)
-            {
-                let (first, end) = walk.distinct_slots::<R>(other, target);
-                for slot in first..end {
-                    let (c, d) = other.segment(slot);
-                    if probe.bounds.separation_squared(Box2::<R>::between(c, d)) <= limit
-                        || !other.prunes(target)
-                    {
-                        let score = select(
-                            segments_meet::<R>(a, b, c, d),
-                            zero::<R>(),
-                            approach::<R>(a, b, c, d).squared,
-                        );
-                        let found = other.slot(slot);
-                        let (left, right) = (
-                            select(swapped, found.first, own.first),
-                            select(swapped, own.first, found.first),
-                        );
-                        let earlier =
-                            left < closest.left || (left == closest.left && right < closest.right);
-                        if found.first >= 0 && score <= limit && (score < closest.score || earlier)
-                        {
-                            limit = score;
-                            closest.score = score;
-                            closest.left = left;
-                            closest.right = right;
-                            closest.left_end = select(swapped, found.second, own.second);
-                            closest.right_end = select(swapped, own.second, found.second);
-                        }
-                    }
-                }
-            }
-        }
-        // Rounding up to f32 leaves a bound that is still safe.
-        limit = lesser(closest.score, R::from_single(least::<f32>(rounded_up::<R>(limit), planes)));
-        round += lanes;
-    }
 }
