@@ -103,23 +103,30 @@ impl<R: Real> Hints<Self> for Round<R> {
 impl<R: Real> Round<R> {
     #[host_inline]
     fn height(&self, outer: usize, node: usize, lane: usize) -> R {
-        let square = self.squares.lane(outer, node, lane);
+        self.height_of(self.squares.lane(outer, node, lane))
+    }
+
+    #[host_inline]
+    fn height_of(&self, square: R) -> R {
         greater(select(self.set, -square, square), zero::<R>())
     }
 
     /// The first and last parabola that can be lowest at a group's places.
     #[host_inline]
     fn bracket(&self, outer: usize, group: usize, lane: usize) -> (usize, usize) {
-        let mut before = 0usize;
-        let mut after = self.len - 1;
         if self.coarser.is_present() {
             let stretch = group * self.places / PLACES;
             let previous = self.coarser.lane(outer, greater(stretch, 1usize) - 1, lane) as usize;
-            before = select(stretch > 0, previous, 0usize);
-            after = self.coarser.lane(outer, stretch, lane) as usize;
+            let before = select(stretch > 0, previous, 0usize);
+            let after = self.coarser.lane(outer, stretch, lane) as usize;
+            // Rounding can swap two answers that nearly tie.
+            (lesser(before, after), greater(before, after))
+        } else {
+            // No parabola from farther back can be lower than the first place's own.
+            let place = lesser((group * self.places + 1) * self.step, self.len) - 1;
+            let reach = R::root(self.height(outer, place, lane)) * (one::<R>() + rounding::<R>());
+            (place - index_within::<R>(reach, place), self.len - 1)
         }
-        // Rounding can swap two answers that nearly tie.
-        (lesser(before, after), greater(before, after))
     }
 
     #[host_inline]
@@ -165,11 +172,18 @@ unsafe impl<R: Real> Item for Round<R> {
         let is_asked_which = args.lowest.is_present() || args.results.steps.is_present();
         let together = comptime!(TERMS / args.places);
         let mut next = first;
+        let mut loaded = PerPlace::<R>::new();
+        #[unroll]
+        for ahead in 0..together {
+            loaded[ahead] = args.squares.lane(outer, lesser(first + ahead, last), lane);
+        }
         while next <= last {
             #[unroll]
             for ahead in 0..together {
                 let node = lesser(next + ahead, last);
-                let (vertex, height) = (R::from_index(node), args.height(outer, node, lane));
+                let (vertex, height) = (R::from_index(node), args.height_of(loaded[ahead]));
+                // Each step loads for the next, or else a GPU would wait for one parabola at a time.
+                loaded[ahead] = args.squares.lane(outer, lesser(node + together, last), lane);
                 #[unroll]
                 for index in 0..args.places {
                     let gap = places[index] - vertex;
@@ -181,6 +195,13 @@ unsafe impl<R: Real> Item for Round<R> {
                 }
             }
             next += together;
+            // The first round ends where no later parabola can be lower at the last place.
+            if !args.coarser.is_present() {
+                let beyond = R::from_index(next) - places[comptime!(args.places - 1)];
+                let is_past =
+                    beyond > zero::<R>() && beyond * beyond > least[comptime!(args.places - 1)];
+                next = select(is_past, args.len, next);
+            }
         }
 
         let scale = args.results.scale(outer);
