@@ -43,6 +43,26 @@ fn neighbours_come_by_distance_and_then_by_number() {
     });
 }
 
+/// Seen from its centre, every part of a shell may hold a neighbour. The padding lies at the centre.
+#[test]
+fn any_number_of_neighbours_is_found_in_a_padded_shell() {
+    let mut random = Random::new(173);
+    let directions = triples(&random.numbers(3 * 2001, -1.0, 1.0));
+    let radii = random.numbers(directions.len(), 1.0, 1.1);
+    let on_shell = |(&way, radius): (&Vector, f64)| way.map(|x| x * radius / length(way));
+    let shell: Vec<Vector> = directions.iter().zip(radii).map(on_shell).collect();
+    let padded = spatial(&[&shell[..], &[[0.0; 3]; 50]].concat());
+    let bvh = CloudBvh::new(&Clouds::new(padded).with_counts(ints(&[2001])));
+    let queries = [[0.0; 3], [0.01, 0.0, -0.02], shell[7]];
+    for k in [1, 6, 16, 36] {
+        let found = cloud::knn(&bvh, spatial(&queries), k, &Default::default());
+        let expected = queries.iter().flat_map(|&query| ranked(&shell, query).into_iter().take(k));
+        let (lengths, numbers): (Vec<_>, Vec<_>) = expected.unzip();
+        assert_values(&found.distances, &lengths, 1e-6);
+        assert_values(&found.indices, &numbers, 0.0);
+    }
+}
+
 #[test]
 fn a_point_or_a_face_at_the_largest_distance_is_found() {
     let origin = spatial(&[[0.0; 3]]);
