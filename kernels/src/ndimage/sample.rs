@@ -4,7 +4,7 @@ use super::positions::Mapping;
 use super::sample_adjoint;
 use super::sampler::Sampler;
 use super::separable::Passes;
-use crate::grid::{Basis, Mode, PerAxis, as_lines};
+use crate::grid::{Mode, PerAxis, as_lines};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -127,11 +127,11 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for Evaluate<R> {
-    const CASES: usize = Basis::CASES;
+    const CASES: usize = Sampler::<R>::CASES;
 
     #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
-        kernel.sampler.basis.is_case(case) && kernel.sampler.basis.derivatives == 0
+        kernel.sampler.is_case(case) && kernel.sampler.basis.derivatives == 0
     }
 }
 

@@ -6,7 +6,7 @@ use super::sample::Sample;
 use super::sampler::{Sampler, Site};
 use super::separable::Passes;
 use super::tiles;
-use crate::grid::{Basis, PerAxis, as_lines};
+use crate::grid::{PerAxis, as_lines};
 use crate::prelude::*;
 
 /// The points whose gradients by an affine map one item adds up.
@@ -129,11 +129,11 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for SampleAdjointByValues<R> {
-    const CASES: usize = Basis::CASES;
+    const CASES: usize = Sampler::<R>::CASES;
 
     #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
-        kernel.sampler.basis.is_case(case) && kernel.sampler.basis.derivatives == 0
+        kernel.sampler.is_case(case) && kernel.sampler.basis.derivatives == 0
     }
 }
 
@@ -193,12 +193,12 @@ arguments! {
 }
 
 impl<R: Real> Hints<Self> for SampleAdjointByField<R> {
-    const CASES: usize = Basis::CASES;
+    const CASES: usize = Sampler::<R>::CASES;
 
     #[host_inline]
     fn is_case(kernel: &Self, case: usize) -> bool {
-        let basis = &kernel.slide.sampler.basis;
-        basis.is_case(case) && basis.derivatives == 1
+        let sampler = &kernel.slide.sampler;
+        sampler.is_case(case) && sampler.basis.derivatives == 1
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a sampling launch and its adjoints share: the way from an item to its point and taps.
 
-use super::positions::{Point, Positions};
+use super::positions::{Point, Positions, Source};
 use super::sample::{Sample, SampleInputs};
-use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
+use crate::grid::{Axis, Basis, Mode, PerAxis, Stencil, as_lines};
 use crate::prelude::*;
 
 fn small(share: usize) -> usize {
@@ -76,6 +76,16 @@ impl<R: Real> Sampler<R> {
             has_one_channel: channels == 1,
             small_share: small(channels),
         }
+    }
+
+    /// For [`Hints`]: `map_coordinates` of pictures in its default mode, and then the [basis's cases](Basis::is_case).
+    pub const CASES: usize = 1 + Basis::CASES;
+
+    #[host_inline]
+    pub fn is_case(&self, case: usize) -> bool {
+        let Self { positions, basis, .. } = self;
+        let is_plain = basis.mode == Mode::Constant && positions.source == Source::Coordinates;
+        basis.is_case(case.saturating_sub(1)) && (case > 0 || is_plain)
     }
 
     /// Divides each point's channels among several items if the points alone would not fill a GPU.
