@@ -94,6 +94,18 @@ fn a_collapsed_cloud_gives_its_first_points() {
     assert_values(&found.indices, &[0.0, 1.0, 2.0, 3.0, 4.0].repeat(100_000), 0.0);
 }
 
+/// The same, where the copies are one unit of rounding farther than the neighbours.
+#[test]
+fn a_crowd_that_nearly_ties_is_passed_over() {
+    let mut points = vec![[1.0 + f64::from(f32::EPSILON), 0.0, 0.0]; 100_000];
+    points.extend([[1.0, 0.0, 0.0]; 5]);
+    let (bvh, queries) =
+        (CloudBvh::new(&Clouds::new(spatial(&points))), Tensor::zeros([1, 20_000, 3], &device()));
+    let nearest: Vec<f64> = (100_000..100_005).map(f64::from).collect();
+    let found = cloud::knn(&bvh, queries, 5, &Default::default());
+    assert_values(&found.indices, &nearest.repeat(20_000), 0.0);
+}
+
 #[test]
 fn an_empty_or_improper_cloud_never_matches() {
     let pair = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0];

@@ -1,5 +1,5 @@
-//! Builds the hierarchies of clouds. A slot holds a point, and a term for its score that is huge if the slot is
-//! empty. A node's note is the lowest point number under it.
+//! Builds the hierarchies of clouds. A slot holds a point and a penalty, which is 0, or `HUGE` in an empty slot.
+//! A search adds that to the score, and so need not load the label. A node's note is the lowest point number under it.
 
 use crate::hierarchy::{
     Effort, Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
@@ -109,8 +109,8 @@ unsafe impl<R: Real> Item for Store<R> {
         let label = select(number < args.clouds.count(row), number as i32, NO_INDEX);
         args.forest.set_label(first + item, Quad::<i32>::new(label, 0i32, 0i32, 0i32));
         let point = args.clouds.at(row, number).or(label >= 0, V3::<R>::zero());
-        let handicap = select(label >= 0, zero::<R>(), R::new(HUGE));
-        args.forest.set_shape(first + item, 0usize, point.with(handicap));
+        let penalty = select(label >= 0, zero::<R>(), R::new(HUGE));
+        args.forest.set_shape(first + item, 0usize, point.with(penalty));
     }
 }
 

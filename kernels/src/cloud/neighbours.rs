@@ -48,7 +48,8 @@ impl Op for Neighbours {
     ) {
         let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
         let (maps, k) = (Maps::new(&inputs.index, self.forest.geometries), outputs.distance.dim(2));
-        // Results are written with the widest vectors that `k` allows, since queries come in any order.
+        assert!(self.forest.brute_force <= LEAF << SIFTED_LEVELS, "a stop is sifted at once");
+        // Ordered queries scatter their results, so those are written as the widest vectors that `k` allows.
         let together = 1 << k.trailing_zeros().min(2);
         let shape = [inputs.queries.dim(0), inputs.queries.dim(1) * k / together, together];
         let kernel = Find {
@@ -196,6 +197,7 @@ impl<R: Real> Find<R> {
                     waiting += is_needed as usize;
                 }
             }
+            // Each stop's node gives way to its first slot, and a mask of the slots within the limit.
             let mut count = 0usize;
             for index in 0..waiting {
                 let (first, end) = tree.slots(stops[index] as usize);
@@ -219,6 +221,8 @@ impl<R: Real> Find<R> {
             }
             search.last.score = ranking.scores[comptime!(k - 1)];
             search.last.number = ranking.numbers[comptime!(k - 1)];
+            // Without its margin, the limit also prunes a crowd of points that nearly tie.
+            limit = lesser(limit, search.last.score);
         }
     }
 }

@@ -52,6 +52,7 @@ impl<R: Real> Search<R> {
         (point - self.point).dot(point - self.point)
     }
 
+    /// The squared distance of a slot's point, plus its [penalty](super::build).
     #[host_inline]
     pub fn score_of(&self, forest: &Forest<R>, slot: usize) -> R {
         let record = forest.shape(slot, 0usize);

@@ -18,7 +18,7 @@ const PACKET_QUERIES_PER_SLOT: usize = 4;
 pub struct Layout {
     pub axes: usize,
     pub slot_records: usize,
-    /// A node's box takes one record in 2-D, and one and a half in 3-D. Further records come in pairs.
+    /// A node's box takes one record in 2-D, and one and a half in 3-D. Only 3-D has room for further ones.
     pub node_records: usize,
     /// The bits of a label's last word that tell two shapes with the same coordinates apart.
     pub tag: i32,

@@ -144,7 +144,7 @@ pub fn one<R: Real>() -> R {
     R::new(1.0f32)
 }
 
-/// Declares a choice between two numbers. Unlike CubeCL's `min` and `max`, it accepts NaN on the host.
+/// Declares the smaller or the larger of two numbers. Unlike CubeCL's `min` and `max`, it accepts NaN on the host.
 macro_rules! extreme {
     ($name:ident, $beats:tt, $intrinsic:ident) => {
         #[host_inline]
@@ -157,7 +157,7 @@ macro_rules! extreme {
 
             use cubecl::prelude::*;
 
-            /// A GPU has no instruction for f64, and emulates one at twice the cost of a comparison.
+            /// A GPU emulates the minimum or maximum of f64, at twice the cost of a comparison.
             pub fn expand<T: Numeric>(
                 scope: &Scope,
                 a: NativeExpand<T>,

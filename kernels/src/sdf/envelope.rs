@@ -122,7 +122,7 @@ impl<R: Real> Round<R> {
             // Rounding can swap two answers that nearly tie.
             (lesser(before, after), greater(before, after))
         } else {
-            // No parabola from farther back can be lower than the first place's own.
+            // No parabola from farther back is lower than the first place's own, there or at later places.
             let place = lesser((group * self.places + 1) * self.step, self.len) - 1;
             let reach = R::root(self.height(outer, place, lane)) * (one::<R>() + rounding::<R>());
             (place - index_within::<R>(reach, place), self.len - 1)
@@ -195,7 +195,7 @@ unsafe impl<R: Real> Item for Round<R> {
                 }
             }
             next += together;
-            // The first round ends where no later parabola can be lower at the last place.
+            // The first round ends where no later parabola can be lowest at the last place, and so at any.
             if !args.coarser.is_present() {
                 let beyond = R::from_index(next) - places[comptime!(args.places - 1)];
                 let is_past =
