@@ -1,8 +1,6 @@
 //! The walk that finds the first segment on a ray.
 
-use crate::hierarchy::{
-    Beam, Best, Forest, Probe, SIFTED_LEVELS, Sieve, Tree, Walk, sift_for_best,
-};
+use crate::hierarchy::{Beam, Best, Forest, LEAF, Probe, SIFTED, Sieve, Tree, Walk, sift_for_best};
 use crate::prelude::*;
 use crate::primitive::Ray;
 
@@ -14,7 +12,8 @@ pub fn first_strike<R: Real>(forest: &Forest<R>, tree: Tree, ray: Ray<R>, range:
     let (line, slack) = (ray.direction.cross(ray.origin), beam.slack);
     let mut probe = Strip::<R> { beam, ray, low: line - slack, high: line + slack };
     let mut best = Best::<R>::up_to(range);
-    let mut walk = Walk::above_leaves::<R>(forest, tree, SIFTED_LEVELS.runtime());
+    let levels = comptime!((SIFTED / LEAF).ilog2() as usize).runtime();
+    let mut walk = Walk::above_leaves::<R>(forest, tree, levels);
     sift_for_best::<R, Strip<R>>(&mut best, &mut walk, forest, tree, &mut probe, false);
     best
 }

@@ -1,11 +1,11 @@
-//! Builds the hierarchies of clouds. A slot holds a point and a penalty, which is 0, or `HUGE` in an empty slot.
-//! A search adds that to the score, and so need not load the label. A node's note is the lowest point number under it.
+//! Builds the hierarchies of clouds. A slot holds a point, and a node's note is the lowest point
+//! number under it.
 
 use crate::hierarchy::{
     Effort, Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
 };
 use crate::prelude::*;
-use crate::primitive::{Box3, HUGE};
+use crate::primitive::Box3;
 
 pub fn point_layout(dimensions: usize) -> Layout {
     Layout { axes: dimensions, slot_records: 1, node_records: dimensions - 1, tag: 0 }
@@ -108,9 +108,7 @@ unsafe impl<R: Real> Item for Store<R> {
         let number = args.order.shape_in(first + item) - first;
         let label = select(number < args.clouds.count(row), number as i32, NO_INDEX);
         args.forest.set_label(first + item, Quad::<i32>::new(label, 0i32, 0i32, 0i32));
-        let point = args.clouds.at(row, number).or(label >= 0, V3::<R>::zero());
-        let penalty = select(label >= 0, zero::<R>(), R::new(HUGE));
-        args.forest.set_shape(first + item, 0usize, point.with(penalty));
+        args.forest.set_shape(first + item, 0usize, args.clouds.at(row, number).with(zero::<R>()));
     }
 }
 

@@ -4,7 +4,6 @@ mod build;
 mod chamfer;
 mod farthest;
 mod gather;
-mod lists;
 mod neighbours;
 mod search;
 
@@ -12,5 +11,4 @@ pub use build::{Build, BuildInputs, BuildOutputs, point_layout};
 pub use chamfer::{Chamfer, ChamferInputs, ChamferOutputs, Meeting};
 pub use farthest::{Farthest, FarthestOutputs};
 pub use gather::{Gather, GatherInputs, GatherOutputs};
-pub use lists::MOST_NEIGHBOURS;
-pub use neighbours::{Neighbours, NeighboursInputs, NeighboursOutputs};
+pub use neighbours::{MOST_NEIGHBOURS, Neighbours, NeighboursInputs, NeighboursOutputs};

@@ -1,15 +1,11 @@
 //! The `k` nearest points of a cloud to each of some queries.
 
-use super::lists::{Lowest, Ranking};
 use super::search::Search;
-use crate::hierarchy::{
-    Errands, Forest, ForestShape, LEAF, SIFTED_LEVELS, Tree, Walk, advance, coherent_order, sift,
-    squared_limit,
-};
+use crate::hierarchy::{Errands, Forest, ForestShape, Walk, coherent_order, squared_limit};
 use crate::prelude::*;
 
-/// The most stops of a walk whose points wait to be ranked.
-const WAITING: usize = 16;
+/// A query keeps its neighbours in a sorted list, which a GPU holds in registers.
+pub const MOST_NEIGHBOURS: usize = 128;
 
 #[derive(Serialize, Deserialize)]
 pub struct Neighbours {
@@ -48,22 +44,16 @@ impl Op for Neighbours {
     ) {
         let forest = Forest::new(&inputs.labels, &inputs.reals, self.forest);
         let (maps, k) = (Maps::new(&inputs.index, self.forest.geometries), outputs.distance.dim(2));
-        assert!(self.forest.brute_force <= LEAF << SIFTED_LEVELS, "a stop is sifted at once");
-        // Ordered queries scatter their results, so those are written as the widest vectors that `k` allows.
-        let together = 1 << k.trailing_zeros().min(2);
-        let shape = [inputs.queries.dim(0), inputs.queries.dim(1) * k / together, together];
         let kernel = Find {
             order: coherent_order(exec, &forest, Errands::Points(&inputs.queries), &maps).input(),
             forest,
             maps,
             queries: inputs.queries.input().whole_items(),
             limit: squared_limit::<R>(self.max_distance),
-            distance: outputs.distance.reshaped(&shape).output().whole_items(),
-            number: outputs.number.reshaped(&shape).output().whole_items(),
-            hits: outputs.hits.reshaped(&shape).output().whole_items(),
+            distance: outputs.distance.output(),
+            number: outputs.number.output(),
+            hits: outputs.hits.output(),
             k,
-            together,
-            defers: exec.gpu.is_some(),
         };
         exec.each(inputs.queries.dim(0), if k > 0 { inputs.queries.dim(1) } else { 0 }, kernel);
     }
@@ -98,12 +88,6 @@ arguments! {
         hits: Out<i32>,
         #[cube(comptime)]
         k: usize,
-        /// The neighbours in one item of a result.
-        #[cube(comptime)]
-        together: usize,
-        /// Whether to [rank afterwards](Self::rank_afterwards), which only a GPU gains from.
-        #[cube(comptime)]
-        defers: bool,
     }
 }
 
@@ -116,113 +100,51 @@ unsafe impl<R: Real> Item for Find<R> {
         let (forest, query, k) =
             (&args.forest, point::<R>(&args.queries, row, item), comptime!(args.k));
         let mut search = Search::<R>::new(query, args.limit);
-        let mut ranking = Ranking::<R>::up_to(search.last.score, k);
+        let mut scores = Local::<R, MOST_NEIGHBOURS>::new();
+        let mut numbers = Local::<i32, MOST_NEIGHBOURS>::new();
+        #[unroll]
+        for place in 0..k {
+            scores[place] = search.last.score;
+            numbers[place] = search.last.number;
+        }
         let is_proper = forest.answers(&args.maps, row) && query.is_finite();
         if is_proper {
             let tree = forest.tree(args.maps.of(row));
-            if comptime!(args.defers) {
-                args.rank_afterwards(&mut ranking, &mut search, tree);
-            } else {
-                args.rank_at_once(&mut ranking, &mut search, tree);
+            let mut walk = Walk::new::<R>(forest, tree);
+            while search.advance(&mut walk, forest, tree) {
+                let (first, end) = walk.slots(tree);
+                for slot in first..end {
+                    if search.consider(forest, slot) {
+                        // The newcomer takes its place, and pushes those behind it on by one.
+                        let mut score = search.last.score;
+                        let mut number = search.last.number;
+                        #[unroll]
+                        for place in 0..k {
+                            let (held, owner) = (scores[place], numbers[place]);
+                            let is_ahead = (score < held) | ((score == held) & (number < owner));
+                            scores[place] = select(is_ahead, score, held);
+                            numbers[place] = select(is_ahead, number, owner);
+                            score = select(is_ahead, held, score);
+                            number = select(is_ahead, owner, number);
+                        }
+                        search.last.score = scores[comptime!(k - 1)];
+                        search.last.number = numbers[comptime!(k - 1)];
+                    }
+                }
             }
         }
         let missing = select(is_proper, R::infinite(), R::not_a_number());
         #[unroll]
         for place in 0..k {
-            let is_missing = ranking.numbers[place] == i32::MAX;
-            ranking.scores[place] = select(is_missing, missing, R::root(ranking.scores[place]));
-            ranking.numbers[place] = select(is_missing, NO_INDEX, ranking.numbers[place]);
-        }
-        let (scores, numbers) = (&ranking.scores, &ranking.numbers);
-        let items = comptime!(k / args.together);
-        #[unroll]
-        for part in 0..items {
-            let (a, at) = (part * args.together, item * items + part);
-            let (b, c, d) = (lesser(a + 1, k - 1), lesser(a + 2, k - 1), lesser(a + 3, k - 1));
-            let found = Quad::<i32>::new(numbers[a], numbers[b], numbers[c], numbers[d]);
-            args.distance.set_quad(
+            let number = select(numbers[place] == i32::MAX, NO_INDEX, numbers[place]);
+            args.distance.set_lane(
                 row,
-                at,
-                Quad::<R>::new(scores[a], scores[b], scores[c], scores[d]),
+                item,
+                place,
+                select(number < 0, missing, R::root(scores[place])),
             );
-            args.number.set_quad(row, at, found);
-            args.hits.set_quad(row, at, found);
-        }
-    }
-}
-
-#[cube]
-impl<R: Real> Find<R> {
-    #[host_inline]
-    fn rank_at_once(&self, ranking: &mut Ranking<R>, search: &mut Search<R>, tree: Tree) {
-        let mut walk = Walk::new::<R>(&self.forest, tree);
-        while search.advance(&mut walk, &self.forest, tree) {
-            let (first, end) = walk.slots(tree);
-            for slot in first..end {
-                if search.consider(&self.forest, slot) {
-                    ranking.insert(search.last.score, search.last.number);
-                    search.last.score = ranking.scores[comptime!(self.k - 1)];
-                    search.last.number = ranking.numbers[comptime!(self.k - 1)];
-                }
-            }
-        }
-    }
-
-    /// A plane pays for an insertion whenever one of its units makes one. So this walk only narrows the
-    /// limit, and notes the stops that it needs. Their points within the final limit, which are about `k`,
-    /// are then inserted by all units at the same time.
-    #[host_inline]
-    fn rank_afterwards(&self, ranking: &mut Ranking<R>, search: &mut Search<R>, tree: Tree) {
-        let (forest, k) = (&self.forest, comptime!(self.k));
-        let mut walk = Walk::above_leaves::<R>(forest, tree, SIFTED_LEVELS.runtime());
-        let mut lowest = Lowest::<R>::up_to(search.last.score, k);
-        let mut limit = search.last.score;
-        let mut stops = Local::<u32, WAITING>::new();
-        let mut masks = Local::<u32, WAITING>::new();
-        let mut goes_on = true;
-        while goes_on {
-            let mut waiting = 0usize;
-            while goes_on && waiting < WAITING {
-                goes_on = advance::<R, Search<R>>(&mut walk, forest, tree, search, limit);
-                if goes_on {
-                    let (start, end) = walk.slots(tree);
-                    let mut first = start;
-                    let mut is_needed = false;
-                    while first < end {
-                        is_needed |= lowest.take(&*search, forest, first, end) <= lowest.limit();
-                        first += LEAF;
-                    }
-                    limit = lesser(limit, lowest.limit());
-                    stops[waiting] = walk.node;
-                    waiting += is_needed as usize;
-                }
-            }
-            // Each stop's node gives way to its first slot, and a mask of the slots within the limit.
-            let mut count = 0usize;
-            for index in 0..waiting {
-                let (first, end) = tree.slots(stops[index] as usize);
-                let due = sift::<R, Search<R>>(forest, &*search, lowest.limit(), first, end);
-                stops[count] = first as u32;
-                masks[count] = due;
-                count += (due != 0) as usize;
-            }
-            let mut next = 0usize;
-            let mut first = 0usize;
-            let mut due = 0u32;
-            while due != 0 || next < count {
-                if due == 0 {
-                    first = stops[next] as usize;
-                    due = masks[next];
-                    next += 1;
-                }
-                let slot = first + due.trailing_zeros() as usize;
-                ranking.insert(search.score_of(forest, slot), forest.label(slot).x);
-                due &= due - 1;
-            }
-            search.last.score = ranking.scores[comptime!(k - 1)];
-            search.last.number = ranking.numbers[comptime!(k - 1)];
-            // Without its margin, the limit also prunes a crowd of points that nearly tie.
-            limit = lesser(limit, search.last.score);
+            args.number.set_lane(row, item, place, number);
+            args.hits.set_lane(row, item, place, number);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The walk to a point's nearest neighbours.
 
-use crate::hierarchy::{Best, Forest, Probe, Sieve, Tree, Walk, advance};
+use crate::hierarchy::{Best, Forest, Probe, Tree, Walk, advance};
 use crate::prelude::*;
 use crate::primitive::HUGE;
 
@@ -18,24 +18,11 @@ impl<R: Real> Probe<R> for Search<R> {
     /// query would try all the points of a cloud that has collapsed to one place.
     #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
-        let mut bound = probe.square(forest.bounds(place).clamp(probe.point));
+        let mut bound = probe.score(forest.bounds(place).clamp(probe.point));
         if bound == probe.last.score && forest.note(place) >= probe.last.number {
             bound = R::new(HUGE);
         }
         bound
-    }
-}
-
-#[cube]
-impl<R: Real> Sieve<R> for Search<R> {
-    #[host_inline]
-    fn passes(probe: &Self, forest: &Forest<R>, slot: usize, limit: R) -> bool {
-        probe.score_of(forest, slot) <= limit
-    }
-
-    #[host_inline]
-    fn score(probe: &Self, forest: &Forest<R>, slot: usize) -> R {
-        probe.score_of(forest, slot)
     }
 }
 
@@ -48,15 +35,8 @@ impl<R: Real> Search<R> {
     }
 
     #[host_inline]
-    fn square(&self, point: V3<R>) -> R {
+    fn score(&self, point: V3<R>) -> R {
         (point - self.point).dot(point - self.point)
-    }
-
-    /// The squared distance of a slot's point, plus its [penalty](super::build).
-    #[host_inline]
-    pub fn score_of(&self, forest: &Forest<R>, slot: usize) -> R {
-        let record = forest.shape(slot, 0usize);
-        self.square(V3::<R>::of(record)) + record.w
     }
 
     /// Moves on to the next leaf that may hold a better point, if there is one.
@@ -69,7 +49,7 @@ impl<R: Real> Search<R> {
     /// Makes a slot's point the `last` if it is better, and says whether it was.
     #[host_inline]
     pub fn consider(&mut self, forest: &Forest<R>, slot: usize) -> bool {
-        let score = self.score_of(forest, slot);
+        let score = self.score(V3::<R>::of(forest.shape(slot, 0usize)));
         self.last.consider(forest, slot, score)
     }
 }

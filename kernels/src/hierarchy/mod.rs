@@ -22,6 +22,6 @@ pub(crate) use beam::Beam;
 pub(crate) use binning::{Errands, coherent_order};
 pub(crate) use fit::{Leaves, fit};
 pub(crate) use forest::{Forest, ForestExpand};
-pub(crate) use sieve::{SIFTED_LEVELS, Sieve, sift, sift_for_best};
+pub(crate) use sieve::{SIFTED, Sieve, sift_for_best};
 pub(crate) use tree::{LEAF, Site, Tree};
 pub(crate) use walk::{Best, Probe, Walk, advance, squared_limit};

@@ -7,9 +7,7 @@ use super::{Best, Forest, LEAF, Probe, Tree, Walk, advance};
 use crate::prelude::*;
 
 /// The slots that take the cheap test at once. Each gets one bit of a mask.
-const SIFTED: usize = 32;
-/// How far above the leaves a node has that many slots.
-pub const SIFTED_LEVELS: usize = (SIFTED / LEAF).ilog2() as usize;
+pub const SIFTED: usize = 32;
 
 #[cube]
 pub trait Sieve<R: Real>: Probe<R> {
@@ -51,7 +49,7 @@ pub fn sift_for_best<R: Real, S: Sieve<R>>(
 /// Tests up to [`SIFTED`] slots of `first..end`, and sets a bit for each that passes.
 #[cube]
 #[host_inline]
-pub fn sift<R: Real, S: Sieve<R>>(
+fn sift<R: Real, S: Sieve<R>>(
     forest: &Forest<R>,
     probe: &S,
     limit: R,

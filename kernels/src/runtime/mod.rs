@@ -38,7 +38,7 @@ pub(crate) use local::{Divisor, Local, sequence};
 pub(crate) use ranges::Ranges;
 pub(crate) use rows::*;
 pub(crate) use scan::{TeamShape, team_scan};
-pub(crate) use sort::{bitonic_pair, count_below, team_sort};
+pub(crate) use sort::{count_below, team_sort};
 pub(crate) use sum::Sum;
 pub(crate) use tally::Tally;
 pub(crate) use vectors::*;

@@ -23,7 +23,9 @@ pub fn team_sort(
         while gap > 0 {
             #[unroll]
             for chunk in 0..comptime!(shape.per_unit / 2) {
-                let (low, high) = bitonic_pair(chunk * shape.units + unit, run, gap);
+                let pair = chunk * shape.units + unit;
+                let low = 2 * pair - (pair & (gap - 1));
+                let high = low ^ select(gap == run, 2 * run - 1, gap);
                 #[unroll]
                 for list in 0..lists {
                     let (a, b) = (keys.lane(0usize, low, list), keys.lane(0usize, high, list));
@@ -36,15 +38,6 @@ pub fn team_sort(
         }
         run *= 2;
     }
-}
-
-/// The two places that a comparison orders, while sorted runs of length `run` are merged. The `gap` starts at
-/// `run`, and halves at each stage.
-#[cube]
-#[host_inline]
-pub fn bitonic_pair(pair: usize, run: usize, gap: usize) -> (usize, usize) {
-    let low = 2 * pair - (pair & (gap - 1));
-    (low, low ^ select(gap == run, 2 * run - 1, gap))
 }
 
 /// How many of the first `len` keys of a sorted row are below `key`.
