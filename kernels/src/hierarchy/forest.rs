@@ -87,6 +87,11 @@ impl<R: Real> Forest<R> {
         }
     }
 
+    /// The slots' records alone, without labels or nodes.
+    pub fn of_slots(records: &Buffer, shape: ForestShape) -> Self {
+        Self { nodes: 0, ..Self::new(&Buffer::default(), records, shape) }
+    }
+
     /// Turns on packets if the device has plane ops and the queries are dense enough. Each row has `queries`
     /// queries, ordered so that neighbours lie close together. In a packet, a plane visits every node that any
     /// of its units needs, so no unit waits for another (Günther and others, 2007).

@@ -53,7 +53,7 @@ impl Op for Build {
         };
         exec.each(worlds, room, place);
         let placed = Placed::<R> {
-            unsorted: Forest::new(&Buffer::default(), &records, shape),
+            unsorted: Forest::of_slots(&records, shape),
             active: inputs.active.input(),
             room,
         };
@@ -128,8 +128,7 @@ fn cover_parts<R: Real>(body: Body<R>, library: &Forest<R>, tree: Tree) -> Box3<
 
 arguments! {
     struct Placed<R: Real> {
-        /// The bodies' records in the order of their numbers, as a forest that has slots but no
-        /// labels or nodes.
+        /// The bodies' records in the order of their numbers.
         unsorted: Forest<R>,
         active: In<i32>,
         room: usize,
