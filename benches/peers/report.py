@@ -53,11 +53,6 @@ def round_rows(rows: Rows) -> list[tuple[str, Row]]:
     return [(name, row) for name, row in rows.items() if name not in VARIANTS]
 
 
-def limit(row: Row) -> str:
-    profile = row.get("profile")
-    return f"{profile['percent']:.0f}% of {profile['limit']}" if profile else "-"
-
-
 def gpu_tables() -> dict[str, str]:
     cuda, wgpu = load("gpu", "cuda"), load("gpu", "wgpu")
 
@@ -75,7 +70,7 @@ def gpu_tables() -> dict[str, str]:
             ratio(row.get(key), fastest(row)) for key in ("eager_us", "padded_us", "stock_us")
         ]
         memory = [number(row["peak_bytes"], 1e6), ratio(row["peak_bytes"], row["bytes"])]
-        return [name, *others, *memory, number(row["first_us"] / 1e3), limit(row)]
+        return [name, *others, *memory, number(row["first_us"] / 1e3)]
 
     def sized(name: str) -> list[str]:
         like = cuda[name.rpartition("-")[0]]
@@ -99,7 +94,7 @@ def gpu_tables() -> dict[str, str]:
             (headline(*each) for each in round_rows(cuda)),
         ),
         "details": table(
-            "Workload<|Eager|Padded|Stock|Memory, MB|Over its tensors|First call, ms|Limit<",
+            "Workload<|Eager|Padded|Stock|Memory, MB|Over its tensors|First call, ms",
             (details(*each) for each in round_rows(cuda)),
         ),
         "deterministic": table(
@@ -111,7 +106,7 @@ def gpu_tables() -> dict[str, str]:
             (sized(name) for name in VARIANTS if name not in smalls),
         ),
         "small": table(
-            "Workload<|Ours|PyTorch|Ours, flushed|Burn's `+ 1`, flushed|Ours, replayed",
+            "Workload<|Ours|Fastest peer|Ours, flushed|Burn's `+ 1`, flushed|Ours, replayed",
             map(small, smalls),
         ),
     }
