@@ -1,10 +1,12 @@
 //! Orders shapes as a k-d tree does (Bentley, 1975). Each shape is represented by one of its
 //! points, its spot. A node's shapes are divided between its children along the axis on which their
-//! spots spread most, so sibling boxes hardly overlap.
+//! spots spread most, or else that leaves the smallest boxes, so sibling boxes hardly overlap.
 //!
 //! A spot is best a little off centre. Shapes that share a centre, such as a shape and its mirror image, then
-//! sort apart, and true copies come together. The order decides how fast a query is, and never its result.
+//! sort apart, and true copies come together. The order decides how fast a query is. It changes no result, but
+//! for the error of a winding number, which takes distant nodes whole.
 
+use super::bulk::{SAMPLES, Sampling, bulk};
 use super::tree::{LEAF, Site, Tree};
 use super::{slabs, split};
 use crate::prelude::*;
@@ -30,15 +32,19 @@ impl Order {
     }
 }
 
-/// How a GPU divides the nodes that are too large for a cube.
-#[derive(Clone, Copy, PartialEq)]
+/// How much a build does to make queries quick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effort {
-    /// Each round halves every node, along an axis chosen anew.
+    /// Each node tries all axes, and takes the one that leaves the least [bulk](super::bulk). That suits a
+    /// surface, which a cut across its slant makes thinner as well as shorter.
+    Thorough,
+    /// Each node is halved across its widest axis.
     Careful,
-    /// Each round cuts every node into eight slabs along one axis, which takes fewer rounds. A ray
-    /// would cross many such slabs, but a search for nearest points hardly slows.
+    /// A GPU cuts nodes that are too large for a cube into eight slabs at once, which takes fewer rounds.
+    /// A ray would cross many such slabs, but a search for nearest points hardly slows.
     Quick,
 }
+constant_fields!(Effort);
 
 /// Orders the shapes of the site's active geometries. `locate` fills a view with the spot of each,
 /// or with NaN where there is none.
@@ -56,14 +62,13 @@ pub fn arrange<R: Real>(
     locate(spots.output().whole_items());
     let order = exec.scratch(Dtype::I32, &[site.slots]);
     let mut spots =
-        Spots { points: spots.input::<R>().whole_items(), order: Order::default(), axes };
+        Spots { points: spots.input::<R>().whole_items(), order: Order::default(), axes, effort };
     match &exec.gpu {
         None => on_host(site, &spots, &order),
         Some(gpu) => {
             let shape = split::team(gpu, site.longest, axes);
             if site.longest > shape.capacity() {
-                let levels = if effort == Effort::Quick { 3 } else { 1 };
-                spots.order = slabs::down_to(exec, gpu, site, spots.clone(), shape, levels);
+                spots.order = slabs::down_to(exec, gpu, site, spots.clone(), shape);
             }
             split::within_cubes(exec, gpu, site, spots, shape, &order);
         }
@@ -78,6 +83,8 @@ arguments! {
         pub order: Order,
         #[cube(comptime)]
         pub axes: usize,
+        #[cube(comptime)]
+        pub effort: Effort,
     }
 }
 
@@ -153,7 +160,7 @@ fn on_host<R: Real>(site: &Site, spots: &Spots<R>, order: &Buffer) {
         let slots = tree.start..tree.start + tree.size;
         let located = slots.clone().map(|shape| (spots.at(shape), shape as i32));
         let (mut real, empty): (Vec<_>, Vec<_>) = located.partition(|(spot, _)| spot.is_finite());
-        divide(tree, 1, &mut real);
+        divide(tree, 1, &mut real, spots.effort);
         slots
             .zip(real.iter().chain(&empty))
             .for_each(|(slot, &(_, shape))| order.set_of(slot, shape));
@@ -163,7 +170,7 @@ fn on_host<R: Real>(site: &Site, spots: &Spots<R>, order: &Buffer) {
 }
 
 /// Reorders the finite `spots` under a node so that each child's come together, down to the leaves.
-fn divide<R: Real>(tree: Tree, node: usize, spots: &mut [(V3<R>, i32)]) {
+fn divide<R: Real>(tree: Tree, node: usize, spots: &mut [(V3<R>, i32)], effort: Effort) {
     let len = spots.len();
     if len <= LEAF {
         return;
@@ -171,20 +178,47 @@ fn divide<R: Real>(tree: Tree, node: usize, spots: &mut [(V3<R>, i32)]) {
     let (first, end) = tree.slots(2 * node);
     let left = len.min(end - first);
     if left < len {
-        let extent = spots.iter().map(|&(spot, _)| Box3::at(spot)).fold(Box3::empty(), Box3::union);
-        let sides = extent.high - extent.low;
-        let axis = (0..2).find(|&axis| sides.along(axis) == sides.largest()).unwrap_or(2);
-        spots.select_nth_unstable_by(left, |(a, _), (b, _)| {
-            a.along(axis).partial_cmp(&b.along(axis)).expect("spots are finite")
-        });
+        let axis = match effort {
+            Effort::Thorough => least_bulky(spots, left),
+            _ => {
+                let sides = sides(spots);
+                (0..2).find(|&axis| sides.along(axis) == sides.largest()).unwrap_or(2)
+            }
+        };
+        cut(spots, left, axis);
     }
     let (left, right) = spots.split_at_mut(left);
     let (mut left, mut right) =
-        (|| divide(tree, 2 * node, left), || divide(tree, 2 * node + 1, right));
+        (|| divide(tree, 2 * node, left, effort), || divide(tree, 2 * node + 1, right, effort));
     if len > TASK_SHAPES {
         rayon::join(left, right);
     } else {
         left();
         right();
     }
+}
+
+/// Moves the `left` spots that are lowest along an axis to the front.
+fn cut<R: Real>(spots: &mut [(V3<R>, i32)], left: usize, axis: usize) {
+    spots.select_nth_unstable_by(left, |(a, _), (b, _)| {
+        a.along(axis).partial_cmp(&b.along(axis)).expect("spots are finite")
+    });
+}
+
+fn sides<R: Real>(spots: &[(V3<R>, i32)]) -> V3<R> {
+    let extent = spots.iter().map(|&(spot, _)| Box3::at(spot)).fold(Box3::empty(), Box3::union);
+    extent.high - extent.low
+}
+
+/// The axis along which a [cut] leaves the least bulk, judged by samples.
+fn least_bulky<R: Real>(spots: &[(V3<R>, i32)], left: usize) -> usize {
+    let count = spots.len().min(4 * SAMPLES);
+    let sampling = Sampling::new(0, spots.len(), count);
+    let mut samples: Vec<_> = (0..count).map(|sample| spots[sampling.slot(sample)]).collect();
+    let left = (left * count / spots.len()).max(1);
+    let bulk_after = |&axis: &usize| {
+        cut(&mut samples, left, axis);
+        single_bits(bulk(sides(&samples[..left])) + bulk(sides(&samples[left..])))
+    };
+    (0..3).min_by_key(bulk_after).expect("there are axes")
 }

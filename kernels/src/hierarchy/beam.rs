@@ -74,6 +74,13 @@ impl<R: Real> Beam<R> {
     /// The distance at which the ray enters a box, or `HUGE`.
     #[host_inline]
     pub fn entry(&self, bounds: Box3<R>, #[comptime] has_heights: bool) -> R {
+        let (entry, exit) = self.span(bounds, has_heights);
+        select(entry <= exit, entry, R::new(HUGE))
+    }
+
+    /// The distances at which the ray enters and leaves a box. On a miss the first is the greater.
+    #[host_inline]
+    pub fn span(&self, bounds: Box3<R>, #[comptime] has_heights: bool) -> (R, R) {
         let (enters_x, leaves_x) = self.x.span(bounds.low.x, bounds.high.x);
         let (enters_y, leaves_y) = self.y.span(bounds.low.y, bounds.high.y);
         let mut entry = greater(greater(enters_x, enters_y), zero::<R>());
@@ -83,7 +90,7 @@ impl<R: Real> Beam<R> {
             entry = greater(entry, enters_z);
             exit = lesser(exit, leaves_z);
         }
-        select(entry <= exit, entry, R::new(HUGE))
+        (entry, exit)
     }
 }
 

@@ -156,7 +156,11 @@ impl<R: Real> Enter<R> {
     /// geometry. For rays, it runs through the four coordinates of the lines that cross that box.
     #[host_inline]
     fn spatial_bin(&self, extent: Box3<R>, query: V3<R>, direction: V3<R>) -> u32 {
-        let (half, side) = (R::new(0.5f32), (extent.high - extent.low).largest() * R::new(1.25f32));
+        let (half, side) = (
+            R::new(0.5f32),
+            (extent.high - extent.low).largest()
+                * R::new(comptime!(if self.coordinates == 4 { 1.0f32 } else { 1.25f32 })),
+        );
         let offset = (query - extent.centre()) * reciprocal_or_zero::<R>(side);
         // A point outside the box is moved in towards the centre, since its bearing decides what it
         // is nearest to.

@@ -18,7 +18,7 @@ const PACKET_QUERIES_PER_SLOT: usize = 4;
 pub struct Layout {
     pub axes: usize,
     pub slot_records: usize,
-    /// A node's box takes one record in 2-D, and one and a half in 3-D. Only 3-D has room for further ones.
+    /// A node's box takes one record in 2-D, and one and a half in 3-D. The family defines the rest.
     pub node_records: usize,
     /// The bits of a label's last word that tell two shapes with the same coordinates apart.
     pub tag: i32,
@@ -163,10 +163,12 @@ impl<R: Real> Forest<R> {
         self.reals.set_quad(0usize, self.slot_record(slot, record), value);
     }
 
-    /// A `place` is a node's number plus its tree's base.
+    /// A `place` is a node's number plus its tree's base. Records are stored in twos, and an odd last one alone.
     #[host_inline]
     fn node_record(&self, place: usize, record: usize) -> usize {
-        (record / 2 * self.nodes + place) * comptime!(self.layout.axes - 1) + record % 2
+        let earlier = record - record % 2;
+        let together = lesser(comptime!(self.layout.node_records).runtime() - earlier, 2usize);
+        earlier * self.nodes + place * together + record % 2
     }
 
     #[host_inline]
@@ -238,7 +240,8 @@ impl<R: Real> Forest<R> {
     }
 
     /// If all slots under a node hold copies of one shape, gives the slot of the lowest-numbered copy, and else
-    /// -1. Boxes cannot tell copies apart, so without this a query would try them all.
+    /// -1. Boxes cannot tell copies apart, so without this a query would try them all. Copies agree in every
+    /// word of their records, so a cloud has none.
     #[host_inline]
     pub fn sole(&self, place: usize) -> i32 {
         self.labels.record(self.geometries + self.slots + place).x

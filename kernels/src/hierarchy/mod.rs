@@ -7,6 +7,7 @@
 mod arrange;
 mod beam;
 mod binning;
+mod bulk;
 mod fit;
 mod forest;
 mod sieve;
@@ -24,4 +25,4 @@ pub(crate) use fit::{Leaves, fit};
 pub(crate) use forest::{Forest, ForestExpand};
 pub(crate) use sieve::{SIFTED, Sieve, sift_for_best};
 pub(crate) use tree::{LEAF, Site, Tree};
-pub(crate) use walk::{Best, Probe, Walk, advance, squared_limit};
+pub(crate) use walk::{Best, Probe, Walk, advance, anyone, squared_limit};

@@ -59,7 +59,7 @@ fn sift<R: Real, S: Sieve<R>>(
     let count = lesser(end - first, SIFTED);
     let mut due = 0u32;
     let mut done = 0usize;
-    // Only the smallest shapes are unrolled. Tests of triangles would take long to compile and gain nothing,
+    // Only the smallest shapes are unrolled. Unrolled tests of triangles take too many registers,
     // and those in f64 would overflow a GPU's instruction cache.
     if comptime!(forest.layout.slot_records == 1 && R::DTYPE.size() == 4) {
         while done + LEAF <= count {

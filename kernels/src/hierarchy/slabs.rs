@@ -1,12 +1,13 @@
 //! The top levels of the [order](super::arrange) on a GPU, whose nodes are too large for a cube.
 //!
-//! Each round sorts every node of one level into thin slabs across the node's widest axis. The boundaries
+//! Each round sorts every node of one level into thin slabs across one axis. The boundaries
 //! between slabs, called fences, come from samples of the node, so slabs hold about equally many shapes.
 //!
 //! The sort is stable, so the order is the same on every run. Each cube sorts one tile, a subtree that fits its
 //! shared memory. A scan of the counts then says where each tile's share of each slab goes.
 
-use super::arrange::{Order, Spots, key_of, offset_of, widest};
+use super::arrange::{Effort, Order, Spots, key_of, offset_of, widest};
+use super::bulk::{Cut, Sampling, TRIALS, best_trial};
 use super::tree::{LEAF, Site, Tree};
 use crate::prelude::*;
 
@@ -22,19 +23,20 @@ const PIECE: usize = SLABS * KNOT_STEP / (2 * NEAR_CUT);
 /// Within a tile, a sort key has the slab in its high bits and the slot in these low ones.
 const SLOT_BITS: u32 = 16;
 const SLOT: u32 = (1 << SLOT_BITS) - 1;
+/// The low bits of a sample's key, which hold its number.
+const SAMPLE: u32 = SLABS as u32 - 1;
 /// The key of a slot without a shape.
 const EMPTY: u32 = u32::MAX;
 
-/// Divides nodes, by `levels` levels in each round, until each subtree fits a team of this `shape`.
-/// Such a subtree is a tile.
+/// Divides nodes until each subtree fits a team of this `shape`. Such a subtree is a tile.
 pub fn down_to<R: Real>(
     exec: &Exec,
     gpu: &Gpu,
     site: &Site,
     mut spots: Spots<R>,
     shape: TeamShape,
-    levels: usize,
 ) -> Order {
+    let levels = if spots.effort == Effort::Quick { 3 } else { 1 };
     let (capacity, jobs) = (shape.capacity(), site.jobs(shape.capacity()));
     let table = |dtype| exec.scratch(dtype, &[site.slots / (capacity / 2), SLABS]);
     let (fences, local_ends) = (table(Dtype::U32), table(Dtype::I32));
@@ -50,11 +52,12 @@ pub fn down_to<R: Real>(
             level: level.clone(),
             spots: spots.clone(),
             fences: fences.output(),
+            counts: counts.output(),
+            rows: fences.dim(0),
             shape: sampling,
             halves: levels == 1,
         };
         gpu.teams(exec, jobs, units, survey);
-        exec.clear(&counts);
         let sort = SortTile {
             level: level.clone(),
             spots: spots.clone(),
@@ -145,12 +148,15 @@ impl Level {
 }
 
 arguments! {
-    /// Samples a node and writes its fences along its widest axis. The last entry holds that axis,
+    /// Samples a node and writes its fences along the axis that it chooses. The last entry holds that axis,
     /// and no fence.
     struct Survey<R: Real> {
         level: Level,
         spots: Spots<R>,
         fences: Out<u32>,
+        /// The tiles' counts, and their `rows`. Zeroing them here saves each round a launch.
+        counts: Out<i32>,
+        rows: usize,
         /// Whether the round only halves the node. The fences then crowd round that one cut, to
         /// place it precisely.
         #[cube(comptime)]
@@ -160,32 +166,48 @@ arguments! {
     }
 }
 
-// SAFETY: only a node's first tile works, on the node's own row, and the cube agrees on that.
+// SAFETY: a job zeroes its own row of counts. Only a node's first tile writes fences, on the node's own row,
+// and the cube agrees on that.
 #[cube]
 unsafe impl<R: Real> Team for Survey<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let (shape, axes, tile) =
             (comptime!(args.shape), comptime!(args.spots.axes), args.level.job(job));
         let keys = View::<u32>::shared(SLABS, axes);
+        if job < args.rows {
+            for slab in range_stepped(unit, SLABS.runtime(), shape.units.runtime()) {
+                args.counts.set(0usize, job * SLABS + slab, 0i32);
+            }
+        }
         if agreed((tile.is_due && tile.place == 0) as usize) == 1 {
             let anchor = args.spots.anchor(tile.node_first, tile.node_len);
-            let (stride, rest) = (tile.node_len / SLABS, tile.node_len % SLABS);
+            let sampling = Sampling::new(tile.node_first, tile.node_len, SLABS.runtime());
             for sample in range_stepped(unit, SLABS.runtime(), shape.units.runtime()) {
-                // Evenly spaced samples of a regular mesh could all lie on one line.
-                let jitter = sample * sample * 37 % greater(stride, 1usize);
-                let spot = args
-                    .spots
-                    .at(tile.node_first + sample * stride + sample * rest / SLABS + jitter);
+                let spot = args.spots.at(sampling.slot(sample));
                 #[unroll]
                 for axis in 0..axes {
-                    let key = key_of::<R>((spot - anchor).along(axis));
+                    let key = key_of::<R>((spot - anchor).along(axis)) & !SAMPLE | sample as u32;
                     keys.set_lane(0usize, sample, axis, select(spot.is_finite(), key, EMPTY));
                 }
             }
             team_sort(&keys, SLABS.runtime(), unit, shape, axes);
             let occupied = count_below::<u32>(&keys, 0usize, SLABS.runtime(), EMPTY);
-            let axis = widest(&keys, 0usize, greater(occupied, 1usize), EMPTY, axes);
             let cut = (tile.left_len as f32 / tile.node_len as f32 * SLABS as f32) as usize;
+            let axis = if comptime!(args.spots.effort == Effort::Thorough) {
+                let trials = View::<u32>::shared(TRIALS, 1usize);
+                if unit < TRIALS {
+                    let node = Cut { first: 0usize, middle: lesser(cut, occupied), end: occupied };
+                    trials.set(
+                        0usize,
+                        unit,
+                        node.trial::<R>(unit, &keys, SAMPLE, &args.spots, sampling),
+                    );
+                }
+                sync_cube();
+                best_trial(&trials, 0usize)
+            } else {
+                widest(&keys, 0usize, greater(occupied, 1usize), EMPTY, axes)
+            };
             for slab in range_stepped(unit, SLABS.runtime(), shape.units.runtime()) {
                 let mut fence = keys.lane(0usize, slab, axis);
                 if args.halves {

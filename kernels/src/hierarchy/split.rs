@@ -1,8 +1,9 @@
 //! The lower levels of the [order](super::arrange) on a GPU. A cube takes a subtree into shared memory, and
-//! sorts its shapes into one list for each axis. On each level, every node then cuts the list of its widest
+//! sorts its shapes into one list for each axis. On each level, every node then cuts the list of one
 //! axis in two. The other lists are partitioned stably to match, so all stay sorted (Wald and Havran, 2006).
 
-use super::arrange::{Spots, key_of, widest};
+use super::arrange::{Effort, Spots, key_of, widest};
+use super::bulk::{Cut, Sampling, TRIALS, best_trial};
 use super::tree::{Site, Tree};
 use crate::prelude::*;
 
@@ -88,7 +89,8 @@ unsafe impl<R: Real> Team for Split<R> {
             };
             args.encode(&subtree);
             team_sort(&subtree.keys, len, unit, shape, axes);
-            subtree.divide(agreed(tree.leftmost / tree.subtrees(capacity.runtime())), shape, axes);
+            let width = agreed(tree.leftmost / tree.subtrees(capacity.runtime()));
+            subtree.divide::<R>(&args.spots, width, shape);
             for slot in range_stepped(unit, subtree.len, shape.units.runtime()) {
                 let number = (subtree.keys.at(0usize, slot) & NUMBER) as usize;
                 args.order.set_of(first + slot, args.spots.order.shape_in(first + number) as i32);
@@ -119,7 +121,9 @@ impl<R: Real> Split<R> {
 #[cube]
 impl Subtree {
     /// Divides the subtree's nodes level by level. Its deepest level has room for `width` leaves.
-    fn divide(&self, width: usize, #[comptime] shape: TeamShape, #[comptime] axes: usize) {
+    fn divide<R: Real>(&self, spots: &Spots<R>, width: usize, #[comptime] shape: TeamShape) {
+        let (axes, is_thorough) =
+            (comptime!(spots.axes), comptime!(spots.effort == Effort::Thorough));
         let (occupied, others) =
             (count_below::<u32>(&self.keys, 0usize, self.len, EMPTY), comptime!(axes - 1));
         let mut nodes = Array::<usize>::new(shape.per_unit);
@@ -135,15 +139,19 @@ impl Subtree {
         }
         let mut level = 1usize;
         while level < width {
+            if is_thorough {
+                self.try_axes::<R>(spots, level, occupied, shape);
+            }
             #[unroll]
             for chunk in 0..shape.per_unit {
                 let slot = chunk * shape.units + self.unit;
                 if slot < occupied {
-                    let child =
-                        select(nodes[chunk] < self.tree.leaves, 2 * nodes[chunk], nodes[chunk]);
-                    let (_, divide) = self.tree.slots(child);
-                    middles[chunk] = lesser(divide - self.first, ends[chunk]);
-                    halved[chunk] = widest(&self.keys, firsts[chunk], ends[chunk], EMPTY, axes);
+                    middles[chunk] = lesser(self.middle(nodes[chunk]), ends[chunk]);
+                    halved[chunk] = if is_thorough {
+                        best_trial(&self.counts, nodes[chunk] - self.root * level)
+                    } else {
+                        widest(&self.keys, firsts[chunk], ends[chunk], EMPTY, axes)
+                    };
                     let number = self.keys.lane(0usize, slot, halved[chunk]) & NUMBER;
                     self.sides.set(0usize, number as usize, (slot >= middles[chunk]) as u32);
                     #[unroll]
@@ -192,6 +200,38 @@ impl Subtree {
             sync_cube();
             level *= 2;
         }
+    }
+
+    /// Where a node's right child begins. For a leaf it is the end.
+    fn middle(&self, node: usize) -> usize {
+        let (_, end) = self.tree.slots(select(node < self.tree.leaves, 2 * node, node));
+        end - self.first
+    }
+
+    /// Overwrites `counts` with the trials of each node on a level, and waits for the cube. `level` is its number of nodes.
+    fn try_axes<R: Real>(
+        &self,
+        spots: &Spots<R>,
+        level: usize,
+        occupied: usize,
+        #[comptime] shape: TeamShape,
+    ) {
+        let each = Sampling::every(self.first);
+        for trial in range_stepped(self.unit, level * TRIALS, shape.units.runtime()) {
+            let node = self.root * level + trial / TRIALS;
+            let (first, end) = self.tree.slots(node);
+            let cut = Cut {
+                first: lesser(first - self.first, occupied),
+                middle: lesser(self.middle(node), occupied),
+                end: lesser(end - self.first, occupied),
+            };
+            self.counts.set(
+                0usize,
+                trial,
+                cut.trial::<R>(trial % TRIALS, &self.keys, NUMBER, spots, each),
+            );
+        }
+        sync_cube();
     }
 
     fn side(&self, key: u32) -> u32 {

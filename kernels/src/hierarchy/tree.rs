@@ -42,6 +42,13 @@ impl Tree {
         (self.slot_below(node << height), self.slot_below((node + 1) << height))
     }
 
+    /// The first of the nodes that lie so many `levels` above the deepest. If that is `n`, the nodes
+    /// `n..2n` cover all slots. It is 0 if the tree is too low.
+    #[host_inline]
+    pub fn first_stop(self, levels: usize) -> usize {
+        lesser(self.leaves, self.leftmost >> levels)
+    }
+
     /// The slots of a leaf, and none for another node.
     #[host_inline]
     pub fn own_slots(self, node: usize) -> (usize, usize) {

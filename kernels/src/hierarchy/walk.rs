@@ -42,8 +42,7 @@ impl Walk {
     /// A walk that stops `levels` above the leaves, for a probe that tests shapes more cheaply than boxes.
     #[host_inline]
     pub fn above_leaves<R: Real>(forest: &Forest<R>, tree: Tree, levels: usize) -> Walk {
-        let first_stop =
-            select(forest.prunes(tree), lesser(tree.leaves, tree.leftmost >> levels), 0usize);
+        let first_stop = select(forest.prunes(tree), tree.first_stop(levels), 0usize);
         // The walk starts at node 0 with its sibling, the root, still to be visited.
         Walk { node: 0u32, trail: 1u32, first_stop, packets: false }
     }
@@ -54,6 +53,13 @@ impl Walk {
         let climb = self.trail.trailing_zeros();
         self.node = (self.node >> climb) ^ 1;
         self.trail = (self.trail >> climb) ^ 1;
+    }
+
+    /// Goes to the parent, and gives up the rest of what lies under it.
+    #[host_inline]
+    pub fn climb(&mut self) {
+        self.node /= 2;
+        self.trail /= 2;
     }
 
     #[host_inline]
@@ -78,8 +84,7 @@ impl Walk {
             while self.node > 1
                 && forest.sole(tree.base + greater(self.node / 2, 1u32) as usize) >= 0
             {
-                self.node /= 2;
-                self.trail /= 2;
+                self.climb();
             }
             first = forest.sole(tree.base + self.node as usize) as usize;
             end = first + 1;
@@ -154,10 +159,11 @@ fn descend<R: Real, P: Probe<R>>(
     open
 }
 
+/// Whether this unit `wants` something, or any unit of its plane if they work `together`.
 #[cube]
 #[host_inline]
-fn anyone(wants: bool, #[comptime] packets: bool) -> bool {
-    if packets { plane_any(wants) } else { wants }
+pub fn anyone(wants: bool, #[comptime] together: bool) -> bool {
+    if together { plane_any(wants) } else { wants }
 }
 
 /// Counts the votes among the plane's first 32 units.

@@ -44,7 +44,7 @@ impl Op for Build {
         let locate = |spots| exec.each(meshes, room, Locate { source: source.clone(), spots });
         let labels = inputs.faces.is_present();
         let order = if labels {
-            arrange::<R>(exec, &site, 3, Effort::Careful, locate)
+            arrange::<R>(exec, &site, 3, Effort::Thorough, locate)
         } else {
             Order::default()
         };
@@ -80,7 +80,9 @@ unsafe impl<R: Real> Item for Locate<R> {
             let face = source.faces.at(mesh, item);
             let weights =
                 V3::<R>::new(R::new(0.3125f32), R::new(0.328_125f32), R::new(0.359_375f32));
-            let spot = face.triangle::<R>(&source.vertices, mesh).at(weights);
+            let triangle = face.triangle::<R>(&source.vertices, mesh);
+            // The two halves of a quadrilateral have about the same box, so this keeps them together.
+            let spot = triangle.bounds().centre().lerp(triangle.at(weights), R::new(0.125f32));
             let spot = spot.or(face.has_vertices(), V3::<R>::splat(R::not_a_number()));
             set_point::<R>(&args.spots, 0usize, mesh * source.room + item, spot);
         }

@@ -92,6 +92,7 @@ impl Op for Cast {
             normal: outputs.normal.output().whole_items(),
             hits: outputs.hits.output(),
             blocked: outputs.blocked.output(),
+            tests_slabs: exec.gpu.is_some(),
             stops_at_any: outputs.blocked.is_present(),
             zero_padding: self.zero_padding,
         };
@@ -117,7 +118,8 @@ impl Op for Cast {
     }
 }
 
-/// Looks for a triangle that a ray meets before the `best`: the first, or else any.
+/// Looks for a triangle that a ray meets before the `best`: the first, or else any. Testing the nodes' slabs
+/// as well as their boxes pays only where a plane waits for the slowest of its scattered rays.
 #[cube]
 #[host_inline]
 pub fn pierce<R: Real>(
@@ -125,10 +127,11 @@ pub fn pierce<R: Real>(
     forest: &Forest<R>,
     tree: Tree,
     sight: Sight<R>,
+    #[comptime] tests_slabs: bool,
     #[comptime] stops_at_any: bool,
 ) {
     let beam = Beam::<R>::new(forest, tree, sight.origin, sight.direction);
-    let mut probe = Needle::<R> { beam, sight };
+    let mut probe = Needle::<R> { beam, sight, tests_slabs };
     let mut walk = Walk::new::<R>(forest, tree);
     sift_for_best::<R, Needle<R>>(best, &mut walk, forest, tree, &mut probe, stops_at_any);
 }
@@ -138,13 +141,20 @@ pub fn pierce<R: Real>(
 struct Needle<R: Real> {
     beam: Beam<R>,
     sight: Sight<R>,
+    #[cube(comptime)]
+    tests_slabs: bool,
 }
 
 #[cube]
 impl<R: Real> Probe<R> for Needle<R> {
     #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
-        probe.beam.entry(forest.bounds(place), true)
+        let (entry, exit) = probe.beam.span(forest.bounds(place), true);
+        let mut meets = entry <= exit;
+        if comptime!(probe.tests_slabs) {
+            meets &= !forest.clears_slab(place, probe.sight, entry, exit, probe.beam.slack);
+        }
+        select(meets, entry, R::new(HUGE))
     }
 }
 
@@ -174,6 +184,8 @@ arguments! {
         hits: Out<i32>,
         blocked: Out<i32>,
         #[cube(comptime)]
+        tests_slabs: bool,
+        #[cube(comptime)]
         stops_at_any: bool,
         #[cube(comptime)]
         zero_padding: bool,
@@ -192,7 +204,7 @@ unsafe impl<R: Real> Item for Trace<R> {
         let mut distance = R::not_a_number();
         if forest.answers(&args.maps, row) && sight.is_proper() {
             let tree = forest.tree(args.maps.of(row));
-            pierce::<R>(&mut best, forest, tree, sight, args.stops_at_any);
+            pierce::<R>(&mut best, forest, tree, sight, args.tests_slabs, args.stops_at_any);
             distance = select(best.exists(), best.score, R::infinite());
         }
         let mut weights = V3::<R>::splat(padding::<R>(args.zero_padding.runtime()));

@@ -3,11 +3,15 @@
 //!
 //! A box round a slanted piece of surface is as thick as it is wide, so it prunes poorly for a distant query,
 //! to which many such boxes are about equally near. The cylinder is only as thick as the piece is curved.
+//! Likewise, many rays cross such a box but stay clear of the slab between the cylinder's two ends.
 
 use crate::hierarchy::{Forest, ForestExpand, Tree};
 use crate::math::wrapping_mul_add;
 use crate::prelude::*;
-use crate::primitive::{Box3, Triangle};
+use crate::primitive::{Box3, Sight, Triangle};
+
+/// A slab is at least this thick, so that the reciprocal is finite.
+const THINNEST: f32 = 1e-30;
 
 #[derive(CubeType, CubeTypeMut, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
@@ -37,6 +41,21 @@ impl<R: Real> Forest<R> {
             radius: centre.w,
             depth: axis.w,
         }
+    }
+
+    /// Whether a ray stays on one side of a node's slab from distance `entry` to `exit`, even if rounding
+    /// moves it by a [beam's](crate::hierarchy::Beam) `slack`. It is false if anything overflows.
+    #[host_inline]
+    pub fn clears_slab(&self, place: usize, sight: Sight<R>, entry: R, exit: R, slack: R) -> bool {
+        // The record is a linear function that runs from -1 to 1 across the slab.
+        let slab = self.node(place, 4usize);
+        let (normal, size) = (V3::<R>::of(slab), V3::<R>::of(slab).absolute());
+        let rate = normal.dot(sight.direction) * R::new(0.5f32);
+        let midway = normal.dot(sight.origin) - slab.w + rate * (entry + exit);
+        // Taking the slack back to the size of the coordinates makes this overflow before `midway` does.
+        let share = rounding::<R>() * R::new(0.125f32);
+        let room = (size.x + size.y + size.z) * (slack / share) * share + one::<R>();
+        R::absolute(midway) > room + R::absolute(rate) * (exit - entry)
     }
 
     /// Whether the mesh's faces run along each edge as often one way as the other. An open mesh passes
@@ -102,6 +121,9 @@ impl<R: Real> Forest<R> {
         self.fit(mesh, tree, node, bounds, V2::<R> { x: patch.flux, y: patch.area }, rims);
         self.set_node(tree.base + node, 2usize, patch.centre.with(radius + room));
         self.set_node(tree.base + node, 3usize, patch.axis.with(depth + room));
+        let thickness = depth + room + bounds.reach(patch.centre) * rounding::<R>();
+        let normal = patch.axis * (one::<R>() / greater(thickness, R::new(THINNEST)));
+        self.set_node(tree.base + node, 4usize, normal.with(normal.dot(patch.centre)));
     }
 }
 

@@ -9,8 +9,8 @@ use crate::hierarchy::{Forest, ForestExpand, Layout};
 use crate::prelude::*;
 use crate::primitive::{Piercing, Sight, Triangle};
 
-/// A node has its box and its [patch](super::patch).
-pub const TRIANGLES: Layout = Layout { axes: 3, slot_records: 3, node_records: 4, tag: 0 };
+/// A node has its box, and its [patch](super::patch) with the slab round that.
+pub const TRIANGLES: Layout = Layout { axes: 3, slot_records: 3, node_records: 5, tag: 0 };
 
 #[cube]
 #[host_inline]

@@ -3,7 +3,10 @@
 use cubecl::prelude::*;
 
 use super::{TeamShape, View};
-use crate::math::{Element, greater, lesser};
+use crate::math::{Element, differ};
+
+/// Shared memory serves this many words at once, if each lies in another bank.
+const BANKS: usize = 32;
 
 /// Batcher's bitonic sort of `lists` separate lists, one in each lane of `keys`. `len` must be
 /// [agreed](super::agreed), and the slots beyond it must hold the highest keys. Waits for the cube
@@ -26,11 +29,16 @@ pub fn team_sort(
                 let pair = chunk * shape.units + unit;
                 let low = 2 * pair - (pair & (gap - 1));
                 let high = low ^ select(gap == run, 2 * run - 1, gap);
+                // Half of the units take the high slot first, so that no two of a plane meet in one bank.
+                let is_turned = (pair & (BANKS / 2) != 0) & (gap < BANKS);
+                let (one, other) = (select(is_turned, high, low), select(is_turned, low, high));
                 #[unroll]
                 for list in 0..lists {
-                    let (a, b) = (keys.lane(0usize, low, list), keys.lane(0usize, high, list));
-                    keys.set_lane(0usize, low, list, lesser(a, b));
-                    keys.set_lane(0usize, high, list, greater(a, b));
+                    let (a, b) = (keys.lane(0usize, one, list), keys.lane(0usize, other, list));
+                    if differ(b < a, is_turned) {
+                        keys.set_lane(0usize, one, list, b);
+                        keys.set_lane(0usize, other, list, a);
+                    }
                 }
             }
             sync_cube();

@@ -123,7 +123,14 @@ impl<R: Real> Trace<R> {
                     let own = shapes.tree(body.shape);
                     let part = if comptime!(bodies.layout.has_heights()) {
                         let mut best = Best::<R>::up_to(range);
-                        pierce::<R>(&mut best, shapes, own, Sight::<R>::new(start, along), false);
+                        pierce::<R>(
+                            &mut best,
+                            shapes,
+                            own,
+                            Sight::<R>::new(start, along),
+                            false,
+                            false,
+                        );
                         best
                     } else {
                         let ray = Ray::<R> { origin: start.plan(), direction: along.plan().unit() };

@@ -4,7 +4,7 @@ use burn_geometry::mesh::{self, MeshBvh};
 use burn_geometry::sdf::{self, GridLayout, Region};
 
 use super::signed;
-use crate::support::solid::{Solid, cloud, length};
+use crate::support::solid::{Solid, cloud, length, minus};
 use crate::support::*;
 
 #[test]
@@ -131,4 +131,49 @@ fn an_origin_on_a_slanted_face_is_at_distance_zero() {
     let origins = cloud(&[[1.5, 1.5, 1.0]; 1000]);
     let hits = mesh::ray_cast(&slope.bvh(), origins, cloud(&lattice()), &Default::default());
     assert_values(&hits.distances, &[0.0; 1000], 0.0);
+}
+
+/// Every node of a flat, slanted sheet is as thin as rounding allows.
+#[test]
+fn no_ray_slips_through_a_slanted_sheet_at_any_place_or_scale() {
+    let node = |x: i64, y: i64| y * 25 + x;
+    let cells = (0..24).flat_map(|y| (0..24).map(move |x| (x, y)));
+    let halves = |(x, y)| {
+        [
+            [node(x, y), node(x + 1, y), node(x + 1, y + 1)],
+            [node(x, y), node(x + 1, y + 1), node(x, y + 1)],
+        ]
+    };
+    let faces: Vec<_> = cells.flat_map(halves).collect();
+    for (scale, shift) in [(1.0, 0.0), (1.0, 16_384.0), (2f64.powi(-30), 0.0), (2f64.powi(30), 0.0)]
+    {
+        let place =
+            |x: f64, y: f64, lift: f64| [x, y, x + 0.5 * y + lift].map(|c| c * scale + shift);
+        let nodes = (0..25).flat_map(|y| (0..25).map(move |x| (f64::from(x), f64::from(y))));
+        let sheet =
+            Solid::new(&nodes.clone().map(|(x, y)| place(x, y, 0.0)).collect::<Vec<_>>(), &faces);
+        let inner = nodes.filter(|&(x, y)| x.min(y) > 0.0 && x.max(y) < 24.0);
+        let eye = place(-7.0, 3.0, 40.0);
+        let ways: Vec<_> = inner.map(|(x, y)| minus(place(x, y, 0.0), eye)).collect();
+        let hits = mesh::ray_cast(
+            &sheet.bvh(),
+            cloud(&vec![eye; ways.len()]),
+            cloud(&ways),
+            &Default::default(),
+        );
+        let shares: Vec<f64> = read(&hits.distances)
+            .iter()
+            .zip(&ways)
+            .map(|(found, &way)| found / length(way))
+            .collect();
+        assert_close(&shares, &vec![1.0; ways.len()], 1e-5);
+    }
+}
+
+#[test]
+fn a_speck_is_hit_from_afar() {
+    let speck = Solid::new(&[[0.0; 3], [1e-15, 0.0, 0.0], [0.0, 1e-15, 0.0]], &[[0, 1, 2]]);
+    let (origin, direction) = (cloud(&[[2e-16, 2e-16, 1e19]]), cloud(&[[0.0, 0.0, -1.0]]));
+    let hits = mesh::ray_cast(&speck.bvh(), origin, direction, &Default::default());
+    assert_close(&[read(&hits.distances)[0] / 1e19], &[1.0], 1e-6);
 }
