@@ -43,6 +43,26 @@ fn neighbours_come_by_distance_and_then_by_number() {
     });
 }
 
+/// Such queries are taken in the order of the tree. Those in the padding are answered too.
+#[test]
+fn a_cloud_may_be_asked_about_its_own_points() {
+    let (room, counts) = (2500, [2500, 1203, 3]);
+    let numbers = Random::new(174).numbers(3 * room * counts.len(), -9.0, 9.0);
+    let numbers: Vec<f64> = numbers.iter().map(|x| x.round()).collect();
+    let clouds = Clouds::new(floats(&numbers, [3, room, 3])).with_counts(ints(&counts));
+    let found = cloud::knn(&CloudBvh::new(&clouds), clouds.points(), 12, &Default::default());
+    let (points, indices) = (triples(&numbers), read(&found.indices));
+    let copies = floats(&numbers, [3, room, 3]);
+    let apart = cloud::knn(&CloudBvh::new(&clouds), copies, 12, &Default::default());
+    assert_values(&apart.indices, &indices, 0.0);
+    for query in (0..points.len()).step_by(97) {
+        let own = &points[query / room * room..][..counts[query / room] as usize];
+        let nearest = ranked(own, points[query]).into_iter().map(|(_, number)| number);
+        let expected: Vec<f64> = nearest.chain([-1.0; 12]).take(12).collect();
+        assert_eq!(indices[query * 12..][..12], expected);
+    }
+}
+
 /// Seen from its centre, every part of a shell may hold a neighbour. The padding lies at the centre.
 #[test]
 fn any_number_of_neighbours_is_found_in_a_padded_shell() {

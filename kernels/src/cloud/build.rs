@@ -1,11 +1,15 @@
-//! Builds the hierarchies of clouds. A slot holds a point, and a node's note is the lowest point
-//! number under it.
+//! Builds the hierarchies of clouds. A slot holds a point and its number, and a node's note is the lowest
+//! point number under it. A slot's label has the number twice, but the first is -1 for padding.
 
 use crate::hierarchy::{
-    Effort, Forest, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
+    Effort, Forest, ForestExpand, ForestShape, Layout, Leaves, Order, Site, Tree, arrange, fit,
 };
 use crate::prelude::*;
 use crate::primitive::Box3;
+
+/// A slot stores its number in the bits of an f32, so that a search needs no second load. Adding this makes
+/// those the bits of a normal float, which every device preserves.
+const NUMBER_BIAS: i32 = 1 << 23;
 
 pub fn point_layout(dimensions: usize) -> Layout {
     Layout { axes: dimensions, slot_records: 1, node_records: dimensions - 1, tag: 0 }
@@ -106,9 +110,22 @@ unsafe impl<R: Real> Item for Store<R> {
     fn run(args: &Self, row: usize, item: usize) {
         let first = row * args.clouds.room;
         let number = args.order.shape_in(first + item) - first;
-        let label = select(number < args.clouds.count(row), number as i32, NO_INDEX);
-        args.forest.set_label(first + item, Quad::<i32>::new(label, 0i32, 0i32, 0i32));
-        args.forest.set_shape(first + item, 0usize, args.clouds.at(row, number).with(zero::<R>()));
+        let is_real = number < args.clouds.count(row);
+        let label = select(is_real, number as i32, NO_INDEX);
+        args.forest.set_label(first + item, Quad::<i32>::new(label, number as i32, 0i32, 0i32));
+        let point = args.clouds.at(row, number).or(is_real, V3::<R>::splat(R::infinite()));
+        let tag = R::from_single(single_from_bits(number as i32 + NUMBER_BIAS));
+        args.forest.set_shape(first + item, 0usize, point.with(tag));
+    }
+}
+
+#[cube]
+impl<R: Real> Forest<R> {
+    /// A slot's point and its number. Padding lies at infinity.
+    #[host_inline]
+    pub fn numbered_point(&self, slot: usize) -> (V3<R>, i32) {
+        let record = self.shape(slot, 0usize);
+        (V3::<R>::of(record), single_bits(R::to_single(record.w)) - NUMBER_BIAS)
     }
 }
 

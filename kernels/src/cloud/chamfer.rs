@@ -182,7 +182,7 @@ unsafe impl<R: Real> Item for Reach<R> {
                 let mut walk = Walk::new::<R>(forest, tree);
                 if point.is_finite() && forest.is_sound(tree) {
                     while search.advance(&mut walk, forest, tree) {
-                        let (first, end) = walk.slots(tree);
+                        let (first, end) = search.slots(&mut walk, forest, tree);
                         for slot in first..end {
                             search.consider(forest, slot);
                         }

@@ -5,10 +5,12 @@ mod chamfer;
 mod farthest;
 mod gather;
 mod neighbours;
+mod ranking;
 mod search;
 
 pub use build::{Build, BuildInputs, BuildOutputs, point_layout};
 pub use chamfer::{Chamfer, ChamferInputs, ChamferOutputs, Meeting};
 pub use farthest::{Farthest, FarthestOutputs};
 pub use gather::{Gather, GatherInputs, GatherOutputs};
-pub use neighbours::{MOST_NEIGHBOURS, Neighbours, NeighboursInputs, NeighboursOutputs};
+pub use neighbours::{Neighbours, NeighboursInputs, NeighboursOutputs};
+pub use ranking::MOST_NEIGHBOURS;

@@ -117,6 +117,7 @@ macro_rules! bit_cast {
 }
 bit_cast!(single_bits: f32 => i32);
 bit_cast!(single_from_bits: i32 => f32);
+bit_cast!(unsigned: i32 => u32);
 
 /// Tests bits, since shader compilers may assume that no float is NaN. An f64 beyond the range of
 /// f32 counts as infinite, because WGSL cannot always see the bits of one.
@@ -204,11 +205,11 @@ pub fn wrapping_mul_add(a: i32, b: i32, c: i32) -> i32 {
 pub mod wrapping_mul_add {
     use cubecl::prelude::*;
 
-    pub use unsigned::expand;
+    pub use in_unsigned::expand;
 
     /// A GPU's compiler may assume that signed arithmetic does not overflow.
     #[cube]
-    pub fn unsigned(a: i32, b: i32, c: i32) -> i32 {
+    pub fn in_unsigned(a: i32, b: i32, c: i32) -> i32 {
         i32::reinterpret(u32::reinterpret(a) * u32::reinterpret(b) + u32::reinterpret(c))
     }
 }

@@ -95,6 +95,18 @@ impl Buffer {
         !matches!(self.memory, Memory::None)
     }
 
+    /// Whether two buffers have one shape, and lie in one allocation. They may be different parts of it.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        let shares_memory = match (&self.memory, &other.memory) {
+            (Memory::Device(a), Memory::Device(b)) => {
+                std::ptr::eq(a.memory.descriptor(), b.memory.descriptor())
+            }
+            (Memory::Host(a), Memory::Host(b)) => a.start == b.start,
+            _ => false,
+        };
+        shares_memory && self.shape == other.shape
+    }
+
     /// The size of an axis; 1 beyond the rank.
     pub(crate) fn dim(&self, axis: usize) -> usize {
         self.shape.get(axis).copied().unwrap_or(1)

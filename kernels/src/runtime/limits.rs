@@ -60,6 +60,7 @@ pub struct Limits {
     pub busy_units: usize,
     /// The units of the smallest plane, if the device has plane ops.
     pub plane: Option<usize>,
+    pub has_wide_integers: bool,
 }
 
 impl Limits {
@@ -73,6 +74,7 @@ impl Limits {
         let units = usize::min(most_units, 256);
         let native = Self {
             plane: has_planes.then_some(hardware.plane_size_min as usize),
+            has_wide_integers: has_wide_integers(client.properties()),
             buffers: hardware.max_bindings as usize - usize::from(is_validating()),
             shared_bytes: hardware.max_shared_memory_size,
             least_units: (hardware.plane_size_max as usize)
