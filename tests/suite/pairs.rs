@@ -122,6 +122,33 @@ fn the_one_near_segment_is_found_in_every_lane_and_ties_go_to_the_lowest() {
     assert_values(&found.right_segments, &segments(&backward), 0.0);
 }
 
+/// The lines face each other in their middles, and come nearer still at one vertex elsewhere.
+#[test]
+fn the_nearest_place_of_long_lines_is_found_wherever_it_lies() {
+    let line = |sign: f64, spike: usize| {
+        (0..2500).map(move |index| {
+            let x = (index as f64 - 1250.0) / 128.0;
+            [x, if index == spike { -2.0 - x * x / 64.0 } else { sign * (3.0 + x * x / 64.0) }]
+        })
+    };
+    let spikes = [3, 700, 1300, 2490];
+    let upper: Vec<Point> = spikes.iter().flat_map(|&spike| line(1.0, spike)).collect();
+    let lower: Vec<Point> = line(-1.0, usize::MAX).collect();
+    let [left, right] = [&upper, &lower].map(|lines| {
+        let vertices = floats(lines.as_flattened(), [lines.len() / 2500, 2500, 2]);
+        SegmentBvh::new(&Geometries::new(vertices, Kind::Line))
+    });
+    let pairs = Pairs::new(ints(&[0, 1, 2, 3]), ints(&[0; 4]));
+    let found = bvh::distance(&left, &right, &pairs, &Default::default());
+    let expected = [0, 1, 2, 3].map(|row| {
+        let tip = upper[row * 2500 + spikes[row]];
+        let gaps =
+            lower.windows(2).map(|ends| reference::segment_gap([tip, tip], [ends[0], ends[1]]));
+        gaps.fold(INF, f64::min)
+    });
+    assert_values(&found.distances, &expected, 1e-5);
+}
+
 #[test]
 fn containment_counts_for_any_part_but_not_in_a_hole() {
     let (bvh, _) = set(&[

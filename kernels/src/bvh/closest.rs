@@ -1,13 +1,18 @@
 //! The nearest two segments of two geometries.
 //!
 //! The units of a plane share out the smaller geometry's segments, and each walks the larger one's
-//! hierarchy. After every round they all adopt the least of their limits. The winner is the least of
+//! hierarchy. After every round they all adopt the least of their limits. Before that they share out whole runs of
+//! segments, and drop those whose box is too far away. The winner is the least of
 //! (distance, left segment, right segment), and pruning keeps ties. So it does not depend on the
 //! number of units, which is 1 on the CPU and without plane ops.
 
-use crate::hierarchy::{Best, Forest, Probe, Sieve, Tree, Walk, sift_for_best};
+use super::slots::Vicinity;
+use crate::hierarchy::{Best, Forest, LEAF, Probe, Sieve, Tree, Walk, advance, sift_for_best};
 use crate::prelude::*;
 use crate::primitive::{Box2, HUGE, approach, segments_meet};
+
+/// The most vertices of the larger geometry that a [first limit](Crew::first_limit) starts from.
+const MOST_STARTS: usize = 32;
 
 /// The units that share one pair, and which of them this is.
 #[derive(CubeType)]
@@ -28,11 +33,6 @@ impl Crew {
     pub fn plane() -> Crew {
         let units = lesser(PLANE_DIM, CUBE_DIM) as usize;
         Crew { unit: UNIT_POS_PLANE as usize, units, is_plane: true }
-    }
-
-    #[host_inline]
-    pub fn any(&self, holds: bool) -> bool {
-        if comptime!(self.is_plane) { plane_any(holds) } else { holds }
     }
 
     #[host_inline]
@@ -62,24 +62,33 @@ impl Crew {
         holds
     }
 
-    /// Of some evenly spaced vertices, gives the nearest to a point, and whether there is any.
+    /// Of some evenly spaced vertices, gives the nearest to a point, and whether there is any. With several
+    /// `starts`, further points are spread evenly over the `target`, and the nearest to any of them counts.
     #[host_inline]
     fn nearest_sample<R: Real>(
         &self,
         forest: &Forest<R>,
         tree: Tree,
         point: V2<R>,
+        other: &Forest<R>,
+        target: Tree,
+        starts: usize,
     ) -> (V2<R>, bool) {
         let samples = comptime!(if self.is_plane { 256usize } else { 32usize });
-        let stride = tree.size.div_ceil(samples.runtime());
+        let (stride, step) = (tree.size.div_ceil(samples.runtime()), target.size / starts);
         // A key is a squared distance whose last bits are replaced by the sample's number.
         let mut key = i32::MAX.runtime();
         let mut sample = self.unit;
         while sample * stride < tree.size {
             let (vertex, _) = forest.segment(tree.start + sample * stride);
-            let square = single_bits(R::to_single((vertex - point).dot(vertex - point)));
+            let mut square = (vertex - point).dot(vertex - point);
+            for start in 1..starts {
+                let (further, _) = other.segment(target.start + start * step - step / 2);
+                square = lesser(square, (vertex - further).dot(vertex - further));
+            }
             if forest.slot(tree.start + sample * stride).first >= 0 {
-                key = lesser(key, (square & -(samples as i32)) | sample as i32);
+                let bits = single_bits(R::to_single(square));
+                key = lesser(key, (bits & -(samples as i32)) | sample as i32);
             }
             sample += self.units;
         }
@@ -95,6 +104,7 @@ impl Crew {
 
     /// A positive score that some two segments do not exceed. Going to and fro between the nearest
     /// vertices usually comes so close to the least score that it prunes all but a few segments.
+    /// It begins from several places, since a large geometry may face another across several gaps.
     #[host_inline]
     fn first_limit<R: Real>(
         &self,
@@ -105,9 +115,12 @@ impl Crew {
     ) -> R {
         let extent = other.rectangle(target.base + 1);
         let centre = extent.low.lerp(extent.high, R::new(0.5f32));
-        let (facing, _) = self.nearest_sample::<R>(forest, tree, centre);
-        let (theirs, has_theirs) = self.nearest_sample::<R>(other, target, facing);
-        let (ours, has_ours) = self.nearest_sample::<R>(forest, tree, theirs);
+        let starts = lesser(target.size / (2 * LEAF) + 1, MOST_STARTS);
+        let (facing, _) = self.nearest_sample::<R>(forest, tree, centre, other, target, starts);
+        let (theirs, has_theirs) =
+            self.nearest_sample::<R>(other, target, facing, forest, tree, 1usize);
+        let (ours, has_ours) =
+            self.nearest_sample::<R>(forest, tree, theirs, other, target, 1usize);
         let square = (ours - theirs).dot(ours - theirs) * (one::<R>() + rounding::<R>());
         select(has_ours && has_theirs, square + R::new(f32::MIN_POSITIVE), R::new(HUGE))
     }
@@ -126,7 +139,7 @@ fn rounded_up<R: Real>(x: R) -> f32 {
 struct Span<R: Real> {
     a: V2<R>,
     b: V2<R>,
-    bounds: Box2<R>,
+    around: Vicinity<R>,
     prunes: bool,
 }
 
@@ -134,7 +147,7 @@ struct Span<R: Real> {
 impl<R: Real> Probe<R> for Span<R> {
     #[host_inline]
     fn bound(probe: &mut Self, forest: &Forest<R>, place: usize) -> R {
-        forest.rectangle(place).separation_squared(probe.bounds)
+        Vicinity::<R>::bound(&mut probe.around, forest, place)
     }
 }
 
@@ -143,7 +156,7 @@ impl<R: Real> Sieve<R> for Span<R> {
     #[host_inline]
     fn passes(probe: &Self, forest: &Forest<R>, slot: usize, limit: R) -> bool {
         let (c, d) = forest.segment(slot);
-        (probe.bounds.separation_squared(Box2::<R>::between(c, d)) <= limit) | !probe.prunes
+        (probe.around.bounds.separation_squared(Box2::<R>::between(c, d)) <= limit) | !probe.prunes
     }
 
     #[host_inline]
@@ -191,14 +204,51 @@ impl<R: Real> Closest<R> {
         #[comptime] swapped: bool,
     ) {
         let mut limit = lesser(crew.first_limit::<R>(forest, tree, other, target), self.score);
-        let mut round = 0usize;
-        while round < tree.size && limit > zero::<R>() {
-            let slot = tree.start + lesser(round + crew.unit, tree.size - 1);
+        // A run is a node with a slot for each unit, or else a leaf.
+        let levels = (greater(crew.units / LEAF, 1usize) as u32).trailing_zeros() as usize;
+        let runs = greater(tree.first_stop(levels), 1usize);
+        let mut batch = runs;
+        while batch < 2 * runs && limit > zero::<R>() {
+            let run = batch + crew.unit;
+            let mut is_due = run < 2 * runs;
+            if is_due && runs > 1 {
+                let mut around = Vicinity::<R> { bounds: forest.rectangle(tree.base + run) };
+                let mut walk = Walk::new::<R>(other, target);
+                is_due = advance::<R, Vicinity<R>>(&mut walk, other, target, &mut around, limit);
+            }
+            let mut next = crew.least_of(is_due, run as i32);
+            while next != i32::MAX && limit > zero::<R>() {
+                let (first, end) = tree.slots(next as usize);
+                limit = self.search_run(forest, first, end, other, target, crew, limit, swapped);
+                next = crew.least_of(is_due && run as i32 > next, run as i32);
+            }
+            batch += crew.units;
+        }
+    }
+
+    /// Does so for the slots `first..end`, and gives the limit that is left.
+    #[allow(clippy::too_many_arguments, reason = "a kernel's struct cannot borrow the forests")]
+    #[host_inline]
+    fn search_run(
+        &mut self,
+        forest: &Forest<R>,
+        first: usize,
+        end: usize,
+        other: &Forest<R>,
+        target: Tree,
+        crew: &Crew,
+        given_limit: R,
+        #[comptime] swapped: bool,
+    ) -> R {
+        let mut limit = given_limit;
+        let mut round = first;
+        while round < end && limit > zero::<R>() {
+            let slot = lesser(round + crew.unit, end - 1);
             let own = forest.slot(slot);
-            if round + crew.unit < tree.size && own.first >= 0 {
+            if round + crew.unit < end && own.first >= 0 {
                 let (a, b) = forest.segment(slot);
-                let (bounds, prunes) = (Box2::<R>::between(a, b), other.prunes(target));
-                let mut probe = Span::<R> { a, b, bounds, prunes };
+                let around = Vicinity::<R> { bounds: Box2::<R>::between(a, b) };
+                let mut probe = Span::<R> { a, b, around, prunes: other.prunes(target) };
                 let mut walk = Walk::new::<R>(other, target);
                 let mut best = Best::<R>::up_to(limit);
                 sift_for_best::<R, Span<R>>(&mut best, &mut walk, other, target, &mut probe, false);
@@ -221,6 +271,7 @@ impl<R: Real> Closest<R> {
             limit = lesser(self.score, R::from_single(crew.least::<f32>(rounded_up::<R>(limit))));
             round += crew.units;
         }
+        limit
     }
 
     /// Takes the vertices of the winner among all units. The score stays the unit's own.

@@ -4,7 +4,7 @@ use super::closest::{Closest, Crew};
 use super::interior::encloses;
 use super::link::LEADS;
 use super::slots::Vicinity;
-use crate::hierarchy::{Forest, Tree, Walk, advance};
+use crate::hierarchy::{Forest, Tree, Walk, advance, anyone};
 use crate::prelude::*;
 
 /// A pair's record holds the vertices of its nearest left and right segments. If there are none, it
@@ -80,7 +80,7 @@ impl<R: Real> PairSearch<R> {
                 }
                 closest.adopt_least(crew);
                 state = closest.left;
-                if crew.any(closest.score <= zero::<R>()) {
+                if anyone(closest.score <= zero::<R>(), comptime!(crew.is_plane)) {
                     state = TOUCHING.runtime();
                 } else if state == i32::MAX {
                     state = APART.runtime();
@@ -107,7 +107,7 @@ impl<R: Real> PairSearch<R> {
         if own.separation_squared(other) == zero::<R>() {
             let within = has_part_within::<R>(left, ours, right, theirs, crew)
                 || has_part_within::<R>(right, theirs, left, ours, crew);
-            contains = crew.any(within);
+            contains = anyone(within, comptime!(crew.is_plane));
         }
         contains
     }
@@ -125,8 +125,9 @@ fn has_part_within<R: Real>(
 ) -> bool {
     let mut within = false;
     let mut probe = Vicinity::<R> { bounds: other.rectangle(area.base + 1) };
-    // Each stop has a leaf's worth of slots for each unit.
-    let levels = (crew.units as u32).trailing_zeros() as usize;
+    // A test takes as long for one unit as for all, so a plane's stops are large, to hold many pieces each.
+    let levels =
+        (crew.units as u32).trailing_zeros() as usize + comptime!(2 * usize::from(crew.is_plane));
     let mut walk = Walk::above_leaves::<R>(forest, tree, levels);
     while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &mut probe, zero::<R>()) {
         let (first, end) = walk.distinct_slots::<R>(forest, tree);
