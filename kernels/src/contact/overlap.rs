@@ -2,7 +2,7 @@
 //!
 //! When all pairs are tried, most are far apart, and a plane would wait for any unit whose pair is
 //! not. So a cheap test of bounding balls first marks the pairs that may overlap, and only those
-//! are dealt out to the units.
+//! are dealt out to the units. A CPU measures a pair as soon as it passes that test.
 
 use super::collider::Colliders;
 use super::pairs::{Pair, PairInputs, Pairing, Pairs, PairsExpand};
@@ -11,6 +11,8 @@ use crate::prelude::*;
 
 /// A band is this many lines of the result. One item tests a column of a band, and marks each line with a bit.
 const BAND: usize = 32;
+/// Fewer pairs than this are not worth handing to another thread.
+const TASK_PAIRS: usize = 2048;
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlap(pub Pairing);
@@ -34,43 +36,41 @@ impl Op for Overlap {
     ) {
         let ([rows, lines, columns], pairs) = (self.0.shape, Pairs::<R>::new(self.0, inputs));
         let results = Results { iou: outputs.iou.output(), size: outputs.size.output() };
-        let bands = if self.0.all { lines.div_ceil(BAND) } else { 0 };
+        let zero_padding = self.0.zero_padding;
+        if !self.0.all {
+            let kernel = Measure { pairs, results, marks: Marks::default(), zero_padding };
+            return exec.each(rows, lines, kernel);
+        }
+        let enclose = |colliders: &Colliders<R>, values: &Buffer| {
+            let balls = exec.scratch(R::DTYPE, &[values.dim(0), values.dim(1), 4]);
+            let kernel =
+                Enclose { colliders: colliders.clone(), balls: balls.output().whole_items() };
+            exec.each(values.dim(0), values.dim(1), kernel);
+            balls.input().whole_items()
+        };
+        let (left_balls, right_balls) =
+            (enclose(&pairs.left, &inputs.left), enclose(&pairs.right, &inputs.right));
+        let mut measure = Measure { pairs, results, marks: Marks::default(), zero_padding };
+        if exec.gpu.is_none() {
+            return measure.band_by_band(&left_balls, &right_balls, self.0.shape);
+        }
+        let bands = lines.div_ceil(BAND);
         let [due, ends] =
             [Dtype::U32, Dtype::I32].map(|dtype| exec.scratch(dtype, &[rows * bands, columns]));
-        if self.0.all {
-            let balls = |colliders: &Colliders<R>, values: &Buffer| {
-                let balls = exec.scratch(R::DTYPE, &[values.dim(0), values.dim(1), 4]);
-                let kernel =
-                    Enclose { colliders: colliders.clone(), balls: balls.output().whole_items() };
-                exec.each(values.dim(0), values.dim(1), kernel);
-                balls.input().whole_items()
-            };
-            let sift = Sift {
-                left_balls: balls(&pairs.left, &inputs.left),
-                right_balls: balls(&pairs.right, &inputs.right),
-                bands: Divisor::new(bands),
-                lines,
-                due: due.output(),
-                counts: ends.output(),
-                results: results.clone(),
-            };
-            exec.each(rows * bands, columns, sift);
-            exec.scan::<i32>(&ends, &Buffer::default(), false);
-        }
-        let kernel = Measure {
-            pairs,
-            due: due.input(),
-            ends: ends.input(),
+        let sift = Sift {
+            left_balls,
+            right_balls,
             bands: Divisor::new(bands),
-            columns,
-            results,
-            zero_padding: self.0.zero_padding,
+            lines,
+            due: due.output(),
+            counts: ends.output(),
+            results: measure.results.clone(),
         };
-        if self.0.all {
-            exec.each(rows * bands, columns, kernel)
-        } else {
-            exec.each(rows, lines, kernel)
-        }
+        exec.each(rows * bands, columns, sift);
+        exec.scan::<i32>(&ends, &Buffer::default(), false);
+        measure.marks =
+            Marks { due: due.input(), ends: ends.input(), bands: Divisor::new(bands), columns };
+        exec.each(rows * bands, columns, measure);
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -109,6 +109,14 @@ unsafe impl<R: Real> Item for Enclose<R> {
     }
 }
 
+/// Whether two balls meet, or either collider is improper.
+#[cube]
+#[host_inline]
+fn may_overlap<R: Real>(left: Quad<R>, right: Quad<R>) -> bool {
+    let (offset, reach) = (V3::<R>::of(left) - V3::<R>::of(right), left.w + right.w);
+    (offset.dot(offset) <= reach * reach) | (lesser(left.w, right.w) < zero::<R>())
+}
+
 #[cube]
 impl<R: Real> Pairs<R> {
     /// The size of a proper pair's overlap, and that of its union if there is an overlap.
@@ -141,6 +149,15 @@ arguments! {
     }
 }
 
+#[cube]
+impl<R: Real> Results<R> {
+    #[host_inline]
+    fn set(&self, row: usize, line: usize, column: usize, iou: R, size: R) {
+        self.iou.set_lane(row, line, column, iou);
+        self.size.set_lane(row, line, column, size);
+    }
+}
+
 arguments! {
     /// Gives all pairs no overlap, and marks those that may have one.
     struct Sift<R: Real> {
@@ -164,13 +181,9 @@ unsafe impl<R: Real> Item for Sift<R> {
         let (first, right) = (number * BAND, args.right_balls.quad(row, column));
         let mut due = 0u32;
         for line in first..lesser(first + BAND, args.lines) {
-            let left = args.left_balls.quad(row, line);
-            let (offset, reach) = (V3::<R>::of(left) - V3::<R>::of(right), left.w + right.w);
-            let is_due =
-                (offset.dot(offset) <= reach * reach) | (lesser(left.w, right.w) < zero::<R>());
+            let is_due = may_overlap::<R>(args.left_balls.quad(row, line), right);
             due |= (is_due as u32) << (line - first) as u32;
-            args.results.iou.set_lane(row, line, column, zero::<R>());
-            args.results.size.set_lane(row, line, column, zero::<R>());
+            args.results.set(row, line, column, zero::<R>(), zero::<R>());
         }
         args.due.set(band, column, due);
         args.counts.set(band, column, due.count_ones() as i32);
@@ -178,14 +191,21 @@ unsafe impl<R: Real> Item for Sift<R> {
 }
 
 arguments! {
-    struct Measure<R: Real> {
-        pairs: Pairs<R>,
-        /// The marks of each column of a band, and their running count along the band. Both are
-        /// absent for matched pairs.
+    /// The marks of each column of a band, and their running count along the band.
+    #[derive(Default)]
+    struct Marks {
         due: In<u32>,
         ends: In<i32>,
         bands: Divisor,
         columns: usize,
+    }
+}
+
+arguments! {
+    struct Measure<R: Real> {
+        pairs: Pairs<R>,
+        /// Absent for matched pairs.
+        marks: Marks,
         results: Results<R>,
         #[cube(comptime)]
         zero_padding: bool,
@@ -198,28 +218,28 @@ unsafe impl<R: Real> Item for Measure<R> {
     #[host_inline]
     fn run(args: &Self, band: usize, item: usize) {
         if comptime!(args.pairs.all) {
-            let (row, number) = args.bands.div_mod(band);
-            for rank in
-                range_stepped(item, args.ends.at(band, args.columns - 1) as usize, args.columns)
-            {
+            let marks = &args.marks;
+            let (row, number) = marks.bands.div_mod(band);
+            let marked = marks.ends.at(band, marks.columns - 1) as usize;
+            for rank in range_stepped(item, marked, marks.columns) {
                 let column =
-                    count_below::<i32>(&args.ends, band, args.columns - 1, rank as i32 + 1);
-                let mut due = args.due.at(band, column);
-                for _later in rank + 1..args.ends.at(band, column) as usize {
+                    count_below::<i32>(&marks.ends, band, marks.columns - 1, rank as i32 + 1);
+                let mut due = marks.due.at(band, column);
+                for _later in rank + 1..marks.ends.at(band, column) as usize {
                     due &= due - 1;
                 }
-                args.measure(row, number * BAND + due.trailing_zeros() as usize, column);
+                let line = number * BAND + due.trailing_zeros() as usize;
+                args.measure(args.pairs.at(row, line, column), row, line, column);
             }
         } else {
-            args.measure(band, item, 0usize);
+            args.measure(args.pairs.at(band, item, 0usize), band, item, 0usize);
         }
     }
 }
 
 #[cube]
 impl<R: Real> Measure<R> {
-    fn measure(&self, row: usize, line: usize, column: usize) {
-        let pair = self.pairs.at(row, line, column);
+    fn measure(&self, pair: Pair<R>, row: usize, line: usize, column: usize) {
         let mut size = padding::<R>(self.zero_padding.runtime());
         let mut iou = padding::<R>(self.zero_padding.runtime());
         if pair.is_proper() {
@@ -228,8 +248,39 @@ impl<R: Real> Measure<R> {
             // A GPU's division may round upwards.
             iou = lesser(sizes.x / sizes.y, one::<R>());
         }
-        self.results.iou.set_lane(row, line, column, iou);
-        self.results.size.set_lane(row, line, column, size);
+        self.results.set(row, line, column, iou, size);
+    }
+}
+
+impl<R: Real> Measure<R> {
+    /// The CPU's schedule for all pairs. It writes zeros in the order that they lie in memory, and reads a
+    /// collider only once for each band.
+    fn band_by_band(&self, left: &In<R>, right: &In<R>, [rows, lines, columns]: [usize; 3]) {
+        let bands = if columns > 0 { lines.div_ceil(BAND) } else { 0 };
+        let measure_band = |band: usize| {
+            let (row, first) = (band / bands, band % bands * BAND);
+            let band = first..lines.min(first + BAND);
+            for line in band.clone() {
+                (0..columns).for_each(|column| self.results.set(row, line, column, zero(), zero()));
+            }
+            let (balls, colliders): (Vec<_>, Vec<_>) =
+                band.map(|line| (left.quad(row, line), self.pairs.left.read(row, line))).unzip();
+            for column in 0..columns {
+                let (ball, mut other) = (right.quad(row, column), None);
+                let marks = balls.iter().rev().map(|&own| may_overlap(own, ball) as u32);
+                let mut due = marks.fold(0, |due, mark| 2 * due + mark);
+                while due != 0 {
+                    let turn = due.trailing_zeros() as usize;
+                    let other = *other.get_or_insert_with(|| self.pairs.right.read(row, column));
+                    self.measure(Pair::new(colliders[turn], other), row, first + turn, column);
+                    due &= due - 1;
+                }
+            }
+        };
+        // SAFETY: a call writes the results of its own band.
+        unsafe {
+            each_row(rows * bands, TASK_PAIRS / (lines.min(BAND) * columns).max(1), measure_band)
+        }
     }
 }
 

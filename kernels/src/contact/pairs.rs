@@ -59,12 +59,17 @@ impl<R: Real> Pairs<R> {
     pub fn at(&self, row: usize, line: usize, column: usize) -> Pair<R> {
         let left = self.left.read(row, line);
         let right = self.right.read(row, if comptime!(self.all) { column } else { line });
-        Pair::<R> { left, right: right.anchored(left.anchor) }
+        Pair::<R>::new(left, right)
     }
 }
 
 #[cube]
 impl<R: Real> Pair<R> {
+    #[host_inline]
+    pub fn new(left: Collider<R>, right: Collider<R>) -> Pair<R> {
+        Pair::<R> { left, right: right.anchored(left.anchor) }
+    }
+
     #[host_inline]
     pub fn is_proper(self) -> bool {
         self.left.is_proper && self.right.is_proper

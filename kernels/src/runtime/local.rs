@@ -67,6 +67,12 @@ pub fn sequence<T: CubeType>(items: impl IntoIterator<Item = T>) -> Sequence<T> 
 #[derive(Clone, Copy)]
 pub struct Divisor(usize);
 
+impl Default for Divisor {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
 impl Divisor {
     pub fn new(divisor: usize) -> Self {
         Self(divisor.max(1))
