@@ -87,6 +87,28 @@ impl Basis {
         let (rank, order, lines) = [(2, 1, 2), (2, 3, 4), (3, 1, 4), (3, 3, 16)][case];
         self.rank == rank && self.order == order && self.lines == lines
     }
+
+    /// Whether the spline is multilinear, and all its taps are samples.
+    #[host_inline]
+    pub fn is_multilinear(&self, rank: usize) -> bool {
+        self.is_case(2 * (rank - 2)) && self.margin == 0 && self.mode != Mode::GridConstant
+    }
+
+    /// As [`Basis::place`], for a multilinear spline and a place from the first node to just before the
+    /// last. No boundary mode has a say there.
+    #[host_inline]
+    pub fn place_within<R: Real>(
+        &self,
+        stencil: &mut Stencil<R>,
+        axis: usize,
+        stride: usize,
+        position: R,
+    ) {
+        let whole = R::to_signed(position);
+        stencil.offsets[axis * MOST_TAPS] = whole as usize * stride;
+        stencil.offsets[axis * MOST_TAPS + 1] = whole as usize * stride + stride;
+        self.weigh_all(stencil, axis, position - R::round_down(position));
+    }
 }
 
 /// The taps of one point, axis by axis.
@@ -210,9 +232,14 @@ impl Basis {
             }
             phase = along.ends.next(phase);
         }
+        self.weigh_all::<R>(stencil, axis, t);
+    }
+
+    #[host_inline]
+    fn weigh_all<R: Real>(&self, stencil: &mut Stencil<R>, axis: usize, t: R) {
         #[unroll]
         for derivative in 0..comptime!(self.derivatives + 1) {
-            self.weigh::<R>(stencil, derivative * SLOTS + slot, derivative, t);
+            self.weigh::<R>(stencil, derivative * SLOTS + axis * MOST_TAPS, derivative, t);
         }
     }
 
@@ -379,7 +406,7 @@ impl Basis {
         (value, gradient)
     }
 
-    /// Adds to `sums` the gradient by the coefficients of `weight * f`, and with one derivative of
+    /// Adds to `sums` the gradient by the coefficients of `weight * f`, and if `directed` of
     /// `direction . grad f` too. They start at lane `base` of `row`.
     #[host_inline]
     pub fn scatter<R: Real, T: Terms<R>>(
@@ -390,9 +417,9 @@ impl Basis {
         base: usize,
         weight: R,
         direction: &PerAxis<R>,
+        #[comptime] directed: bool,
     ) {
         let last = comptime!(self.rank - 1);
-        let directed = comptime!(self.derivatives == 1);
         #[unroll(comptime!(self.lines * (self.order + 1) <= UNROLLED_TAPS / 4))]
         for line in 0..self.lines {
             let (digits, offset, filled) = self.line::<R>(stencil, line);

@@ -2,7 +2,7 @@
 
 use super::positions::Mapping;
 use super::sample_adjoint;
-use super::sampler::Sampler;
+use super::sampler::{Sampler, Site, site_hints};
 use super::separable::Passes;
 use crate::grid::{Mode, PerAxis, as_lines};
 use crate::prelude::*;
@@ -126,27 +126,27 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for Evaluate<R> {
-    const CASES: usize = Sampler::<R>::CASES;
-
-    #[host_inline]
-    fn is_case(kernel: &Self, case: usize) -> bool {
-        kernel.sampler.is_case(case) && kernel.sampler.basis.derivatives == 0
-    }
-}
+site_hints!(Evaluate, sampler, 0, |kernel| kernel.gradient.has_lanes(0));
 
 // SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
 unsafe impl<R: Real> Item for Evaluate<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        let sampler = &args.sampler;
-        let site = sampler.site(row, x);
+        args.visit(&args.sampler.site(row, x));
+    }
+}
+
+#[cube]
+impl<R: Real> Evaluate<R> {
+    #[host_inline]
+    fn visit(&self, site: &Site<R>) {
+        let (sampler, x) = (&self.sampler, site.point.x);
         let undirected = PerAxis::<R>::new();
         for channel in 0..sampler.share() {
             let (value, gradient) = sampler.basis.gather::<R>(
                 &site.stencil,
-                &args.values,
+                &self.values,
                 site.base + channel * sampler.plane_stride,
                 sampler.fill,
                 one::<R>(),
@@ -154,13 +154,13 @@ unsafe impl<R: Real> Item for Evaluate<R> {
             );
             let (plane, line) = (site.plane + channel, site.point.line);
             let value = select(site.is_outside, sampler.fill, value);
-            args.value.set_lane(plane, line, x, select(site.is_real, value, R::not_a_number()));
+            self.value.set_lane(plane, line, x, select(site.is_real, value, R::not_a_number()));
             if comptime!(sampler.basis.derivatives > 0) {
                 #[unroll]
                 for axis in 0..sampler.basis.rank {
                     let slope = select(site.is_outside, zero::<R>(), gradient[axis]);
                     let slope = select(site.is_real, slope, R::not_a_number());
-                    args.gradient.set_lane(plane * sampler.basis.rank + axis, line, x, slope);
+                    self.gradient.set_lane(plane * sampler.basis.rank + axis, line, x, slope);
                 }
             }
         }

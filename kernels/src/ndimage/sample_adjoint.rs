@@ -3,7 +3,7 @@
 use super::MOST_AXES;
 use super::positions::Source;
 use super::sample::Sample;
-use super::sampler::{Sampler, Site};
+use super::sampler::{Sampler, Site, site_hints};
 use super::separable::Passes;
 use super::tiles;
 use crate::grid::{PerAxis, as_lines};
@@ -20,8 +20,9 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         let gradients = [&to_inputs.values, &to_inputs.field, &to_inputs.offset];
         return gradients.into_iter().for_each(|gradient| exec.clear(gradient));
     }
-    if to_inputs.values.is_present() {
-        by_values::<R>(op, exec, pass);
+    let mut deferred = Buffer::default();
+    if to_inputs.values.is_present() && !by_values::<R>(op, exec, pass) {
+        deferred = to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]);
     }
     if !to_inputs.field.is_present() && !to_inputs.offset.is_present() {
         return;
@@ -35,7 +36,12 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         values: inputs.values.flattened().input(),
     };
     if op.mapping.is_field() {
-        let kernel = SampleAdjointByField { slide, field: as_lines(&to_inputs.field).output() };
+        let kernel = SampleAdjointByField {
+            slide,
+            field: as_lines(&to_inputs.field).output(),
+            values: deferred.sum(),
+            spreads: deferred.is_present(),
+        };
         return exec.each_hinted(rows * op.lines(), op.width(), kernel);
     }
 
@@ -60,31 +66,53 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     exec.add_items::<R>(&offset, &to_inputs.offset);
 }
 
-fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
+/// Computes the gradient by the coefficients, and says whether it did. It leaves a GPU's atomics to the launch
+/// for a field if there is one, since that hides the field's work behind them.
+fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
     let Backward { inputs, from_outputs, to_inputs, .. } = pass;
     if let Some(passes) = Passes::plan(op, inputs) {
-        return passes.backward::<R>(exec, &from_outputs.value, &to_inputs.values);
+        passes.backward::<R>(exec, &from_outputs.value, &to_inputs.values);
+        return true;
     }
     let derivatives = from_outputs.gradient.is_present().into();
     let mut sampler = Sampler::<R>::new(op, inputs, &to_inputs.values, derivatives, true);
     let incoming = Incoming::new(&from_outputs.value, &from_outputs.gradient);
-    if !tiles::spread(op, exec, op.rows(inputs), &sampler, &incoming, &to_inputs.values) {
-        let rows = sampler.launch_rows(exec, op, op.rows(inputs));
-        let values = to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum();
-        exec.each_hinted(rows, op.width(), SampleAdjointByValues { sampler, incoming, values });
+    if tiles::spread(op, exec, op.rows(inputs), &sampler, &incoming, &to_inputs.values) {
+        return true;
     }
+    let has_field = op.mapping.is_field() && to_inputs.field.is_present();
+    if exec.gpu.is_some() && has_field && inputs.values.strides == to_inputs.values.strides {
+        return false;
+    }
+    let rows = sampler.launch_rows(exec, op, op.rows(inputs));
+    let values = to_inputs.values.reshaped(&[1, 1, to_inputs.values.len()]).sum();
+    exec.each_hinted(rows, op.width(), SampleAdjointByValues { sampler, incoming, values });
+    true
 }
 
 arguments! {
     pub struct Incoming<R: Real> {
         value: In<R>,
         gradient: In<R>,
+        /// Whether the spatial gradient has a gradient.
+        #[cube(comptime)]
+        pub is_directed: bool,
     }
 }
 
 impl<R: Real> Incoming<R> {
     fn new(value: &Buffer, gradient: &Buffer) -> Self {
-        Self { value: as_lines(value).gradient(), gradient: as_lines(gradient).gradient() }
+        Self {
+            value: as_lines(value).gradient(),
+            gradient: as_lines(gradient).gradient(),
+            is_directed: gradient.is_present(),
+        }
+    }
+
+    /// For [`Hints`].
+    #[host_inline]
+    fn is_undirected(&self) -> bool {
+        !self.is_directed && self.gradient.has_lanes(0)
     }
 }
 
@@ -105,17 +133,20 @@ impl<R: Real> Incoming<R> {
     /// Adds a site's gradient by the coefficients.
     #[host_inline]
     pub fn spread(&self, sampler: &Sampler<R>, site: &Site<R>, sums: &Sum<R>) {
-        for channel in 0..sampler.share() {
-            let (weight, direction) = self.at(site, channel, sampler.basis.rank);
-            let base = site.base + channel * sampler.plane_stride;
-            sampler.basis.scatter::<R, Sum<R>>(
-                &site.stencil,
-                sums,
-                0usize,
-                base,
-                weight,
-                &direction,
-            );
+        if site.is_real && !site.is_outside {
+            for channel in 0..sampler.share() {
+                let (weight, direction) = self.at(site, channel, sampler.basis.rank);
+                let base = site.base + channel * sampler.plane_stride;
+                sampler.basis.scatter::<R, Sum<R>>(
+                    &site.stencil,
+                    sums,
+                    0usize,
+                    base,
+                    weight,
+                    &direction,
+                    comptime!(self.is_directed),
+                );
+            }
         }
     }
 }
@@ -128,24 +159,22 @@ arguments! {
     }
 }
 
-impl<R: Real> Hints<Self> for SampleAdjointByValues<R> {
-    const CASES: usize = Sampler::<R>::CASES;
-
-    #[host_inline]
-    fn is_case(kernel: &Self, case: usize) -> bool {
-        kernel.sampler.is_case(case) && kernel.sampler.basis.derivatives == 0
-    }
-}
+site_hints!(SampleAdjointByValues, sampler, 0, |kernel| kernel.incoming.is_undirected());
 
 // SAFETY: an item writes only through a sum.
 #[cube]
 unsafe impl<R: Real> Item for SampleAdjointByValues<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        let site = args.sampler.site(row, x);
-        if site.is_real && !site.is_outside {
-            args.incoming.spread(&args.sampler, &site, &args.values);
-        }
+        args.visit(&args.sampler.site(row, x));
+    }
+}
+
+#[cube]
+impl<R: Real> SampleAdjointByValues<R> {
+    #[host_inline]
+    fn visit(&self, site: &Site<R>) {
+        self.incoming.spread(&self.sampler, site, &self.values);
     }
 }
 
@@ -189,30 +218,37 @@ arguments! {
     struct SampleAdjointByField<R: Real> {
         slide: Slide<R>,
         field: Out<R>,
+        /// The gradient by the coefficients, if this launch `spreads` that too.
+        values: Sum<R>,
+        #[cube(comptime)]
+        spreads: bool,
     }
 }
 
-impl<R: Real> Hints<Self> for SampleAdjointByField<R> {
-    const CASES: usize = Sampler::<R>::CASES;
+site_hints!(SampleAdjointByField, slide.sampler, 1, |kernel| kernel.slide.incoming.is_undirected()
+    && !kernel.spreads);
 
-    #[host_inline]
-    fn is_case(kernel: &Self, case: usize) -> bool {
-        let sampler = &kernel.slide.sampler;
-        sampler.is_case(case) && sampler.basis.derivatives == 1
-    }
-}
-
-// SAFETY: an item writes the gradient of its own point.
+// SAFETY: an item writes the gradient of its own point, and otherwise only through a sum.
 #[cube]
 unsafe impl<R: Real> Item for SampleAdjointByField<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        let rank = comptime!(args.slide.sampler.basis.rank);
-        let site = args.slide.sampler.site(row, x);
-        let gradient = args.slide.by_position(&site);
+        args.visit(&args.slide.sampler.site(row, x));
+    }
+}
+
+#[cube]
+impl<R: Real> SampleAdjointByField<R> {
+    #[host_inline]
+    fn visit(&self, site: &Site<R>) {
+        let (rank, point) = (comptime!(self.slide.sampler.basis.rank), &site.point);
+        let gradient = self.slide.by_position(site);
         #[unroll]
         for axis in 0..rank {
-            args.field.set_lane(site.point.row * rank + axis, site.point.line, x, gradient[axis]);
+            self.field.set_lane(point.row * rank + axis, point.line, point.x, gradient[axis]);
+        }
+        if comptime!(self.spreads) {
+            self.slide.incoming.spread(&self.slide.sampler, site, &self.values);
         }
     }
 }

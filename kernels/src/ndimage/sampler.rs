@@ -1,9 +1,14 @@
 //! What a sampling launch and its adjoints share: the way from an item to its point and taps.
 
+use std::ops::Range;
+
 use super::positions::{Point, Positions, Source};
 use super::sample::{Sample, SampleInputs};
-use crate::grid::{Axis, Basis, Mode, PerAxis, Stencil, as_lines};
+use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
 use crate::prelude::*;
+
+/// An f32 holds every index up to this one.
+const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
 
 fn small(share: usize) -> usize {
     if share <= 4 { share } else { 0 }
@@ -31,6 +36,17 @@ arguments! {
         #[cube(comptime)]
         small_share: usize,
     }
+}
+
+/// What the [sites](Site) of one row of a launch share.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+struct Line {
+    row: usize,
+    line: usize,
+    base: usize,
+    plane: usize,
+    is_real: bool,
 }
 
 /// What one item works on.
@@ -78,14 +94,60 @@ impl<R: Real> Sampler<R> {
         }
     }
 
-    /// For [`Hints`]: `map_coordinates` of pictures in its default mode, and then the [basis's cases](Basis::is_case).
-    pub const CASES: usize = 1 + Basis::CASES;
+    /// For [`Hints`]: `map_coordinates` of pictures and volumes at order 1, which take a
+    /// [shortcut](Self::along_line), and then the [basis's cases](Basis::is_case).
+    pub const SHORTCUTS: usize = 2;
+    pub const CASES: usize = Self::SHORTCUTS + Basis::CASES;
 
     #[host_inline]
     pub fn is_case(&self, case: usize) -> bool {
-        let Self { positions, basis, .. } = self;
-        let is_plain = basis.mode == Mode::Constant && positions.source == Source::Coordinates;
-        basis.is_case(case.saturating_sub(1)) && (case > 0 || is_plain)
+        if case >= Self::SHORTCUTS {
+            return self.basis.is_case(case - Self::SHORTCUTS);
+        }
+        let Self { positions, basis, carried, .. } = self;
+        let has_coordinates = positions.source == Source::Coordinates && positions.rank == 2 + case;
+        basis.is_multilinear(2 + case) && has_coordinates && carried.len() == 0
+    }
+
+    /// Visits the sites of a line's points that lie among the nodes, and leaves the others to `usual`. A CPU
+    /// then works out only once what the line's points share, and skips the rules of the boundary.
+    #[host_inline]
+    pub fn along_line<K>(
+        &self,
+        kernel: &K,
+        visit: fn(&K, &Site<R>),
+        launch_row: usize,
+        columns: Range<usize>,
+        usual: impl Fn(usize),
+    ) {
+        let (basis, start) = (&self.basis, self.start_of_line(launch_row));
+        let (mut strides, mut lasts) = (PerAxis::<usize>::new(), PerAxis::<R>::new());
+        for axis in 0..basis.rank {
+            strides[axis] = basis.axes[axis].stride;
+            lasts[axis] =
+                R::from_index((basis.axes[axis].ends.size as usize - 1).min(EXACT_INDICES));
+        }
+        for x in columns {
+            let point = self.positions.point(start.row, start.line, x);
+            let (mut stencil, mut is_within) = (Stencil::new(), start.is_real);
+            let mut read = PerAxis::<R>::new();
+            for axis in 0..basis.rank {
+                read[axis] = self.positions.read(&point, axis);
+                is_within &= (read[axis] >= zero()) & (read[axis] < lasts[axis]);
+            }
+            if is_within {
+                for axis in 0..basis.rank {
+                    basis.place_within(&mut stencil, axis, strides[axis], read[axis]);
+                }
+                let Line { base, plane, .. } = start;
+                visit(
+                    kernel,
+                    &Site { point, stencil, base, plane, is_real: true, is_outside: false },
+                );
+            } else {
+                usual(x);
+            }
+        }
     }
 
     /// Divides each point's channels among several items if the points alone would not fill a GPU.
@@ -116,7 +178,7 @@ impl<R: Real> Sampler<R> {
     }
 
     #[host_inline]
-    pub fn site(&self, launch_row: usize, x: usize) -> Site<R> {
+    fn start_of_line(&self, launch_row: usize) -> Line {
         let (group, line) = self.lines.div_mod(launch_row);
         let mut row = group;
         let mut first_channel = 0usize;
@@ -125,7 +187,17 @@ impl<R: Real> Sampler<R> {
             row = whole;
             first_channel = part * self.share();
         }
-        let point = self.positions.point(row, line, x);
+        let map = self.maps.of(row);
+        let is_real = self.maps.has(map);
+        let base =
+            (select(is_real, map, 0usize) * self.channels + first_channel) * self.plane_stride;
+        Line { row, line, base, plane: group * self.share(), is_real }
+    }
+
+    #[host_inline]
+    pub fn site(&self, launch_row: usize, x: usize) -> Site<R> {
+        let start = self.start_of_line(launch_row);
+        let point = self.positions.point(start.row, start.line, x);
         // All loads come before the branches below, so that they overlap.
         let mut read = PerAxis::<R>::new();
         #[unroll]
@@ -134,11 +206,9 @@ impl<R: Real> Sampler<R> {
             read[axis] = self.positions.read(&point, along.index);
         }
 
-        let map = self.maps.of(row);
-        let mut is_real = self.maps.has(map);
+        let mut is_real = start.is_real;
         let mut is_outside = false.runtime();
-        let mut base =
-            (select(is_real, map, 0usize) * self.channels + first_channel) * self.plane_stride;
+        let mut base = start.base;
         let mut stencil = Stencil::<R>::new();
         #[unroll]
         for axis in 0..self.basis.rank {
@@ -153,6 +223,33 @@ impl<R: Real> Sampler<R> {
             let along = &self.carried[axis];
             base += point.index[along.index] * along.stride;
         }
-        Site::<R> { point, stencil, base, plane: group * self.share(), is_real, is_outside }
+        Site::<R> { point, stencil, base, plane: start.plane, is_real, is_outside }
     }
 }
+
+/// Gives [`Hints`] to a kernel that has the method `visit`, for a site of its sampler. Its cases have so
+/// many derivatives, and pass one further test.
+macro_rules! site_hints {
+    ($kernel:ident, $($sampler:ident).+, $derivatives:literal, |$name:ident| $is_usual:expr) => {
+        impl<R: Real> Hints<Self> for $kernel<R> {
+            const CASES: usize = Sampler::<R>::CASES;
+            const SHORTCUTS: usize = Sampler::<R>::SHORTCUTS;
+
+            #[host_inline]
+            fn is_case($name: &Self, case: usize) -> bool {
+                let sampler = &$name.$($sampler).+;
+                sampler.is_case(case) && sampler.basis.derivatives == $derivatives && $is_usual
+            }
+
+            fn channels(kernel: &Self) -> usize {
+                kernel.$($sampler).+.share()
+            }
+
+            #[host_inline]
+            fn shortcut(kernel: &Self, row: usize, items: std::ops::Range<usize>, usual: impl Fn(usize)) {
+                kernel.$($sampler).+.along_line(kernel, Self::visit, row, items, usual);
+            }
+        }
+    };
+}
+pub(super) use site_hints;

@@ -292,6 +292,7 @@ impl<R: Real> SampleAdjointInTiles<R> {
                         base,
                         weight,
                         &direction,
+                        comptime!(self.incoming.is_directed),
                     );
                 }
             } else {

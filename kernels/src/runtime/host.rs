@@ -22,7 +22,7 @@ const LOOKAHEAD: usize = 12;
 /// What the CPU can be told about a kernel to run it faster. No hint changes a result, beyond the
 /// order in which sums are rounded.
 pub trait Hints<K> {
-    /// The number of common cases, at most five. The loop over items is compiled once more for
+    /// The number of common cases, at most six. The loop over items is compiled once more for
     /// each, with AVX2 on x86-64.
     const CASES: usize = 0;
 
@@ -32,8 +32,21 @@ pub trait Hints<K> {
         false
     }
 
+    /// The first so many cases take the [shortcut](Self::shortcut).
+    const SHORTCUTS: usize = 0;
+
+    /// Runs some `items` of a row, in order. It leaves those that it has no quicker way for to `usual`.
+    fn shortcut(_kernel: &K, _row: usize, items: Range<usize>, usual: impl Fn(usize)) {
+        items.for_each(usual);
+    }
+
     /// Asks for the scattered memory that an item will need, so that cache misses overlap.
     fn prefetch(_kernel: &K, _row: usize, _item: usize) {}
+
+    /// The channels that an item adds to, which multiply what a further copy of the sums may cost.
+    fn channels(_kernel: &K) -> usize {
+        1
+    }
 
     /// Lets threads share sums that are too large to copy.
     const ZONING: Option<Zoning<K>> = None;
@@ -63,12 +76,13 @@ pub unsafe fn each_row(rows: usize, least: usize, work: impl Fn(usize) + Send + 
 
 pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize, mut kernel: K) {
     let total = rows * items;
+    let channels = H::channels(&kernel);
     let bindings = sums_of(&mut kernel);
     if bindings.is_empty() {
         return in_tasks::<K, H>(&kernel, items, total, TASK_ITEMS);
     }
 
-    let sharing = Sharing::of(&bindings, rows, total, H::ZONING.is_some());
+    let sharing = Sharing::of(&bindings, rows, total, channels, H::ZONING.is_some());
     let is_by_row = bindings.iter().all(|sum| sum.role == Role::RowSum);
     let is_long = if is_by_row { items } else { total } > BLOCK;
     let copies = if let Sharing::Copies(copies) = sharing { copies } else { 1 };
@@ -115,10 +129,16 @@ enum Sharing {
 
 impl Sharing {
     /// The cheapest way that keeps at least half as many threads busy as any other.
-    fn of(sums: &[&mut Binding], rows: usize, total: usize, has_zones: bool) -> Self {
+    fn of(
+        sums: &[&mut Binding],
+        rows: usize,
+        total: usize,
+        channels: usize,
+        has_zones: bool,
+    ) -> Self {
         let threads = rayon::current_num_threads().min(total / TASK_ITEMS).max(1);
         let cells: usize = sums.iter().map(|sum| sum.buffer.len()).sum();
-        let copies = (4 * total / cells).clamp(1, threads);
+        let copies = (4 * total * channels / cells).clamp(1, threads);
         let busiest = if has_zones { threads } else { copies };
         if sums.iter().all(|sum| sum.role == Role::RowSum) && 2 * rows > busiest {
             Self::Rows
@@ -207,7 +227,7 @@ fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
         )*};
     }
     if items > 0 {
-        cases!(0, 1, 2, 3, 4);
+        cases!(0, 1, 2, 3, 4, 5);
         run_any::<K, H>(kernel, items, positions);
     }
 }
@@ -233,7 +253,26 @@ unsafe fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
     positions: Positions,
 ) {
     assert!(H::is_case(kernel, CASE));
-    in_order::<K, H>(kernel, items, positions);
+    if const { CASE >= H::SHORTCUTS } {
+        in_order::<K, H>(kernel, items, positions);
+    } else {
+        assert!(positions.list.is_none(), "a kernel with shortcuts has no zones");
+        for (row, within) in by_row(positions.span, items) {
+            let usual = |item| {
+                let span = row * items + item..row * items + item + 1;
+                run_any::<K, H>(kernel, items, Positions { list: None, span })
+            };
+            H::shortcut(kernel, row, within, usual);
+        }
+    }
+}
+
+/// Cuts a span of positions into rows of `items`, and gives each row with its items.
+#[host_inline]
+fn by_row(span: Range<usize>, items: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+    (span.start / items..span.end.div_ceil(items)).map(move |row| {
+        (row, span.start.saturating_sub(row * items)..items.min(span.end - row * items))
+    })
 }
 
 /// Not inlined, so that the compiler knows that no store changes `kernel`.
@@ -247,10 +286,8 @@ fn in_order<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions
     let Positions { list, span } = positions;
     match list {
         None => {
-            for row in span.start / items..span.end.div_ceil(items) {
-                for item in
-                    span.start.saturating_sub(row * items)..items.min(span.end - row * items)
-                {
+            for (row, within) in by_row(span, items) {
+                for item in within {
                     H::prefetch(kernel, row, (item + LOOKAHEAD).min(items - 1));
                     K::run(kernel, row, item);
                 }

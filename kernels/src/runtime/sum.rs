@@ -61,8 +61,11 @@ impl<R: Real> Sum<R> {
             // SAFETY: the buffer is writable and holds `native_writes` elements of type `R`, and
             // the schedule gives this one to no other thread (`Item`, `Zoning`).
             unsafe { *binding.start.cast::<R>().add(offset) += term }
-        } else if self.0.is_present() {
-            self.drain(offset);
+        } else {
+            std::hint::cold_path();
+            if self.0.is_present() {
+                self.drain(offset);
+            }
         }
     }
 

@@ -122,10 +122,9 @@ impl<T: Element> View<T> {
         if offset < self.binding.native_reads {
             // SAFETY: the buffer holds `native_reads` elements of type `T`.
             unsafe { self.binding.start.cast::<T>().add(offset).read() }
-        } else if self.is_present() {
-            self.load_converted(offset)
         } else {
-            T::zeroed()
+            std::hint::cold_path();
+            if self.is_present() { self.load_converted(offset) } else { T::zeroed() }
         }
     }
 

@@ -62,6 +62,14 @@ impl<R: Real> Placement<R> {
         let basis = &self.spline[0usize];
         let (stencil, direction) = (self.stencil(cell), by_axis::<R>(direction, basis.rank));
         let plane = cell.grid * self.channels + channel;
-        basis.scatter::<R, Sum<R>>(&stencil, sums, plane, 0usize, weight, &direction);
+        basis.scatter::<R, Sum<R>>(
+            &stencil,
+            sums,
+            plane,
+            0usize,
+            weight,
+            &direction,
+            comptime!(basis.derivatives == 1),
+        );
     }
 }
