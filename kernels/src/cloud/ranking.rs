@@ -85,6 +85,7 @@ impl<R: Real> Ranking<R> {
 
     /// Merges the newcomers into the list. This suits a GPU, where a plane would pay for an insertion
     /// whenever one of its units makes one.
+    #[allow(clippy::needless_range_loop, reason = "a kernel unrolls only ranges")]
     #[host_inline]
     pub fn merge(&mut self) {
         let steps = comptime!(network(self.k));

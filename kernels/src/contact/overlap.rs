@@ -126,6 +126,8 @@ impl<R: Real> Pairs<R> {
         let mut sizes = V2::<R> { x: zero::<R>(), y: one::<R>() };
         if pair.has_points()
             && (right.centre - left.centre).length() <= left.half.length() + right.half.length()
+            && greater(left.clearance(right), right.clearance(left))
+                <= pair.size() * rounding::<R>()
         {
             let own = if comptime!(self.left.dimensions == 2) {
                 let (a, b) = (self.left.signed_area(pair.left), self.right.signed_area(pair.right));

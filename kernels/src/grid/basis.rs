@@ -408,6 +408,7 @@ impl Basis {
 
     /// Adds to `sums` the gradient by the coefficients of `weight * f`, and if `directed` of
     /// `direction . grad f` too. They start at lane `base` of `row`.
+    #[allow(clippy::too_many_arguments, reason = "a kernel's struct cannot borrow them")]
     #[host_inline]
     pub fn scatter<R: Real, T: Terms<R>>(
         &self,

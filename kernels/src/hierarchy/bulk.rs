@@ -70,8 +70,9 @@ impl Cut {
         spots: &Spots<R>,
         sampling: Sampling,
     ) -> u32 {
-        let first = select(trial % 2 == 0, self.first, self.middle);
-        let len = select(trial % 2 == 0, self.middle, self.end) - first;
+        let is_right = trial % 2 == 1;
+        let first = select(is_right, self.middle, self.first);
+        let len = select(is_right, self.end, self.middle) - first;
         let mut extent = Box3::<R>::empty();
         let count = lesser(len, SAMPLES);
         for sample in 0..count {

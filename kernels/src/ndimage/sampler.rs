@@ -106,7 +106,7 @@ impl<R: Real> Sampler<R> {
         }
         let Self { positions, basis, carried, .. } = self;
         let has_coordinates = positions.source == Source::Coordinates && positions.rank == 2 + case;
-        basis.is_multilinear(2 + case) && has_coordinates && carried.len() == 0
+        basis.is_multilinear(2 + case) && has_coordinates && carried.is_empty()
     }
 
     /// Visits the sites of a line's points that lie among the nodes, and leaves the others to `usual`. A CPU

@@ -110,6 +110,13 @@ impl<R: Real> Cuboid<R> {
         self.local(direction).absolute().dot(self.half)
     }
 
+    /// How far another box lies beyond the face that it is farthest from. It is negative if no face parts them.
+    #[host_inline]
+    pub fn clearance(self, other: Cuboid<R>) -> R {
+        let reaches = V3::<R>::new(other.reach(self.x), other.reach(self.y), other.reach(self.z));
+        (self.local(other.centre - self.centre).absolute() - reaches - self.half).largest()
+    }
+
     /// The start and the chord of one of the 12 edges. The first is along x.
     #[host_inline]
     pub fn edge(self, number: usize) -> (V3<R>, V3<R>) {
