@@ -11,9 +11,6 @@ use crate::hierarchy::{Best, Forest, LEAF, Probe, Sieve, Tree, Walk, advance, si
 use crate::prelude::*;
 use crate::primitive::{Box2, HUGE, approach, segments_meet};
 
-/// The most vertices of the larger geometry that a [first limit](Crew::first_limit) starts from.
-const MOST_STARTS: usize = 32;
-
 /// The units that share one pair, and which of them this is.
 #[derive(CubeType)]
 pub struct Crew {
@@ -62,33 +59,24 @@ impl Crew {
         holds
     }
 
-    /// Of some evenly spaced vertices, gives the nearest to a point, and whether there is any. With several
-    /// `starts`, further points are spread evenly over the `target`, and the nearest to any of them counts.
+    /// Of some evenly spaced vertices, gives the nearest to a point, and whether there is any.
     #[host_inline]
     fn nearest_sample<R: Real>(
         &self,
         forest: &Forest<R>,
         tree: Tree,
         point: V2<R>,
-        other: &Forest<R>,
-        target: Tree,
-        starts: usize,
     ) -> (V2<R>, bool) {
         let samples = comptime!(if self.is_plane { 256usize } else { 32usize });
-        let (stride, step) = (tree.size.div_ceil(samples.runtime()), target.size / starts);
+        let stride = tree.size.div_ceil(samples.runtime());
         // A key is a squared distance whose last bits are replaced by the sample's number.
         let mut key = i32::MAX.runtime();
         let mut sample = self.unit;
         while sample * stride < tree.size {
             let (vertex, _) = forest.segment(tree.start + sample * stride);
-            let mut square = (vertex - point).dot(vertex - point);
-            for start in 1..starts {
-                let (further, _) = other.segment(target.start + start * step - step / 2);
-                square = lesser(square, (vertex - further).dot(vertex - further));
-            }
+            let square = single_bits(R::to_single((vertex - point).dot(vertex - point)));
             if forest.slot(tree.start + sample * stride).first >= 0 {
-                let bits = single_bits(R::to_single(square));
-                key = lesser(key, (bits & -(samples as i32)) | sample as i32);
+                key = lesser(key, (square & -(samples as i32)) | sample as i32);
             }
             sample += self.units;
         }
@@ -104,7 +92,6 @@ impl Crew {
 
     /// A positive score that some two segments do not exceed. Going to and fro between the nearest
     /// vertices usually comes so close to the least score that it prunes all but a few segments.
-    /// It begins from several places, since a large geometry may face another across several gaps.
     #[host_inline]
     fn first_limit<R: Real>(
         &self,
@@ -115,12 +102,9 @@ impl Crew {
     ) -> R {
         let extent = other.rectangle(target.base + 1);
         let centre = extent.low.lerp(extent.high, R::new(0.5f32));
-        let starts = lesser(target.size / (2 * LEAF) + 1, MOST_STARTS);
-        let (facing, _) = self.nearest_sample::<R>(forest, tree, centre, other, target, starts);
-        let (theirs, has_theirs) =
-            self.nearest_sample::<R>(other, target, facing, forest, tree, 1usize);
-        let (ours, has_ours) =
-            self.nearest_sample::<R>(forest, tree, theirs, other, target, 1usize);
+        let (facing, _) = self.nearest_sample::<R>(forest, tree, centre);
+        let (theirs, has_theirs) = self.nearest_sample::<R>(other, target, facing);
+        let (ours, has_ours) = self.nearest_sample::<R>(forest, tree, theirs);
         let square = (ours - theirs).dot(ours - theirs) * (one::<R>() + rounding::<R>());
         select(has_ours && has_theirs, square + R::new(f32::MIN_POSITIVE), R::new(HUGE))
     }

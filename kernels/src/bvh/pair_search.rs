@@ -105,15 +105,14 @@ impl<R: Real> PairSearch<R> {
         let (own, other) = (left.rectangle(ours.base + 1), right.rectangle(theirs.base + 1));
         let mut contains = false;
         if own.separation_squared(other) == zero::<R>() {
-            let within = has_part_within::<R>(left, ours, right, theirs, crew)
+            contains = has_part_within::<R>(left, ours, right, theirs, crew)
                 || has_part_within::<R>(right, theirs, left, ours, crew);
-            contains = anyone(within, comptime!(crew.is_plane));
         }
         contains
     }
 }
 
-/// Whether a connected piece in this unit's share begins in the other geometry's interior. A piece
+/// Whether a connected piece begins in the other geometry's interior. A piece
 /// that begins outside and enters must cross the boundary, which the search finds.
 #[cube]
 fn has_part_within<R: Real>(
@@ -132,16 +131,21 @@ fn has_part_within<R: Real>(
     while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &mut probe, zero::<R>()) {
         let (first, end) = walk.distinct_slots::<R>(forest, tree);
         let mut slot = first + crew.unit;
-        while !within && slot < end {
-            // The units first skip to their next pieces, so that they test those at the same time.
-            while slot + crew.units < end && forest.slot(slot).flags & LEADS == 0 {
+        let mut goes_on = true;
+        while goes_on {
+            // The units first skip to their next pieces. The vote makes them test those at the same time.
+            // A GPU may evaluate both sides of `&&`, so the slot is clamped.
+            while slot < end && forest.slot(lesser(slot, end - 1)).flags & LEADS == 0 {
                 slot += crew.units;
             }
-            if forest.slot(slot).flags & LEADS != 0 {
+            goes_on = anyone(slot < end, comptime!(crew.is_plane));
+            if slot < end {
                 let (start, _) = forest.segment(slot);
                 within = encloses::<R>(other, area, start);
+                slot += crew.units;
             }
-            slot += crew.units;
+            within = anyone(within, comptime!(crew.is_plane));
+            goes_on &= !within;
         }
     }
     within
