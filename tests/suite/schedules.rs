@@ -80,15 +80,18 @@ fn tiles_give_a_warp_the_gradient_that_its_points_do() {
         };
         let mut in_a_line = [1; D];
         (in_a_line[0], in_a_line[1], in_a_line[D - 1]) = (shape[0], rank, count);
-        let expected = by_images(coordinates.clone().reshape(in_a_line));
+        let expected =
+            with_deterministic_gradients(|| by_images(coordinates.clone().reshape(in_a_line)));
+        let misses = |actual: &[f64], share: f64| {
+            let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= share * b;
+            actual.iter().zip(&expected).filter(|&pair| !is_close(pair)).count()
+        };
+        let actual = by_images(coordinates.clone());
+        assert!(misses(&actual, 1e-3) < count / 1000);
+        assert_close(&actual, &expected, 1e-6 * largest(&expected));
+        // This mode also keeps the digits of an element that only the tails of strong points reach.
         let repeatable = || with_deterministic_gradients(|| by_images(coordinates.clone()));
-        for actual in [by_images(coordinates.clone()), repeatable()] {
-            let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-3 * b;
-            assert!(
-                actual.iter().zip(&expected).filter(|&pair| !is_close(pair)).count() < count / 1000
-            );
-            assert_close(&actual, &expected, 1e-6 * largest(&expected));
-        }
+        assert_eq!(misses(&repeatable(), 1e-6), 0);
         assert_eq!(repeatable(), repeatable());
     }
     let options = SplineOptions::default().with_prefilter(false);

@@ -2,7 +2,7 @@
 //!
 //! Under a smooth mapping, neighbouring output points share most of their taps. So a cube adds the terms of one
 //! tile of points in a window of shared memory, and adds only the totals to the global sum. The window holds
-//! fixed-point integers, whose atomics every GPU has, and whose totals do not depend on the order.
+//! fixed-point integers, whose shared atomics every GPU has.
 //!
 //! Terms go straight to the global sum if the tile's taps do not fit the window, or if a point's
 //! gradient is not finite or so small beside the tile's largest that it would lose digits.
@@ -48,9 +48,11 @@ pub fn spread<R: Real>(
         tile.iter().filter(|&&side| side > 1).map(|side| side + op.order + 1).product();
     let mut sampler = sampler.clone();
     let groups = rows * sampler.share_out(cells * 7 / 8 / window);
-    // Through WGSL, the window is no quicker than float atomics, and for volumes it is slower.
-    let pays = !gpu.is_wgsl() || gpu.sums_in_fixed_point(exec, R::DTYPE);
-    let suits = (pays && R::DTYPE == Dtype::F32)
+    // Through WGSL the window is no quicker. Validation takes it anyway, so that a software driver checks it.
+    let pays = !gpu.is_wgsl() || is_validating();
+    // A fixed-point sum promises each element the digits of its own terms, which one scale for a tile would lose.
+    let may_round = !gpu.sums_in_fixed_point(exec, R::DTYPE);
+    let suits = (pays && may_round && R::DTYPE == Dtype::F32)
         && (op.order > 0 && window <= cells && UNITS <= gpu.limits.units)
         && (rank == op.shape.len() && rank == target.shape.len() - 2)
         && (2 * points >= jobs * UNITS * TURNS && 4 * groups * points >= gpu.limits.busy_units);

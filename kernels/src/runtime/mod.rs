@@ -27,6 +27,7 @@ mod words;
 
 pub use buffer::Buffer;
 pub use exec::Exec;
+pub(crate) use limits::is_validating;
 pub use limits::size_refusal;
 
 pub(crate) use agreement::{agreed, is_cube_active};
