@@ -1,6 +1,7 @@
 //! A long run does not grow.
 
 use std::alloc::System;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use burn::module::Param;
 use burn::optim::momentum::MomentumConfig;
@@ -18,21 +19,60 @@ use crate::support::*;
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-/// The bytes in use on the host and on a GPU. On the CPU the first are also the second.
-fn usage(device: &Device) -> [f64; 2] {
-    device.sync().unwrap();
-    let host = ALLOCATOR.stats();
-    let host = host.bytes_allocated as f64 - host.bytes_deallocated as f64;
-    if is_on_cpu() {
-        return [host; 2];
+/// Counts the WGSL shaders that CubeCL compiles, each of which the host keeps.
+struct ShaderCount(AtomicUsize);
+
+static SHADERS: ShaderCount = ShaderCount(AtomicUsize::new(0));
+
+impl log::Log for ShaderCount {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target() == "cubecl_wgpu::backend::base"
     }
-    let in_use = device.memory_pool_usage().expect("a GPU reports its memory").bytes_in_use;
-    assert!(in_use > 0, "the pool does not count the tensors that are alive");
-    [host, in_use as f64]
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) && record.args().to_string().contains("compiling") {
+            self.0.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Bytes in use. On the CPU the host's are also the device's.
+#[derive(Debug)]
+struct Usage {
+    host: i64,
+    device: i64,
+    shaders: usize,
+}
+
+fn usage(device: &Device) -> Usage {
+    device.sync().unwrap();
+    let stats = ALLOCATOR.stats();
+    let host = stats.bytes_allocated as i64 - stats.bytes_deallocated as i64;
+    let device = match is_on_cpu() {
+        true => host,
+        false => device.memory_pool_usage().expect("a GPU reports its memory").bytes_in_use as i64,
+    };
+    assert!(device > 0, "the pool does not count the tensors that are alive");
+    Usage { host, device, shaders: SHADERS.0.load(Ordering::Relaxed) }
+}
+
+/// Compares the last hundred samples with the first. Queues fill and drain, so a low one of each counts.
+fn growth(usages: &[Usage], bytes: fn(&Usage) -> i64) -> i64 {
+    let low = |samples: &[Usage]| {
+        let mut sizes: Vec<_> = samples.iter().map(bytes).collect();
+        sizes.sort();
+        sizes[sizes.len() / 10]
+    };
+    let count = usages.len().min(100);
+    low(&usages[usages.len() - count..]) - low(&usages[..count])
 }
 
 /// What grew in a run of `steps` training steps, each of which gives `keep` a small tensor.
-fn what_grows(steps: usize, mut keep: impl FnMut(Tensor<3>)) -> Vec<String> {
+fn what_grows(steps: usize, mut keep: impl FnMut(Tensor<3>)) -> Vec<&'static str> {
+    log::set_logger(&SHADERS).expect("the test has a process of its own");
+    log::set_max_level(log::LevelFilter::Trace);
     let (mut random, device) = (Random::new(70), device());
     let image = random.tensor([1, 1, 6, 6], 0.0, 1.0);
     let (grid, order) = (unit_grid(image.clone()), SplineOptions::default().with_order(1));
@@ -45,7 +85,7 @@ fn what_grows(steps: usize, mut keep: impl FnMut(Tensor<3>)) -> Vec<String> {
         false => AdamConfig::new().init(),
     };
 
-    let mut usages = Vec::with_capacity(100);
+    let mut usages = Vec::with_capacity(1000);
     for step in 1..=steps {
         let even =
             curve::arc_resample(&Curves::closed(points.val()), 12, &Default::default()).points;
@@ -57,25 +97,24 @@ fn what_grows(steps: usize, mut keep: impl FnMut(Tensor<3>)) -> Vec<String> {
         let gradients = GradientsParams::from_grads(loss.backward(), &points);
         points = optimiser.step(1e-4, points, gradients);
         keep(points.val().inner());
-        if step % (steps / 100) == 0 {
+        if step % (steps / 1000) == 0 {
             usages.push(usage(&device));
         }
     }
-    // Queues fill and drain, so the lowest of each tenth counts. The first is the warm-up.
-    let [host, device] = [0, 1].map(|kind| -> Vec<f64> {
-        let least =
-            |stretch: &[[f64; 2]]| stretch.iter().map(|usage| usage[kind]).fold(INF, f64::min);
-        usages.chunks(10).skip(1).map(least).collect()
-    });
-    let growth = |lows: &[f64]| lows[lows.len() - 1] - lows[0];
-    // On WGPU the host takes about 100 kB more once, at any time, also with Burn's own ops alone.
-    let largest_rise = host.windows(2).map(growth).fold(0.0, f64::max);
-    let excused = if on_wgpu { largest_rise.min(128_000.0) } else { 0.0 };
     assert!(read(&points.val()).iter().all(|x| x.is_finite()));
-    // In 10,000 steps, one leaked word a step would be 48 kB or more even so.
-    let kinds = [("host", host, excused), ("device", device, 0.0)].into_iter();
-    let grown = kinds.filter(|(_, lows, excused)| growth(lows) - excused >= 32_000.0);
-    grown.map(|(kind, lows, _)| format!("the {kind}'s memory: {lows:?}")).collect()
+    println!("{:?}", usages.iter().step_by(25).collect::<Vec<_>>());
+
+    // The first tenth is the warm-up. After it, two kernels still need a second variant at a random time,
+    // so the host's growth is added up between compilations. One word a step of 10,000 is then 40 kB or more.
+    let usages = &usages[100..];
+    let stretches = usages.chunk_by(|earlier, later| earlier.shaders == later.shaders);
+    let host: i64 = stretches.map(|stretch| growth(stretch, |usage| usage.host)).sum();
+    let kinds = [
+        ("the host's memory", host >= 32_000),
+        ("the device's memory", growth(usages, |usage| usage.device) >= 32_000),
+        ("the number of shaders", usages[usages.len() - 1].shaders - usages[0].shaders > 3),
+    ];
+    kinds.into_iter().filter_map(|(kind, has_grown)| has_grown.then_some(kind)).collect()
 }
 
 #[test]
@@ -90,6 +129,16 @@ fn a_planted_leak_is_noticed() {
     if is_alone("memory::a_planted_leak_is_noticed") {
         let mut leaked = Vec::with_capacity(1000);
         let grown = what_grows(1000, |points| leaked.push(points));
-        assert!(grown.iter().any(|kind| kind.starts_with("the device's")), "{grown:?}");
+        assert!(grown.contains(&"the device's memory"), "{grown:?}");
+    }
+}
+
+/// Ten words in each of 1,000 steps are as much as one in each of 10,000.
+#[test]
+fn a_planted_leak_of_the_host_alone_is_noticed() {
+    if is_alone("memory::a_planted_leak_of_the_host_alone_is_noticed") {
+        let mut leaked = Vec::with_capacity(1000);
+        let grown = what_grows(1000, |_| leaked.push(Box::new([0u64; 10])));
+        assert!(grown.contains(&"the host's memory"), "{grown:?}");
     }
 }
