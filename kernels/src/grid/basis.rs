@@ -14,6 +14,9 @@ const SLOTS: usize = MOST_AXES * MOST_TAPS;
 /// Beyond this many taps a GPU loops over the lines, since unrolled code takes long to compile.
 const UNROLLED_TAPS: usize = 64;
 
+/// [`Basis::place_within`] takes places below this, which an f32 with an exponent of 23 holds in its last bits.
+pub const WITHIN_INDICES: usize = 1 << 23;
+
 pub type PerAxis<T> = Local<T, MOST_AXES>;
 type PerTap<T> = Local<T, SLOTS>;
 type PerTapAndDerivative<T> = Local<T, { 3 * SLOTS }>;
@@ -104,9 +107,11 @@ impl Basis {
         stride: usize,
         position: R,
     ) {
-        let whole = R::to_signed(position);
-        stencil.offsets[axis * MOST_TAPS] = whole as usize * stride;
-        stencil.offsets[axis * MOST_TAPS + 1] = whole as usize * stride + stride;
+        // The last bits of this sum are the index. A cast would also test for saturation.
+        let raised = R::to_single(R::round_down(position)) + WITHIN_INDICES as f32;
+        let whole = raised.to_bits() as usize % WITHIN_INDICES;
+        stencil.offsets[axis * MOST_TAPS] = whole * stride;
+        stencil.offsets[axis * MOST_TAPS + 1] = whole * stride + stride;
         self.weigh_all(stencil, axis, position - R::round_down(position));
     }
 }
@@ -329,7 +334,7 @@ impl Basis {
         #[comptime] directed: bool,
     ) -> (R, R) {
         let mut weight = one::<R>();
-        let mut dual = zero::<R>();
+        let mut dual = R::new(-0.0f32);
         #[unroll]
         for axis in 0..comptime!(self.rank - 1) {
             let (tap, derivative) = (tap_of(digits, axis), select(axis == by, 1usize, 0usize));
@@ -370,9 +375,10 @@ impl Basis {
         #[unroll(comptime!(self.lines * (self.order + 1) <= UNROLLED_TAPS))]
         for line in 0..self.lines {
             let (digits, offset, filled) = self.line::<R>(stencil, line);
-            let mut level = zero::<R>();
-            let mut slope = zero::<R>();
-            let mut bend = zero::<R>();
+            // Unlike 0, adding to -0 changes no number, so a compiler drops the first addition.
+            let mut level = R::new(-0.0f32);
+            let mut slope = R::new(-0.0f32);
+            let mut bend = R::new(-0.0f32);
             #[unroll]
             for tap in 0..comptime!(self.order + 1) {
                 let slot = last * MOST_TAPS + tap;

@@ -9,6 +9,7 @@ mod sampler;
 mod separable;
 mod stretch;
 mod tiles;
+mod window;
 
 pub use crate::grid::{HIGHEST_ORDER, MARGIN, MOST_AXES, Mode};
 pub use filter::{Filter, FilterInputs, FilterOutputs, Pad};

@@ -147,20 +147,25 @@ impl<R: Real> Evaluate<R> {
             let (value, gradient) = sampler.basis.gather::<R>(
                 &site.stencil,
                 &self.values,
-                site.base + channel * sampler.plane_stride,
+                site.base + channel * sampler.channel_stride,
                 sampler.fill,
                 one::<R>(),
                 &undirected,
             );
-            let (plane, line) = (site.plane + channel, site.point.line);
+            let (channel_row, line) = (site.channel_row + channel, site.point.line);
             let value = select(site.is_outside, sampler.fill, value);
-            self.value.set_lane(plane, line, x, select(site.is_real, value, R::not_a_number()));
+            self.value.set_lane(
+                channel_row,
+                line,
+                x,
+                select(site.is_real, value, R::not_a_number()),
+            );
             if comptime!(sampler.basis.derivatives > 0) {
                 #[unroll]
                 for axis in 0..sampler.basis.rank {
                     let slope = select(site.is_outside, zero::<R>(), gradient[axis]);
                     let slope = select(site.is_real, slope, R::not_a_number());
-                    self.gradient.set_lane(plane * sampler.basis.rank + axis, line, x, slope);
+                    self.gradient.set_lane(channel_row * sampler.basis.rank + axis, line, x, slope);
                 }
             }
         }
@@ -200,10 +205,10 @@ unsafe impl<R: Real, T: Label> Item for Pick<R, T> {
         let site = sampler.site(row, x);
         let (offset, is_filled) = sampler.basis.nearest::<R>(&site.stencil);
         for channel in 0..sampler.share() {
-            let label = args.labels.load(site.base + channel * sampler.plane_stride + offset);
+            let label = args.labels.load(site.base + channel * sampler.channel_stride + offset);
             let label = select(site.is_outside || is_filled, args.fill, label);
             let label = select(site.is_real, label, T::from_int(0));
-            args.picked.set_lane(site.plane + channel, site.point.line, x, label);
+            args.picked.set_lane(site.channel_row + channel, site.point.line, x, label);
         }
     }
 }

@@ -49,9 +49,9 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     // run of points instead.
     let points = op.lines() * op.width();
     let interleaved = if exec.gpu.is_some() { 32 } else { 1 };
-    let units = points.div_ceil(RUN).next_multiple_of(interleaved);
+    let runs = points.div_ceil(RUN).next_multiple_of(interleaved);
     let [matrix, offset] = [&to_inputs.field, &to_inputs.offset].map(|gradient| {
-        exec.scratch(R::DTYPE, &[rows, units, gradient.len() / gradient.dim(0).max(1)])
+        exec.scratch(R::DTYPE, &[rows, runs, gradient.len() / gradient.dim(0).max(1)])
     });
     let kernel = SampleAdjointByAffine {
         slide,
@@ -61,13 +61,13 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
         lines: op.lines(),
         interleaved,
     };
-    exec.each(rows, units, kernel);
+    exec.each(rows, runs, kernel);
     exec.add_items::<R>(&matrix, &to_inputs.field);
     exec.add_items::<R>(&offset, &to_inputs.offset);
 }
 
-/// Computes the gradient by the coefficients, and says whether it did. It leaves a GPU's atomics to the launch
-/// for a field if there is one, since that hides the field's work behind them.
+/// Computes the gradient by the coefficients, and says whether it did. It leaves the additions to the launch
+/// for a field if there is one. Each point is then placed once, and a GPU hides the field's work behind its atomics.
 fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool {
     let Backward { inputs, from_outputs, to_inputs, .. } = pass;
     if let Some(passes) = Passes::plan(op, inputs) {
@@ -81,7 +81,8 @@ fn by_values<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) -> bool
         return true;
     }
     let has_field = op.mapping.is_field() && to_inputs.field.is_present();
-    if exec.gpu.is_some() && has_field && inputs.values.strides == to_inputs.values.strides {
+    let is_parallel = exec.adds_in_parallel(from_outputs.value.len(), to_inputs.values.len());
+    if has_field && is_parallel && inputs.values.strides == to_inputs.values.strides {
         return false;
     }
     let rows = sampler.launch_rows(exec, op, op.rows(inputs));
@@ -121,13 +122,13 @@ impl<R: Real> Incoming<R> {
     /// The gradients by a channel's value and by its spatial gradient.
     #[host_inline]
     pub fn at(&self, site: &Site<R>, channel: usize, #[comptime] rank: usize) -> (R, PerAxis<R>) {
-        let (plane, line, x) = (site.plane + channel, site.point.line, site.point.x);
+        let (channel_row, line, x) = (site.channel_row + channel, site.point.line, site.point.x);
         let mut direction = PerAxis::<R>::new();
         #[unroll]
         for axis in 0..rank {
-            direction[axis] = self.gradient.lane(plane * rank + axis, line, x);
+            direction[axis] = self.gradient.lane(channel_row * rank + axis, line, x);
         }
-        (self.value.lane(plane, line, x), direction)
+        (self.value.lane(channel_row, line, x), direction)
     }
 
     /// Adds a site's gradient by the coefficients.
@@ -136,7 +137,7 @@ impl<R: Real> Incoming<R> {
         if site.is_real && !site.is_outside {
             for channel in 0..sampler.share() {
                 let (weight, direction) = self.at(site, channel, sampler.basis.rank);
-                let base = site.base + channel * sampler.plane_stride;
+                let base = site.base + channel * sampler.channel_stride;
                 sampler.basis.scatter::<R, Sum<R>>(
                     &site.stencil,
                     sums,
@@ -199,7 +200,7 @@ impl<R: Real> Slide<R> {
                 let (value, gradient) = sampler.basis.gather::<R>(
                     &site.stencil,
                     &self.values,
-                    site.base + channel * sampler.plane_stride,
+                    site.base + channel * sampler.channel_stride,
                     sampler.fill,
                     weight,
                     &direction,
@@ -225,8 +226,7 @@ arguments! {
     }
 }
 
-site_hints!(SampleAdjointByField, slide.sampler, 1, |kernel| kernel.slide.incoming.is_undirected()
-    && !kernel.spreads);
+site_hints!(SampleAdjointByField, slide.sampler, 1, |kernel| kernel.slide.incoming.is_undirected());
 
 // SAFETY: an item writes the gradient of its own point, and otherwise only through a sum.
 #[cube]
@@ -256,7 +256,7 @@ impl<R: Real> SampleAdjointByField<R> {
 arguments! {
     struct SampleAdjointByAffine<R: Real> {
         slide: Slide<R>,
-        /// `[rows, units, entries]`
+        /// `[rows, runs, entries]`
         matrix: Out<R>,
         offset: Out<R>,
         width: Divisor,

@@ -4,11 +4,8 @@ use std::ops::Range;
 
 use super::positions::{Point, Positions, Source};
 use super::sample::{Sample, SampleInputs};
-use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
+use crate::grid::{Axis, Basis, PerAxis, Stencil, WITHIN_INDICES, as_lines};
 use crate::prelude::*;
-
-/// An f32 holds every index up to this one.
-const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
 
 fn small(share: usize) -> usize {
     if share <= 4 { share } else { 0 }
@@ -21,7 +18,7 @@ arguments! {
         /// Axes along which the output's index is the input's.
         carried: Sequence<Axis>,
         maps: Maps,
-        pub plane_stride: usize,
+        pub channel_stride: usize,
         /// The channels of a row, and how many of them one item takes.
         channels: usize,
         share: usize,
@@ -45,7 +42,7 @@ struct Line {
     row: usize,
     line: usize,
     base: usize,
-    plane: usize,
+    channel_row: usize,
     is_real: bool,
 }
 
@@ -56,7 +53,7 @@ pub struct Site<R: Real> {
     pub stencil: Stencil<R>,
     /// The offset of the item's first channel in the input, and that channel's number through the whole output.
     pub base: usize,
-    pub plane: usize,
+    pub channel_row: usize,
     /// False for a NaN position, or an image that does not exist.
     pub is_real: bool,
     pub is_outside: bool,
@@ -82,7 +79,7 @@ impl<R: Real> Sampler<R> {
                 .with_derivatives(derivatives),
             carried: sequence(carried.map(|axis| Axis::of(image, axis, op.mode.of_taps(op.order)))),
             maps: Maps::new(&inputs.index, image.dim(0) / images.max(1)),
-            plane_stride: as_lines(image).strides[0],
+            channel_stride: as_lines(image).strides[0],
             channels,
             share: channels,
             groups: Divisor::new(1),
@@ -125,7 +122,7 @@ impl<R: Real> Sampler<R> {
         for axis in 0..basis.rank {
             strides[axis] = basis.axes[axis].stride;
             lasts[axis] =
-                R::from_index((basis.axes[axis].ends.size as usize - 1).min(EXACT_INDICES));
+                R::from_index((basis.axes[axis].ends.size as usize - 1).min(WITHIN_INDICES));
         }
         for x in columns {
             let point = self.positions.point(start.row, start.line, x);
@@ -139,10 +136,10 @@ impl<R: Real> Sampler<R> {
                 for axis in 0..basis.rank {
                     basis.place_within(&mut stencil, axis, strides[axis], read[axis]);
                 }
-                let Line { base, plane, .. } = start;
+                let Line { base, channel_row, .. } = start;
                 visit(
                     kernel,
-                    &Site { point, stencil, base, plane, is_real: true, is_outside: false },
+                    &Site { point, stencil, base, channel_row, is_real: true, is_outside: false },
                 );
             } else {
                 usual(x);
@@ -190,8 +187,8 @@ impl<R: Real> Sampler<R> {
         let map = self.maps.of(row);
         let is_real = self.maps.has(map);
         let base =
-            (select(is_real, map, 0usize) * self.channels + first_channel) * self.plane_stride;
-        Line { row, line, base, plane: group * self.share(), is_real }
+            (select(is_real, map, 0usize) * self.channels + first_channel) * self.channel_stride;
+        Line { row, line, base, channel_row: group * self.share(), is_real }
     }
 
     #[host_inline]
@@ -223,7 +220,7 @@ impl<R: Real> Sampler<R> {
             let along = &self.carried[axis];
             base += point.index[along.index] * along.stride;
         }
-        Site::<R> { point, stencil, base, plane: start.plane, is_real, is_outside }
+        Site::<R> { point, stencil, base, channel_row: start.channel_row, is_real, is_outside }
     }
 }
 

@@ -1,16 +1,16 @@
 //! The gradient by the coefficients of pictures and volumes, added up tile by tile.
 //!
 //! Under a smooth mapping, neighbouring output points share most of their taps. So a cube adds the terms of one
-//! tile of points in a window of shared memory, and adds only the totals to the global sum. The window holds
-//! fixed-point integers, whose shared atomics every GPU has.
+//! tile of points in a [`Window`] of shared memory, and adds only the totals to the global sum.
 //!
 //! Terms go straight to the global sum if the tile's taps do not fit the window, or if a point's
-//! gradient is not finite or so small beside the tile's largest that it would lose digits.
+//! gradient is not finite or so small beside a shared scale that it would lose digits.
 
 use super::sample::Sample;
 use super::sample_adjoint::Incoming;
 use super::sampler::{Sampler, Site};
-use crate::grid::{PerAxis, Terms};
+use super::window::{Window, WindowShape};
+use crate::grid::PerAxis;
 use crate::prelude::*;
 
 /// A cube has `COLUMNS` by `LINES` units. Each takes `TURNS` points: on further lines in 2-D, and
@@ -33,7 +33,11 @@ pub fn spread<R: Real>(
     incoming: &Incoming<R>,
     target: &Buffer,
 ) -> bool {
-    let Some(gpu) = &exec.gpu else { return false };
+    let gpu = match &exec.gpu {
+        // Through WGSL the window is slower than global atomics alone.
+        Some(gpu) if !gpu.limits.tunes_for_wgsl && R::DTYPE == Dtype::F32 => gpu,
+        _ => return false,
+    };
     let rank = op.axes.len();
     let (size, tile) = match op.shape[..] {
         [height, width] => ([1, height, width], [1, LINES * TURNS, COLUMNS]),
@@ -42,23 +46,21 @@ pub fn spread<R: Real>(
     };
     let tiles = [0, 1, 2].map(|axis| size[axis].div_ceil(tile[axis]));
     let [points, jobs] = [size, tiles].map(|sides| sides.iter().product::<usize>());
-    let cells = MOST_CELLS.min((gpu.limits.shared_bytes - 64) / 8);
+    let is_exact = gpu.sums_in_fixed_point(exec, R::DTYPE);
+    let cell_bytes = if is_exact { 12 } else { 8 };
+    let cells = MOST_CELLS.min((gpu.limits.shared_bytes - 64) / cell_bytes) / SECTOR * SECTOR;
     // The cells that one channel of a tile needs, if the mapping moves each point by at most one node.
     let window: usize =
         tile.iter().filter(|&&side| side > 1).map(|side| side + op.order + 1).product();
     let mut sampler = sampler.clone();
     let groups = rows * sampler.share_out(cells * 7 / 8 / window);
-    // Through WGSL the window is no quicker. Validation takes it anyway, so that a software driver checks it.
-    let pays = !gpu.is_wgsl() || is_validating();
-    // A fixed-point sum promises each element the digits of its own terms, which one scale for a tile would lose.
-    let may_round = !gpu.sums_in_fixed_point(exec, R::DTYPE);
-    let suits = (pays && may_round && R::DTYPE == Dtype::F32)
-        && (op.order > 0 && window <= cells && UNITS <= gpu.limits.units)
+    let suits = (op.order > 0 && window <= cells && UNITS <= gpu.limits.units)
         && (rank == op.shape.len() && rank == target.shape.len() - 2)
         && (2 * points >= jobs * UNITS * TURNS && 4 * groups * points >= gpu.limits.busy_units);
     if suits {
         sampler.basis = sampler.basis.by_index();
         let taps = (op.order + 1).pow(rank as u32);
+        let fine_bits = HEADROOM - taps.next_power_of_two().ilog2() as usize;
         let kernel = SampleAdjointInTiles {
             sampler,
             incoming: incoming.clone(),
@@ -67,8 +69,7 @@ pub fn spread<R: Real>(
             size: sequence(size),
             tiles: sequence(tiles.map(Divisor::new)),
             turns: TURNS,
-            cells,
-            fine_bits: HEADROOM - taps.next_power_of_two().ilog2() as usize,
+            window: WindowShape { cells, fine_bits, is_exact },
             has_planes: gpu.limits.plane.is_some(),
         };
         gpu.teams(exec, groups * jobs, UNITS, kernel);
@@ -89,32 +90,9 @@ arguments! {
         /// registers than it saves.
         turns: usize,
         #[cube(comptime)]
-        cells: usize,
-        #[cube(comptime)]
-        fine_bits: usize,
+        window: WindowShape,
         #[cube(comptime)]
         has_planes: bool,
-    }
-}
-
-/// Fixed-point sums in shared memory. Word `i` holds the whole part of cell `i`, and word
-/// `i + cells` its fraction, to `fine_bits` bits.
-#[derive(CubeType)]
-struct Window {
-    words: Shared<[Atomic<i32>]>,
-    #[cube(comptime)]
-    cells: usize,
-    #[cube(comptime)]
-    fine_bits: usize,
-}
-
-#[cube]
-impl<R: Real> Terms<R> for Window {
-    fn add_term(sums: &Self, _row: usize, offset: usize, term: R) {
-        let whole = R::to_signed(term);
-        let fine = (term - R::cast_from(whole)) * R::new(comptime!((1 << sums.fine_bits) as f32));
-        sums.words[checked(&sums.words, offset)].fetch_add(whole);
-        sums.words[checked(&sums.words, offset + sums.cells)].fetch_add(R::to_signed(fine));
     }
 }
 
@@ -126,8 +104,8 @@ struct Reach<R: Real> {
     /// The cells of one channel, or 0 if the box does not fit the window.
     cells: usize,
     /// The value of 1 in the window's fixed point, which is a power of two, and its reciprocal.
-    unit: R,
-    per_unit: R,
+    quantum: R,
+    per_quantum: R,
 }
 
 /// Divides without an integer division. It is exact for numbers as small as a window's indices.
@@ -141,21 +119,14 @@ fn small_quotient(number: usize, divisor: usize) -> usize {
 unsafe impl<R: Real> Team for SampleAdjointInTiles<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let reach = args.survey(job, unit);
-        let window = Window {
-            words: Shared::<[Atomic<i32>]>::new_slice(comptime!(2 * args.cells)),
-            cells: comptime!(args.cells),
-            fine_bits: comptime!(args.fine_bits),
-        };
-        for cell in range_stepped(unit, reach.cells * args.sampler.share(), UNITS.runtime()) {
-            window.words[checked(&window.words, cell)].store(0i32);
-            window.words[checked(&window.words, cell + args.cells)].store(0i32);
-        }
+        let window = Window::<R>::onto(&args.values, comptime!(args.window));
+        args.each_cell(&window, &reach, job, unit, false);
         sync_cube();
         for turn in 0..args.turns {
             args.add(&window, &reach, job, unit, turn);
         }
         sync_cube();
-        args.drain(&window, &reach, job, unit);
+        args.each_cell(&window, &reach, job, unit, true);
     }
 }
 
@@ -251,23 +222,28 @@ impl<R: Real> SampleAdjointInTiles<R> {
                 - first[axis];
             cells = lesser(cells * lesser(sides[axis], 2 * MOST_CELLS), 2 * MOST_CELLS);
         }
-        let exponent = greater((largest >> 23) + 1 - comptime!(HEADROOM as i32), 1i32);
+        let mut exponent = greater((largest >> 23) + 1 - comptime!(HEADROOM as i32), 1i32);
+        if comptime!(self.window.is_exact) {
+            exponent = single_bits(1.0f32) >> 23;
+        }
         Reach::<R> {
             first,
             sides,
-            cells: select(cells * self.sampler.share() <= self.cells, cells, 0usize),
-            unit: R::from_single(single_from_bits(exponent << 23)),
-            per_unit: R::from_single(single_from_bits((254 - exponent) << 23)),
+            cells: select(cells * self.sampler.share() <= self.window.cells, cells, 0usize),
+            quantum: R::from_single(single_from_bits(exponent << 23)),
+            per_quantum: R::from_single(single_from_bits((254 - exponent) << 23)),
         }
     }
 
     /// Adds the terms of one point to the window, or to the global sum if the window cannot hold them.
-    fn add(&self, window: &Window, reach: &Reach<R>, job: usize, unit: usize, turn: usize) {
+    fn add(&self, window: &Window<R>, reach: &Reach<R>, job: usize, unit: usize, turn: usize) {
         let (sampler, rank) = (&self.sampler, comptime!(self.sampler.basis.rank));
         let (mut site, counts) = self.site(job, unit, turn);
         let (least, most) = self.bounds(&site);
-        let coarse = reach.unit * R::new(comptime!((1 << (HEADROOM - self.fine_bits)) as f32));
-        let keeps_digits = least >= single_bits(R::to_single(coarse));
+        let coarse =
+            reach.quantum * R::new(comptime!((1 << (HEADROOM - self.window.fine_bits)) as f32));
+        let keeps_digits = comptime!(self.window.is_exact).runtime()
+            | (least >= single_bits(R::to_single(coarse)));
         let is_held = (reach.cells > 0) & keeps_digits & is_finite::<f32>(single_from_bits(most));
         if counts && most > 0 {
             let mut stride = 1usize;
@@ -284,10 +260,10 @@ impl<R: Real> SampleAdjointInTiles<R> {
                     let (weight, mut direction) = self.incoming.at(&site, channel, rank);
                     #[unroll]
                     for axis in 0..rank {
-                        direction[axis] *= reach.per_unit;
+                        direction[axis] *= reach.per_quantum;
                     }
-                    let (base, weight) = (channel * reach.cells, weight * reach.per_unit);
-                    sampler.basis.scatter::<R, Window>(
+                    let (base, weight) = (channel * reach.cells, weight * reach.per_quantum);
+                    sampler.basis.scatter::<R, Window<R>>(
                         &site.stencil,
                         window,
                         0usize,
@@ -303,8 +279,15 @@ impl<R: Real> SampleAdjointInTiles<R> {
         }
     }
 
-    /// Adds the window's totals to the global sum.
-    fn drain(&self, window: &Window, reach: &Reach<R>, job: usize, unit: usize) {
+    /// Opens or `closes` the window's cells for the coefficients that the tile reaches.
+    fn each_cell(
+        &self,
+        window: &Window<R>,
+        reach: &Reach<R>,
+        job: usize,
+        unit: usize,
+        #[comptime] closes: bool,
+    ) {
         let (sampler, rank) = (&self.sampler, comptime!(self.sampler.basis.rank));
         let (site, _) = self.site(job, unit, 0usize);
         for cell in range_stepped(unit, reach.cells, UNITS.runtime()) {
@@ -320,16 +303,12 @@ impl<R: Real> SampleAdjointInTiles<R> {
                 rest = outer;
             }
             for channel in 0..sampler.share() {
-                let word = channel * reach.cells + cell;
-                let (whole, fine) = (
-                    window.words[checked(&window.words, word)].load(),
-                    window.words[checked(&window.words, word + self.cells)].load(),
-                );
-                if whole | fine != 0 {
-                    let below =
-                        R::cast_from(fine) * R::new(comptime!(1.0 / (1 << self.fine_bits) as f32));
-                    let total = (R::cast_from(whole) + below) * reach.unit;
-                    self.values.add(0usize, 0usize, offset + channel * sampler.plane_stride, total);
+                let (own, offset) =
+                    (channel * reach.cells + cell, offset + channel * sampler.channel_stride);
+                if closes {
+                    window.close(own, &self.values, offset, reach.quantum);
+                } else {
+                    window.open(own, &self.values, offset);
                 }
             }
         }

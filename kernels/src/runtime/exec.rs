@@ -57,6 +57,12 @@ impl Exec {
         }
     }
 
+    /// Whether so many items' `additions` to a sum of `cells` can keep the whole device busy.
+    pub(crate) fn adds_in_parallel(&self, additions: usize, cells: usize) -> bool {
+        self.gpu.is_some()
+            || host::affordable_copies(additions, cells) >= rayon::current_num_threads()
+    }
+
     /// Runs `kernel` on `items` items of each of `rows` rows.
     pub(crate) fn each<K: Item + Field<Launch = K::RuntimeArg>>(
         &self,

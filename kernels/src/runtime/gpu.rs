@@ -7,9 +7,10 @@ use cubecl::server::Handle;
 use super::arguments::{Binding, Field, Item, Role, Team};
 use super::buffer::{Buffer, Memory};
 use super::exec::Exec;
+use super::fixed_point::{SECTOR, Settle, limbs};
 use super::launch::Launch;
-use super::limits::{Limits, address_type, has_atomic_add, is_wgsl, size_refusal};
-use super::sum::{SECTOR, Settle, Summation, limbs};
+use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
+use super::sum::Summation;
 use crate::math::{Dtype, Real};
 
 /// Without a GPU backend, no kernel is instantiated for one.
@@ -42,10 +43,6 @@ impl Gpu {
 
     pub fn sums_in_fixed_point(&self, exec: &Exec, element: Dtype) -> bool {
         exec.deterministic || !has_atomic_add(&self.client, element)
-    }
-
-    pub fn is_wgsl(&self) -> bool {
-        is_wgsl(&self.client)
     }
 
     pub fn allocate(&self, dtype: Dtype, shape: &[usize]) -> Buffer {

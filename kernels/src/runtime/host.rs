@@ -107,13 +107,18 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
             adder(copy.start).run::<H>(None, total * copy.start / copies..total * copy.end / copies)
         }),
     }
-    sums.iter().for_each(|sum| sum.finish(exec));
+    sums.iter().for_each(Copies::finish);
 }
 
 fn sums_of(kernel: &mut impl Field) -> Vec<&mut Binding> {
     let mut bindings = kernel.bindings();
     bindings.retain(|binding| binding.is_sum() && binding.buffer.is_present());
     bindings
+}
+
+/// How many copies of a sum of `cells` cost little beside so many items' additions to it.
+pub fn affordable_copies(additions: usize, cells: usize) -> usize {
+    (4 * additions / cells.max(1)).max(1)
 }
 
 /// How threads keep out of each other's sums.
@@ -138,7 +143,7 @@ impl Sharing {
     ) -> Self {
         let threads = rayon::current_num_threads().min(total / TASK_ITEMS).max(1);
         let cells: usize = sums.iter().map(|sum| sum.buffer.len()).sum();
-        let copies = (4 * total * channels / cells).clamp(1, threads);
+        let copies = affordable_copies(total * channels, cells).min(threads);
         let busiest = if has_zones { threads } else { copies };
         if sums.iter().all(|sum| sum.role == Role::RowSum) && 2 * rows > busiest {
             Self::Rows

@@ -10,10 +10,16 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use rayon::prelude::*;
+
 use super::arguments::Binding;
-use super::buffer::{Buffer, Memory};
+use super::buffer::Buffer;
 use super::exec::Exec;
-use crate::math::Dtype;
+use super::host::each_row;
+use crate::math::{Dtype, Real};
+
+/// The elements of the copies that are added up at a time.
+const STRETCH: usize = 1024;
 
 /// The items between two drains. An f32 sum of this many terms is accurate to about 1e-5.
 pub const BLOCK: usize = 512;
@@ -29,59 +35,69 @@ pub fn drained_item(block: Range<usize>) -> usize {
     block.start + ((hash ^ hash >> 32).wrapping_mul(MIXER) >> 32) as usize % block.len()
 }
 
-/// Zeroed copies of a sum, and the buffer that their total goes to.
+/// Copies of a sum, and the buffer that their total goes to. That buffer is itself the first copy, if
+/// it has the sum's type.
 pub struct Copies {
     target: Buffer,
-    /// Absent if the target itself serves.
-    parts: Buffer,
+    parts: Vec<Buffer>,
     /// One for each copy.
     drained: Vec<Drained>,
 }
 
 impl Copies {
+    /// Each copy is zeroed by a thread of its own.
     pub fn new(exec: &Exec, sum: &Binding, copies: usize) -> Self {
         let target = sum.buffer.clone();
-        let parts = if copies == 1 && target.dtype == sum.element {
+        let zeroed = |copy| {
+            if copy > 0 || target.dtype != sum.element {
+                return Buffer::zeroed_on_host(sum.element, &[target.len()]);
+            }
             exec.clear(&target);
-            Buffer::default()
-        } else {
-            Buffer::zeroed_on_host(sum.element, &[copies, target.len()])
+            target.clone()
         };
+        let parts = (0..copies).into_par_iter().map(zeroed).collect();
         Self { target, parts, drained: (0..copies).map(|_| Drained::default()).collect() }
     }
 
     /// Points a kernel's sum at a copy, to add to it or else to drain it.
     pub fn bind(&self, sum: &mut Binding, copy: usize, drains: bool) {
-        sum.rebind(self.copy(copy));
+        sum.rebind(self.parts[copy].clone());
         if drains {
             (sum.native_writes, sum.drained) = (0, Some(self.drained[copy].clone()));
         }
     }
 
-    fn copy(&self, index: usize) -> Buffer {
-        let Memory::Host(mut memory) = self.parts.memory.clone() else {
-            return self.target.clone();
-        };
-        let len = self.target.len();
-        memory.start = memory.start.wrapping_add(index * len * self.parts.dtype.size());
-        Buffer::dense(Memory::Host(memory), self.parts.dtype, &[len])
-    }
-
-    pub fn finish(&self, exec: &Exec) {
-        for (copy, drained) in self.drained.iter().enumerate() {
+    pub fn finish(&self) {
+        for (part, drained) in self.parts.iter().zip(&self.drained) {
             let mut drained = drained.lock().expect("no thread panicked");
             drained.sort_by_key(|&(offset, _)| offset);
-            let cells = self.copy(copy).workspace::<f64>();
+            let cells = part.workspace::<f64>();
             for entries in drained.chunk_by(|a, b| a.0 == b.0) {
                 let (offset, total) =
                     (entries[0].0, entries.iter().map(|entry| entry.1).sum::<f64>());
                 cells.store(offset, cells.load(offset) + total);
             }
         }
-        match self.parts.dtype {
-            _ if !self.parts.is_present() => {}
-            Dtype::F64 => exec.add_up::<f64>(&self.parts, &self.target),
-            _ => exec.add_up::<f32>(&self.parts, &self.target),
+        match self.parts[0].dtype {
+            dtype if dtype == self.target.dtype && self.parts.len() == 1 => {}
+            Dtype::F64 => self.add_up::<f64>(),
+            _ => self.add_up::<f32>(),
         }
+    }
+
+    fn add_up<R: Real>(&self) {
+        let len = self.target.len();
+        let total = self.target.reshaped(&[len]).output::<R>();
+        let parts: Vec<_> = self.parts.iter().map(Buffer::input::<R>).collect();
+        let add_stretch = |stretch: usize| {
+            let span = stretch * STRETCH..len.min((stretch + 1) * STRETCH);
+            let mut sums = [R::zeroed(); STRETCH];
+            for part in &parts {
+                span.clone().zip(&mut sums).for_each(|(offset, sum)| *sum += part.load(offset));
+            }
+            span.zip(sums).for_each(|(offset, sum)| total.store(offset, sum));
+        };
+        // SAFETY: a call keeps to its own stretch.
+        unsafe { each_row(len.div_ceil(STRETCH), 16, add_stretch) }
     }
 }

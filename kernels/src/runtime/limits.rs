@@ -61,6 +61,9 @@ pub struct Limits {
     /// The units of the smallest plane, if the device has plane ops.
     pub plane: Option<usize>,
     pub has_wide_integers: bool,
+    /// Whether to take the schedules that are quickest through WGSL, where those differ from CUDA's. Validation
+    /// takes CUDA's, so that a software driver checks them.
+    pub tunes_for_wgsl: bool,
 }
 
 impl Limits {
@@ -75,6 +78,7 @@ impl Limits {
         let native = Self {
             plane: has_planes.then_some(hardware.plane_size_min as usize),
             has_wide_integers: has_wide_integers(client.properties()),
+            tunes_for_wgsl: is_wgsl(client) && !is_validating(),
             buffers: hardware.max_bindings as usize - usize::from(is_validating()),
             shared_bytes: hardware.max_shared_memory_size,
             least_units: (hardware.plane_size_max as usize)

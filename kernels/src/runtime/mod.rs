@@ -7,6 +7,7 @@ mod buffer;
 mod compact;
 mod copy;
 mod exec;
+mod fixed_point;
 mod gpu;
 mod host;
 mod host_sums;
@@ -27,12 +28,12 @@ mod words;
 
 pub use buffer::Buffer;
 pub use exec::Exec;
-pub(crate) use limits::is_validating;
 pub use limits::size_refusal;
 
 pub(crate) use agreement::{agreed, is_cube_active};
 pub(crate) use arguments::{Binding, Field, Item, Label, Team, arguments, constant_fields};
 pub(crate) use bounds::checked;
+pub(crate) use fixed_point::SECTOR;
 pub(crate) use gpu::Gpu;
 pub(crate) use host::{Hints, ZONES, Zoning, each_row};
 pub(crate) use local::{Divisor, Local, sequence};

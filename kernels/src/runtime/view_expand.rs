@@ -14,7 +14,7 @@ use super::words::*;
 use crate::math::{Dtype, Element, QuadExpand};
 
 type Words = [Vector<Stored, Lanes>];
-type Index = NativeExpand<usize>;
+pub(super) type Index = NativeExpand<usize>;
 
 /// What is known of a view when its kernel is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
