@@ -12,10 +12,14 @@ use crate::support::*;
 
 #[test]
 fn many_queries_give_what_they_do_in_small_calls() {
+    (1..=2).for_each(compare_with_small_calls);
+}
+
+fn compare_with_small_calls(channels: usize) {
     let (mut random, half) = (Random::new(90), 70_001);
-    let values = random.tensor([2, 2, 7, 6, 5], -1.0, 1.0).require_grad();
+    let values = random.tensor([2, channels, 7, 6, 5], -1.0, 1.0).require_grad();
     let points = random.tensor([2, 2 * half, 3], -0.5, 6.5).require_grad();
-    let weights = random.tensor([2, 2 * half, 2], -1.0, 1.0);
+    let weights = random.tensor([2, 2 * half, channels], -1.0, 1.0);
     let grid =
         SdfGrid::new(values.clone(), floats(&[0.0; 3], [1, 3]), floats(&[1.5, 1.2, 1.0], [1, 3]));
     let results = |size: usize| {

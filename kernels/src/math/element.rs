@@ -90,7 +90,7 @@ macro_rules! elements {
 elements!(f32 => F32, f64 => F64, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
 
 /// Up to four lanes of one item. Lanes beyond the last axis are zero.
-#[derive(CubeType, Clone, Copy)]
+#[derive(CubeType, CubeTypeMut, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
 pub struct Quad<T: Element> {
     pub x: T,

@@ -13,7 +13,7 @@ const QUERIES_PER_NODE: usize = 2;
 /// number of layers.
 const MOST_WORDS: usize = 11;
 
-/// Whether `queries` queries should go through bricks of the grids `values`.
+/// Whether `queries` queries should go through bricks or [faces](super::faces) of the grids `values`.
 pub fn suit(exec: &Exec, values: &Buffer, queries: usize) -> bool {
     let [grids, _, nz, ny, nx] = values.shape[..] else { return false };
     let Some(gpu) = &exec.gpu else { return false };
@@ -78,19 +78,22 @@ pub fn unpack<R: Real>(exec: &Exec, bricks: &Buffer, values: &Buffer) {
 unsafe impl<R: Real> Item for Transfer<R> {
     fn run(args: &Self, row: usize, x: usize) {
         let (layer, y) = args.lines.div_mod(row);
-        let (plane, z) = args.nz.div_mod(layer);
+        let (channel_row, z) = args.nz.div_mod(layer);
         let (line, pair) = (z * args.ny + y, pair_at(x, y, z, args.nx, args.ny));
         if args.is_adjoint {
-            let mut total = args.bricks.lane(plane, pair, 0usize);
+            let mut total = args.bricks.lane(channel_row, pair, 0usize);
             if y > 0 {
-                total += args.bricks.lane(plane, pair_at(x, y - 1, z, args.nx, args.ny), 1usize);
+                total +=
+                    args.bricks.lane(channel_row, pair_at(x, y - 1, z, args.nx, args.ny), 1usize);
             }
-            args.nodes.set_lane(plane, line, x, total);
+            args.nodes.set_lane(channel_row, line, x, total);
         } else {
             let next = select(y + 1 < args.ny, line + 1, line);
-            let both =
-                V2::<R> { x: args.nodes.lane(plane, line, x), y: args.nodes.lane(plane, next, x) };
-            set_point::<R>(&args.bricks, plane, pair, both.lifted());
+            let both = V2::<R> {
+                x: args.nodes.lane(channel_row, line, x),
+                y: args.nodes.lane(channel_row, next, x),
+            };
+            set_point::<R>(&args.bricks, channel_row, pair, both.lifted());
         }
     }
 }

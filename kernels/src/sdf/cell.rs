@@ -1,6 +1,6 @@
 //! The cell of a grid that a point falls in, and the multilinear function on it.
 
-use super::bricks::pair_at;
+use super::repacked::Packing;
 use crate::grid::Basis;
 use crate::prelude::*;
 
@@ -28,9 +28,8 @@ arguments! {
         pub cubic: bool,
         #[cube(comptime)]
         pub extend: bool,
-        /// Whether the values are in [bricks](super::bricks).
         #[cube(comptime)]
-        pub bricked: bool,
+        pub packing: Packing,
     }
 }
 
@@ -160,30 +159,29 @@ impl<R: Real> Placement<R> {
         }
     }
 
-    /// The corners of a cell's face at `z`: along x in front, then along x behind.
+    /// The corners of a cell's lower and upper layer: along x in front, then along x behind. In 2-D the two are one.
     #[host_inline]
-    fn face(&self, values: &In<R>, cell: Cell<R>, channel: usize, z: usize) -> Quad<R> {
-        let plane = cell.grid * self.channels + channel;
-        if comptime!(self.bricked) {
-            let left = values.quad(plane, pair_at(cell.x, cell.y, z, self.nx, self.ny));
-            let right = values.quad(plane, pair_at(cell.x + 1, cell.y, z, self.nx, self.ny));
-            Quad::<R>::new(left.x, right.x, left.y, right.y)
+    fn corners(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> (Quad<R>, Quad<R>) {
+        let (row, line) = (cell.grid * self.channels + channel, cell.z * self.ny + cell.y);
+        if comptime!(self.packing.is_plain()) {
+            let lower = square::<R>(values, cell, row, line);
+            let mut upper = lower;
+            if self.origin.width() == 3 {
+                upper = square::<R>(values, cell, row, line + cell.z_step * self.ny);
+            }
+            (lower, upper)
         } else {
-            let first = values.offset(plane, z * self.ny + cell.y, cell.x);
-            let step = cell.x_step * values.stride(2usize);
-            let (a, b) = values.pair(first, step);
-            let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
-            Quad::<R>::new(a, b, c, d)
+            self.repacked_corners(values, row, cell)
         }
     }
 
     #[host_inline]
     fn multilinear(&self, values: &In<R>, cell: Cell<R>, channel: usize) -> Jet<R> {
-        let corners = self.face(values, cell, channel, cell.z);
-        let (near, corner) = (layer::<R>(corners, cell), corners.x);
+        let (lower, upper) = self.corners(values, cell, channel);
+        let (near, corner) = (layer::<R>(lower, cell), lower.x);
         let mut jet = near;
         if self.origin.width() == 3 {
-            let far = layer::<R>(self.face(values, cell, channel, cell.z + cell.z_step), cell);
+            let far = layer::<R>(upper, cell);
             let (rise, tilt) = (far.value - near.value, far.slope - near.slope);
             jet.value = near.value + rise * cell.t.z;
             jet.slope = V3::<R> {
@@ -224,7 +222,18 @@ pub struct Jet<R: Real> {
     twist: V3<R>,
 }
 
-/// The bilinear function of a face.
+/// A cell's corners on a line of a plain grid, and on the next.
+#[cube]
+#[host_inline]
+fn square<R: Real>(values: &In<R>, cell: Cell<R>, row: usize, line: usize) -> Quad<R> {
+    let first = values.offset(row, line, cell.x);
+    let step = cell.x_step * values.stride(2usize);
+    let (a, b) = values.pair(first, step);
+    let (c, d) = values.pair(first + cell.y_step * values.stride(1usize), step);
+    Quad::<R>::new(a, b, c, d)
+}
+
+/// The bilinear function of a layer's corners.
 #[cube]
 #[host_inline]
 fn layer<R: Real>(corners: Quad<R>, cell: Cell<R>) -> Jet<R> {
@@ -290,7 +299,7 @@ impl<R: Real> Placement<R> {
             self.points.has_lanes(3) && self.origin.width() == 3 && self.spacing.width() == 3;
         solid
             && !self.cubic
-            && !self.bricked
+            && self.packing.is_plain()
             && self.channels == 1
             && !self.extend
             && self.maps.is_implicit()

@@ -61,11 +61,11 @@ impl<R: Real> Placement<R> {
     ) {
         let basis = &self.spline[0usize];
         let (stencil, direction) = (self.stencil(cell), by_axis::<R>(direction, basis.rank));
-        let plane = cell.grid * self.channels + channel;
+        let channel_row = cell.grid * self.channels + channel;
         basis.scatter::<R, Sum<R>>(
             &stencil,
             sums,
-            plane,
+            channel_row,
             0usize,
             weight,
             &direction,

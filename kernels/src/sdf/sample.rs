@@ -2,6 +2,7 @@
 
 use super::bricks;
 use super::cell::{Placement, sampling_hints};
+use super::repacked::Packing;
 use super::sample_adjoint;
 use crate::grid::{Basis, MARGIN, Mode, as_lines};
 use crate::prelude::*;
@@ -63,11 +64,11 @@ impl Sample {
             spline: sequence(self.cubic.then(spline)),
             extend: self.extend,
             cubic: self.cubic,
-            bricked: false,
+            packing: Packing::default(),
         }
     }
 
-    pub(super) fn takes_bricks(&self, exec: &Exec, inputs: &SampleInputs<Buffer>) -> bool {
+    pub(super) fn repacks(&self, exec: &Exec, inputs: &SampleInputs<Buffer>) -> bool {
         !self.cubic
             && bricks::suit(exec, &inputs.values, inputs.points.dim(0) * inputs.points.dim(1))
     }
@@ -79,13 +80,12 @@ impl Sample {
         inputs: &SampleInputs<Buffer>,
         derivatives: usize,
     ) -> (Placement<R>, In<R>) {
-        let bricked = self.takes_bricks(exec, inputs);
-        let values = match as_lines(&inputs.values).input() {
-            _ if bricked => bricks::pack::<R>(exec, &inputs.values).input().whole_items(),
-            coefficients if self.cubic => coefficients,
-            nodes => nodes.in_pairs(),
+        let (packing, values) = match as_lines(&inputs.values).input() {
+            _ if self.repacks(exec, inputs) => Packing::of::<R>(exec, &inputs.values),
+            coefficients if self.cubic => (Packing::default(), coefficients),
+            nodes => (Packing::default(), nodes.in_pairs()),
         };
-        (Placement { bricked, ..self.placement(inputs, &inputs.values, derivatives) }, values)
+        (Placement { packing, ..self.placement(inputs, &inputs.values, derivatives) }, values)
     }
 }
 
@@ -101,14 +101,32 @@ impl Op for Sample {
         outputs: &SampleOutputs<Buffer>,
     ) {
         let (placement, values) = self.readable::<R>(exec, inputs, 1);
-        let kernel = Evaluate {
+        let mut kernel = Evaluate {
             placement,
             values,
             value: outputs.value.output(),
             gradient: outputs.gradient.grouped(1, 3).output().whole_items(),
             derivative: outputs.derivative.output().whole_items(),
         };
-        exec.each_hinted(inputs.points.dim(0), inputs.points.dim(1), kernel);
+        let (rows, queries) = (inputs.points.dim(0), inputs.points.dim(1));
+        let packing = &mut kernel.placement.packing;
+        match &exec.gpu {
+            // In short rows, too many units would have no query.
+            Some(gpu)
+                if packing.suits_twos::<R>(gpu, &inputs.values)
+                    && queries >= 4 * gpu.limits.units =>
+            {
+                packing.in_twos = true;
+                let stretches = queries.div_ceil(gpu.limits.units);
+                let kernel = EvaluateInTwos {
+                    each: kernel,
+                    stretches: Divisor::new(stretches),
+                    last: queries - 1,
+                };
+                gpu.teams(exec, rows * stretches, gpu.limits.units, kernel);
+            }
+            _ => exec.each_hinted(rows, queries, kernel),
+        }
     }
 
     fn backward<R: Real>(&self, exec: &Exec, pass: &Backward<Self>) {
@@ -157,5 +175,25 @@ unsafe impl<R: Real> Item for Evaluate<R> {
                     .or(cell.real && is_finite::<R>(jet.value), unreal),
             );
         }
+    }
+}
+
+arguments! {
+    /// Gives a cube a stretch of one row, and keeps all its units running, so that they can read
+    /// [in twos](Packing::in_twos).
+    struct EvaluateInTwos<R: Real> {
+        each: Evaluate<R>,
+        /// The stretches of a row, and its last query.
+        stretches: Divisor,
+        last: usize,
+    }
+}
+
+// SAFETY: a unit writes the results of its own query. Those past the row's end repeat the last, with the same bits.
+#[cube]
+unsafe impl<R: Real> Team for EvaluateInTwos<R> {
+    fn run(args: &Self, job: usize, unit: usize) {
+        let (row, stretch) = args.stretches.div_mod(job);
+        Evaluate::<R>::run(&args.each, row, lesser(stretch * CUBE_DIM as usize + unit, args.last));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::bricks::{self, pair_at};
 use super::cell::{Cell, Placement, sampling_hints};
+use super::repacked::Packing;
 use super::sample::Sample;
 use crate::grid::as_lines;
 use crate::prelude::*;
@@ -16,13 +17,14 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
     };
 
     if to_inputs.values.is_present() {
-        let bricked = op.takes_bricks(exec, inputs);
+        let in_bricks = op.repacks(exec, inputs);
+        let packing = Packing { in_bricks, ..Packing::default() };
         let placement =
-            Placement { bricked, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
+            Placement { packing, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
         // On a GPU, neighbouring units share a query and take corners in one memory sector, so that
         // their atomics coalesce.
         let (sums, units) = match exec.gpu {
-            _ if bricked => (bricks::allocate::<R>(exec, &to_inputs.values), 4),
+            _ if in_bricks => (bricks::allocate::<R>(exec, &to_inputs.values), 4),
             Some(_) if !op.cubic => (as_lines(&to_inputs.values), 2),
             _ => (as_lines(&to_inputs.values), 1),
         };
@@ -32,7 +34,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
             queries * units,
             SampleAdjointByGrid { placement, incoming: incoming.clone(), values, units },
         );
-        if bricked {
+        if in_bricks {
             bricks::unpack::<R>(exec, &sums, &to_inputs.values);
         }
     }
@@ -174,18 +176,18 @@ impl<R: Real> SampleAdjointByGrid<R> {
         // Corners are numbered by nearness in memory. In bricks that is y and then z, or y and then
         // x if the cell's two layers lie in different bricks.
         let is_split = cell.z & 1 == 1;
-        let bricked = self.placement.bricked.runtime();
+        let in_bricks = comptime!(self.placement.packing.in_bricks).runtime();
         (
-            select(bricked, select(is_split, second, third), first),
-            select(bricked, first, second),
-            select(bricked && !is_split, second, third),
+            select(in_bricks, select(is_split, second, third), first),
+            select(in_bricks, first, second),
+            select(in_bricks && !is_split, second, third),
         )
     }
 
     #[host_inline]
     fn to_corners(&self, cell: Cell<R>, channel: usize, unit: usize, value: R, slope: V3<R>) {
         let placement = &self.placement;
-        let plane = cell.grid * placement.channels + channel;
+        let channel_row = cell.grid * placement.channels + channel;
         #[unroll]
         for turn in 0..comptime!(8 / self.units) {
             if turn * self.units < 1 << placement.points.width() {
@@ -198,12 +200,12 @@ impl<R: Real> SampleAdjointByGrid<R> {
                     term += (slope.x * dx * wy + slope.y * wx * dy) * wz + slope.z * wx * wy * dz;
                 }
                 let (column, layer) = (cell.x + x * cell.x_step, cell.z + z * cell.z_step);
-                if placement.bricked {
+                if comptime!(placement.packing.in_bricks) {
                     let pair = pair_at(column, cell.y, layer, placement.nx, placement.ny);
-                    self.values.add(plane, pair, y, term);
+                    self.values.add(channel_row, pair, y, term);
                 } else {
                     let line = layer * placement.ny + cell.y + y * cell.y_step;
-                    self.values.add(plane, line, column, term);
+                    self.values.add(channel_row, line, column, term);
                 }
             }
         }

@@ -86,7 +86,7 @@ impl Op for Transform {
                 mask: as_lines(&inputs.mask).input(),
                 steps: steps.input().whole_items(),
                 nx,
-                plane: nx * shape[shape.len() - 2],
+                layer_len: nx * shape[shape.len() - 2],
                 nodes,
                 nearest: outputs.nearest.grouped(2, shape.len()).output(),
             };
@@ -183,7 +183,7 @@ arguments! {
         steps: In<R>,
         nx: usize,
         /// The nodes of one layer, and of a channel.
-        plane: usize,
+        layer_len: usize,
         nodes: usize,
         nearest: Out<i32>,
     }
@@ -195,7 +195,7 @@ unsafe impl<R: Real> Item for Follow<R> {
     fn run(args: &Self, channel: usize, node: usize) {
         let steps = point::<R>(&args.steps, 0usize, channel * args.nodes + node);
         let (up, over) =
-            (R::to_signed(steps.z) * args.plane as i32, R::to_signed(steps.y) * args.nx as i32);
+            (R::to_signed(steps.z) * args.layer_len as i32, R::to_signed(steps.y) * args.nx as i32);
         let gap = up + over + R::to_signed(steps.x);
         let is_set = args.mask.lane(channel, node / args.nx, node % args.nx) > 0;
         let other = select(gap == 0, NO_INDEX, node as i32 + gap);
