@@ -39,28 +39,29 @@ impl<R: Real> PairSearch<R> {
 #[cube]
 unsafe impl<R: Real> Item for PairSearch<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
-        args.solve(pair, &Crew::alone(), true);
+        args.solve(pair, args.records.quad(0usize, pair), &Crew::alone(), true);
     }
 }
 
-// SAFETY: one unit writes the job's own pair, after a barrier that all reach once they have read
-// it.
+// SAFETY: one unit reads and writes the job's own pair, and hands it to the others before a barrier.
 #[cube]
 unsafe impl<R: Real> Team for PairSearch<R> {
     /// A cube is meant to be one plane. Should the planes be smaller, each solves the whole pair.
     fn run(args: &Self, pair: usize, unit: usize) {
-        args.solve(pair, &Crew::plane(), unit == 0);
+        // Another unit could otherwise read the record after the first has overwritten it.
+        let record = View::<i32>::shared(1usize, 4usize);
+        if unit == 0 {
+            record.set_quad(0usize, 0usize, args.records.quad(0usize, pair));
+        }
+        sync_cube();
+        args.solve(pair, record.quad(0usize, 0usize), &Crew::plane(), unit == 0);
     }
 }
 
 #[cube]
 impl<R: Real> PairSearch<R> {
     #[host_inline]
-    fn solve(&self, pair: usize, crew: &Crew, writes: bool) {
-        let record = self.records.quad(0usize, pair);
-        if comptime!(crew.is_plane) {
-            sync_storage();
-        }
+    fn solve(&self, pair: usize, record: Quad<i32>, crew: &Crew, writes: bool) {
         let mut state = record.x;
         let mut closest = Closest::<R>::none();
         let mut left_segment = NO_INDEX.runtime();

@@ -2,7 +2,7 @@
 //! segment gathers its own, with no search and no atomics.
 
 use super::plan::{Plan, Rule};
-use super::polyline::{Line, fraction};
+use super::polyline::Line;
 use super::sample::Sample;
 use super::sample_adjoint::{Incoming, Pull};
 use super::shared_rows::{Loaded, Seat, SharedRows};
@@ -73,10 +73,7 @@ unsafe impl<R: Real> Team for SampleRowAdjoint<R> {
         let mut compacted = false;
         if rows.is_due(seat) {
             let vectors = rows.slots(seat, args.dimensions);
-            if args.stages {
-                args.stage(&vectors, seat);
-            }
-            let loaded = rows.load(seat);
+            let loaded = args.load(&vectors, seat);
             let is_measured = is_finite::<R>(loaded.length);
             let line = Line {
                 row: seat.row,
@@ -99,21 +96,27 @@ unsafe impl<R: Real> Team for SampleRowAdjoint<R> {
 
 #[cube]
 impl<R: Real> SampleRowAdjoint<R> {
-    /// Copies the row's incoming gradients to shared memory, with all loads in flight at once.
-    /// Otherwise each segment would wait for its samples' loads one by one.
-    fn stage(&self, vectors: &View<R>, seat: Seat) {
+    /// Loads the row, and stages its incoming gradients in `vectors` if they fit. All their loads are in
+    /// flight while the row is measured. Otherwise each segment would wait for its samples' loads one by one.
+    fn load(&self, vectors: &View<R>, seat: Seat) -> Loaded<R> {
         let (shape, last) =
             (comptime!(self.rows.shape), greater(self.rows.planner.slots, 1usize) - 1);
+        let chunks = comptime!(if self.stages { shape.per_unit } else { 0 });
+        let mut gradients = Sequence::<V3<R>>::new();
         #[unroll]
-        for chunk in 0..shape.per_unit {
-            let slot = chunk * shape.units + seat.unit;
-            set_point::<R>(
-                vectors,
-                0usize,
-                slot,
-                point::<R>(&self.incoming.points, seat.row, lesser(slot, last)),
-            );
+        for chunk in 0..chunks {
+            let slot = lesser(chunk * shape.units + seat.unit, last);
+            gradients.push(point::<R>(&self.incoming.points, seat.row, slot));
         }
+        let loaded = self.rows.load(seat);
+        #[unroll]
+        for chunk in 0..chunks {
+            let held = &gradients[chunk];
+            let gradient = V3::<R> { x: held.x, y: held.y, z: held.z };
+            set_point::<R>(vectors, 0usize, chunk * shape.units + seat.unit, gradient);
+        }
+        sync_cube();
+        loaded
     }
 
     /// Writes the gradient of every vertex of the line. A unit keeps its segments in registers.
@@ -168,7 +171,7 @@ impl<R: Real> SampleRowAdjoint<R> {
     ) -> Gathered<R> {
         let (lines, planner) = (&self.rows.lines, &self.rows.planner);
         let nothing = V3::<R>::splat(zero::<R>());
-        let mut start = nothing;
+        let mut total = nothing;
         let mut end = nothing;
         let mut tangent = nothing;
         let mut slide = zero::<R>();
@@ -178,22 +181,27 @@ impl<R: Real> SampleRowAdjoint<R> {
             let inverse = reciprocal_or_zero::<R>(chord.length());
             tangent = chord * inverse;
             let (from, to) = (loaded.arcs.at(0usize, index), loaded.arcs.at(0usize, index + 1));
-            let first = select(index == 0, 0usize, plan.samples_up_to(from));
-            for slot in first..plan.samples_up_to(to) {
+            let per_arc = reciprocal_or_zero::<R>(to - from);
+            let mut slot = select(index == 0, 0usize, plan.samples_up_to(from));
+            loop {
                 let station = planner.station(line, plan, line.row, slot);
-                let frac = fraction::<R>(station.along, from, to);
+                if !(station.real & (station.along <= to)) {
+                    break;
+                }
+                let frac = (station.along - from) * per_arc;
                 let gradient = if self.stages {
                     point::<R>(staged, 0usize, slot)
                 } else {
                     point::<R>(&self.incoming.points, line.row, slot)
                 };
                 let pull = self.incoming.pull(gradient, line.row, slot, tangent, inverse, frac);
-                start += pull.start;
+                total += gradient;
                 end += pull.end;
                 slide += pull.slide;
                 common += (station.by_length - one::<R>()) * pull.slide;
+                slot += 1;
             }
         }
-        Gathered::<R> { pull: Pull::<R> { start, end, slide }, tangent, common }
+        Gathered::<R> { pull: Pull::<R> { start: total - end, end, slide }, tangent, common }
     }
 }

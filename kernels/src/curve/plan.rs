@@ -52,6 +52,7 @@ pub struct Plan<R: Real> {
     pub truncated: bool,
     pub length: R,
     step: R,
+    per_step: R,
     /// The derivative of `step` by `length`.
     share: R,
     /// The sample that lies on the very end, if any does.
@@ -101,6 +102,7 @@ impl<R: Real> Planner<R> {
             truncated: valid && due > self.slots,
             length,
             step,
+            per_step: reciprocal_or_zero::<R>(step),
             share,
             last,
         }
@@ -162,8 +164,7 @@ impl<R: Real> Plan<R> {
     #[host_inline]
     pub fn samples_up_to(self, along: R) -> usize {
         let limit = R::from_index(self.count);
-        let quotient =
-            select(along < self.length, along * reciprocal_or_zero::<R>(self.step), limit);
+        let quotient = select(along < self.length, along * self.per_step, limit);
         let estimate = R::to_index(within::<R>(quotient, zero::<R>(), limit));
         let mut count = estimate;
         #[unroll]
