@@ -2,10 +2,12 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use burn::prelude::*;
 use burn_geometry::sdf;
 use burn_geometry::sensor::Lidar;
 use burn_geometry_models::Error;
 use burn_geometry_models::map::{OccupancyMap, Start};
+use burn_geometry_models::race::{Circuits, Race, RaceConfig, Simulation};
 use burn_geometry_models::raceline::{RacelineOptions, optimise};
 use burn_geometry_models::track::Track;
 
@@ -146,4 +148,37 @@ fn a_map_without_one_clear_loop_says_so() {
         let error = map.circuit(start, &device()).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_cars_clearance_is_to_the_cells() {
+    let (device, car) = (device().without_autodiff(), Simulation::tenth());
+    let track = drawn(is_wall).circuit(None, &device).unwrap();
+    let (origin, mut random) = (Circuits::origin(&track), Random::new(171));
+    // The second circuit is the same road, with no cells.
+    let plain = Track::new("plain", track.points().to_vec()).unwrap();
+    let circuits = Circuits::from_tracks_for(&[track, plain], &car, &device).unwrap();
+    let mut race = Race::new(circuits, &RaceConfig::new(2000).with_simulation(car));
+    let mut start =
+        || [random.number(-6.0, 6.0) - origin[0], random.number(-4.0, 4.0) - origin[1], 0.0];
+    let starts: Vec<f64> = (0..2000).flat_map(|_| start()).collect();
+    let starts = floats(&starts, [1, 2000, 3]).without_autodiff().repeat_dim(0, 2);
+    race.place_at(starts, Tensor::zeros([2, 2000], &device));
+    let outcome = race.step(Tensor::zeros([2, 2000, 2], &device));
+
+    let cells: Vec<_> = (0..120 * 80).map(centre).filter(|&[x, y]| is_wall(x, y)).collect();
+    let [xs, ys, clearances] = [&outcome.cars.x, &outcome.cars.y, &outcome.clearance].map(read);
+    let (to_cells, smooth) = clearances.split_at(2000);
+    for car in 0..2000 {
+        let place = [xs[car] + origin[0], ys[car] + origin[1]];
+        let beyond =
+            |cell: &[f64; 2]| [0, 1].map(|axis| ((place[axis] - cell[axis]).abs() - 0.05).max(0.0));
+        let least = cells.iter().map(beyond).map(|[x, y]| x.hypot(y)).fold(INF, f64::min);
+        match (smooth[car] >= 0.0, least > 0.0) {
+            (true, true) => assert_close(&[to_cells[car]], &[least], 1e-4),
+            (true, false) => assert!(to_cells[car] <= 0.0, "{place:?} is in a cell"),
+            (false, _) => assert_close(&[to_cells[car]], &[smooth[car]], 1e-4),
+        }
+    }
+    assert!(smooth.iter().filter(|&&clearance| clearance > 0.0).count() > 200);
 }

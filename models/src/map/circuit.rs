@@ -259,7 +259,7 @@ impl Cut<'_> {
         }))
     }
 
-    /// The sides of cells between the road and a wall.
+    /// The sides of cells between the road and a wall. Each has the road on its left.
     fn sides(&self) -> Vec<[Point; 2]> {
         let width = self.size[1];
         let place = |cell: usize| [(cell % width) as f64, (cell / width) as f64];
@@ -269,7 +269,7 @@ impl Cut<'_> {
                     let (middle @ [x, y], own) =
                         (mixed(place(cell), place(next), 0.5), place(cell));
                     [1.0, -1.0]
-                        .map(|way| [x + way * (middle[1] - own[1]), y + way * (middle[0] - own[0])])
+                        .map(|way| [x + way * (middle[1] - own[1]), y - way * (middle[0] - own[0])])
                 },
             )
         };

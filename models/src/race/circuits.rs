@@ -10,6 +10,7 @@ use burn_geometry::curve::{
 use burn_geometry::sdf::{self, GridLayout, Region, SdfGrid};
 
 use super::Simulation;
+use super::cells::Cells;
 use crate::Error;
 use crate::device::read;
 use crate::track::batch::{curves_of, padded, zero_padded};
@@ -35,6 +36,7 @@ pub struct Circuits {
     pub(super) half_widths: Tensor<2>,
     headings: Tensor<2>,
     pub(super) bvh: SegmentBvh,
+    pub(super) cells: Option<Cells>,
     grid: SdfGrid,
     /// The size of the car that they are for, and the grid in a world where that car has the default size.
     pub(super) scale: f64,
@@ -125,7 +127,8 @@ impl Circuits {
             return Err(tracks[row]
                 .error("the widths vary too wildly for the road to have a middle".into()));
         }
-        Self::new(middle.curves(), carried(half_widths, &middle), None, scale)
+        let smooth = Self::new(middle.curves(), carried(half_widths, &middle), None, scale)?;
+        Ok(Self { cells: Cells::of(tracks, device), ..smooth })
     }
 
     /// The point of a track that is at 0 on the device, so that f32 suffices: its first.
@@ -160,6 +163,7 @@ impl Circuits {
             full_size_grid,
             headings,
             bvh,
+            cells: None,
             grid,
         })
     }

@@ -78,7 +78,7 @@ pub struct Outcome {
     pub laps: Tensor<2>,
     /// The state at the end of the step, before any car was placed anew.
     pub cars: Cars,
-    /// The metres from the rear axle to the nearer wall, negative off the road.
+    /// The metres from the rear axle to the nearer wall, or to a map's own cells. It is negative off the road.
     pub clearance: Tensor<2>,
     /// The metres by which the car overlapped others, summed. It is 0 unless cars [touch](Simulation::cars_touch).
     pub contacts: Tensor<2>,
@@ -271,15 +271,23 @@ impl Race {
         };
         let points = Tensor::stack::<3>(vec![cars.x.clone(), cars.y.clone()], 2);
         let window = (WINDOW * car.scale()).max(WINDOW_STEPS * car.top_speed * car.step_seconds);
-        let place =
-            curve::project_near(paths, points, cars.along.clone(), window, &Default::default());
+        let place = curve::project_near(
+            paths,
+            points.clone(),
+            cars.along.clone(),
+            window,
+            &Default::default(),
+        );
         let progress =
             curve::progress(paths, cars.along, place.arc_lengths.clone(), &Default::default());
         (cars.along, cars.across) = (place.arc_lengths, place.offsets);
         cars.distance = cars.distance + progress.clone();
 
-        let clearance =
+        let mut clearance =
             self.circuits.road(cars.along.clone()).half_widths - cars.across.clone().abs();
+        if let Some(cells) = &self.circuits.cells {
+            clearance = cells.clearance(points, clearance);
+        }
         let crashed = clearance.clone().greater_equal_elem(self.margin).bool_not();
         let laps = cars.distance.clone() / self.circuits.lengths().unsqueeze_dim(1);
         Outcome { progress, crashed, laps, cars, clearance, contacts }

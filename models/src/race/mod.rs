@@ -18,6 +18,7 @@ mod adam;
 mod baseline;
 mod captured;
 mod car;
+mod cells;
 mod checkpoint;
 mod circuits;
 mod driver;

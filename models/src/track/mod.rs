@@ -57,7 +57,7 @@ pub struct Track {
     /// The line of the file that each point is on.
     lines: Vec<Option<u64>>,
     is_closed: bool,
-    /// For a circuit in a map, the sides of the cells that bound the road.
+    /// For a circuit in a map, the sides of the cells that bound the road, which is on their left.
     pub(crate) cells: Vec<[Point; 2]>,
 }
 

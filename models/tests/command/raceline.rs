@@ -104,6 +104,13 @@ fn a_narrow_map_gives_a_controllers_file() {
         .collect();
     assert!(first[1] < -4.5 && (first[3] - 1.57).abs() < 0.1 && first[4] < 0.0, "{first:?}");
     assert!(read("ring.svg").contains("speed (m/s)"));
+
+    std::fs::write(folder.path().join("tenth.bpk"), include_bytes!("../stored/race-2/policy.bpk"))
+        .unwrap();
+    let raced =
+        crate::race::race(folder.path(), "eval maps/ring.YAML --policy tenth.bpk --json laps.json");
+    assert!(raced.succeeded, "{}", raced.stderr);
+    assert!(crate::json(folder.path().join("laps.json"))[0]["baseline_lap_seconds"].is_number());
 }
 
 #[test]
