@@ -163,6 +163,26 @@ fn gradients_of_rays_through_a_field_and_a_mask() {
 }
 
 #[test]
+fn a_mounted_lidar_has_gradients_by_a_field_its_poses_and_its_angles() {
+    let mut random = Random::new(158);
+    let bowl = |node: u8| 1.6 - (f64::from(node % 5) - 2.0).hypot(f64::from(node / 5) - 2.0);
+    let inputs = [
+        (0..25).map(|node| bowl(node) + random.number(-0.1, 0.1)).collect(),
+        vec![2.1, 1.8, 0.3, 1.7, 2.3, -2.0],
+        vec![0.2, -0.1, 0.4],
+        vec![-1.0, 0.1, 1.9],
+    ];
+    check_gradients(&inputs, |inputs| {
+        let ones = inputs[2].ones_like().narrow(0, 0, 2).unsqueeze::<2>();
+        let field = SdfGrid::new(inputs[0].clone().reshape([1, 1, 5, 5]), ones.zeros_like(), ones);
+        let lidar = Lidar::fan(inputs[3].clone()).with_mount(poses(inputs[2].clone().unsqueeze()));
+        let ranges = sdf::lidar(&field, &poses(inputs[1].clone().reshape([1, 2, 3])), &lidar);
+        assert!(read(&ranges).iter().all(|range| range.is_finite()));
+        vec![flat(ranges)]
+    });
+}
+
+#[test]
 fn depth_images_have_gradients_by_a_field() {
     let mut random = Random::new(157);
     let slope =

@@ -1,4 +1,4 @@
-//! A long run does not grow.
+//! A long run does not grow, and trees and scenes stay small.
 
 use std::alloc::System;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,12 +8,16 @@ use burn::optim::momentum::MomentumConfig;
 use burn::optim::{AdamConfig, GradientsParams, SgdConfig};
 use burn::prelude::*;
 use burn_geometry::bvh::{self, SegmentBvh};
+use burn_geometry::cloud::{CloudBvh, Clouds};
 use burn_geometry::curve::{self, Curves};
+use burn_geometry::mesh::MeshBvh;
 use burn_geometry::ndimage::{self, SplineOptions};
-use burn_geometry::sdf;
+use burn_geometry::scene::{Bodies, Scene, Shapes};
+use burn_geometry::{Poses, sdf};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use crate::sdf::unit_grid;
+use crate::support::solid::Solid;
 use crate::support::*;
 
 #[global_allocator]
@@ -140,5 +144,43 @@ fn a_planted_leak_of_the_host_alone_is_noticed() {
         let mut leaked = Vec::with_capacity(1000);
         let grown = what_grows(1000, |_| leaked.push(Box::new([0u64; 10])));
         assert!(grown.contains(&"the host's memory"), "{grown:?}");
+    }
+}
+
+/// The bytes that a result holds. A first one is kept, so that nothing is compiled or freed meanwhile.
+fn held<T>(make: impl Fn() -> T) -> i64 {
+    let _first = make();
+    let before = usage(&device()).device;
+    let _second = make();
+    usage(&device()).device - before
+}
+
+#[test]
+fn a_tree_takes_at_most_128_bytes_a_leaf() {
+    if is_alone("memory::a_tree_takes_at_most_128_bytes_a_leaf") {
+        let (mut random, leaves) = (Random::new(71), 2 * 100 * 50);
+        let meshes = Solid::torus(100, 50).meshes();
+        let ring = (&Curves::closed(random.tensor([1, leaves, 2], -1.0, 1.0))).into();
+        let clouds = Clouds::new(random.tensor([1, leaves, 3], -1.0, 1.0));
+        let sizes = [
+            held(|| MeshBvh::new(&meshes)),
+            held(|| SegmentBvh::new(&ring)),
+            held(|| CloudBvh::new(&clouds)),
+        ];
+        let each = sizes.map(|bytes| bytes / leaves as i64);
+        assert!(each.iter().all(|bytes| (16..=128).contains(bytes)), "{each:?}");
+    }
+}
+
+#[test]
+fn a_scenes_bodies_hold_no_triangles() {
+    if is_alone("memory::a_scenes_bodies_hold_no_triangles") {
+        let (places, count) = (Random::new(72).tensor([4, 500, 3], -20.0, 20.0), 4 * 500);
+        let bodies = Bodies::new(Tensor::zeros([4, 500], &device()), Poses::at(places));
+        let each = [Solid::cube(), Solid::torus(100, 50)].map(|solid| {
+            let shapes = Shapes::upload(&[solid.data()], &device());
+            held(|| Scene::new(&shapes, &bodies)) / count
+        });
+        assert!(each.iter().all(|bytes| (16..=256).contains(bytes)), "{each:?}");
     }
 }

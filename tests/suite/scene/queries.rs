@@ -15,7 +15,7 @@ use crate::support::solid::{cloud, triples};
 #[test]
 fn worlds_of_any_size_answer_as_their_meshes_do() {
     let mut random = Random::new(160);
-    for (count, reach) in [(2, 2.0), (37, 4.0), (1500, 14.0)] {
+    for (count, reach) in [(2, 2.0), (37, 4.0), (1500, 14.0), (10_000, 26.0)] {
         let worlds = [(); 2].map(|()| scattered(&mut random, count, reach));
         let [points, directions] = [(); 2].map(|()| random.tensor([3, 8, 3], -reach, reach));
         let (index, ignored) = ([1, 0, 1], [0, -1, 1]);

@@ -1,4 +1,7 @@
 //! Mesh files in other programs' formats.
+//!
+//! The parsers are our own so that all four keep the same promises. They refuse a count that the file cannot
+//! hold before allocating for it, keep coordinates in f64, and skip whatever is not geometry.
 
 mod glb;
 mod obj;
