@@ -97,14 +97,18 @@ WORKLOADS = [
         "nearest",
         nearest_inputs,
         [Peer("torch.compile", compiled_nearest, "torch"), *in_warp.on_trees("planar.nearest")],
-        [on_one_core("NumPy", numpy_nearest), on_one_core("Shapely", shapely_nearest)],
+        [
+            on_one_core("NumPy", numpy_nearest),
+            on_one_core("Shapely", shapely_nearest),
+            *in_warp.on_cpu_trees("planar.nearest"),
+        ],
         {"distance": 1e-5},
     ),
     Workload(
         "nearest-train",
         train_inputs,
         in_warp.on_trees("planar.nearest_train"),
-        [],
+        in_warp.on_cpu_trees("planar.nearest_train"),
         {"by_walls": 1e-2},
         # Rounding decides which of two segments at nearly one distance gets a point's gradient.
         outliers={"by_walls": 1e-2},

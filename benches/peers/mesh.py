@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -55,12 +56,16 @@ def bake_inputs(scale: float) -> Arrays:
     return knot() | {name: array.astype(np.float32) for name, array in place.items()}
 
 
-def ray_inputs(scale: float) -> Arrays:
-    """From anywhere in the box towards anywhere in the knot's own."""
-    origins, targets = np.random.default_rng(1).uniform(-1, 1, (2, round(2**22 * scale), 3))
-    chords = targets * [1, 1, 0.4] - origins
+def with_rays(mesh: Arrays, count: int, reach: Any = (1, 1, 0.4)) -> Arrays:
+    """From anywhere in the box towards anywhere within `reach`, which is by default the knot's."""
+    origins, targets = np.random.default_rng(1).uniform(-1, 1, (2, count, 3))
+    chords = targets * reach - origins
     directions = chords / np.linalg.norm(chords, axis=-1, keepdims=True)
-    return knot() | {"origins": row(origins), "directions": row(directions)}
+    return mesh | {"origins": row(origins), "directions": row(directions)}
+
+
+def ray_inputs(scale: float) -> Arrays:
+    return with_rays(knot(), round(2**22 * scale))
 
 
 def gyroid(scale: float) -> Arrays:
@@ -130,14 +135,21 @@ EMBREE = [on_one_core("Embree", embree_rays)]
 SKIMAGE = [on_one_core("scikit-image", skimage_surface)]
 # Warp's third builder gives no winding numbers.
 WINDING = ("lbvh", "sah")
-warp = in_warp.on_trees
+warp, on_cpu = in_warp.on_trees, in_warp.on_cpu_trees
 WORKLOADS = [
     workload("mesh-nearest", point_inputs, warp("mesh.nearest"), UNSIGNED, distance=1e-4),
     workload("mesh-signed", point_inputs, warp("mesh.signed", WINDING), SIGNED, distance=1e-4),
     workload("mesh-bake", bake_inputs, warp("mesh.bake", WINDING), SIGNED, distance=1e-4),
     workload("mesh-rays", ray_inputs, warp("mesh.rays"), EMBREE, distance=1e-4),
-    workload("mesh-build", lambda _: knot(), warp("mesh.build", ("lbvh", "cubql"), False), []),
-    workload("mesh-refit", lambda _: knot(), warp("mesh.refit", ("lbvh",)), []),
-    workload("mesh-train", train_inputs, warp("mesh.train"), [], by_vertices=1e-2),
+    workload(
+        "mesh-build",
+        lambda _: knot(),
+        warp("mesh.build", ("lbvh", "cubql"), False),
+        on_cpu("mesh.build"),
+    ),
+    workload("mesh-refit", lambda _: knot(), warp("mesh.refit", ("lbvh",)), on_cpu("mesh.refit")),
+    workload(
+        "mesh-train", train_inputs, warp("mesh.train"), on_cpu("mesh.train"), by_vertices=1e-2
+    ),
     workload("surface", gyroid, [in_warp.peer("mesh.surface", replays=False)], SKIMAGE, count=0),
 ]

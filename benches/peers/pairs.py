@@ -58,7 +58,7 @@ WORKLOADS = [
         "pairs",
         inputs,
         WARP,
-        SHAPELY,
+        [*SHAPELY, in_warp.on_cpu("planar.pairs")],
         {"distance": 1e-12},
         cpu_scale=1,
         reference=shapely_distances,

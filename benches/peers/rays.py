@@ -90,7 +90,11 @@ WORKLOADS = [
         "rays",
         inputs,
         [Peer("torch.compile", compiled_rays, "torch"), *in_warp.on_trees("planar.rays")],
-        [on_one_core("NumPy", numpy_rays), on_one_core("Shapely", shapely_rays)],
+        [
+            on_one_core("NumPy", numpy_rays),
+            on_one_core("Shapely", shapely_rays),
+            *in_warp.on_cpu_trees("planar.rays"),
+        ],
         {"distance": 1e-4},
         # Rounding decides grazing beams, and brute force lets a few slip between segments.
         outliers={"distance": 1e-4},

@@ -131,6 +131,7 @@ WORKLOADS = [
             on_one_core("NumPy", numpy_sample),
             on_one_core("SciPy, value alone", scipy_value),
             torch_on_cpu(grid_sample),
+            in_warp.on_cpu("sdf.sample"),
         ],
         {"value": 1e-5, "gradient": 1e-4},
         # Normalising moves a few points across a cell's face.

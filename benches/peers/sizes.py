@@ -1,16 +1,20 @@
-"""The workloads at sizes that are odd, ragged, long or small, where a cliff would show."""
+"""The workloads at unusual sizes and on real meshes, where a cliff would show."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import bvh, curve, edt, ndimage, rays, sdf
+from . import bodies, bvh, cloud, curve, edt, mesh, ndimage, rays, sdf
 from .workload import Arrays, Peer, Run, Workload
 
 ROUND: dict[str, Workload] = {
-    each.name: each for family in (curve, sdf, bvh, rays, edt, ndimage) for each in family.WORKLOADS
+    each.name: each
+    for family in (curve, sdf, bvh, rays, edt, ndimage, mesh, bodies, cloud)
+    for each in family.WORKLOADS
 }
 
 
@@ -63,6 +67,30 @@ def small_picture(_scale: float) -> Arrays:
     return arrays | {"grid": ndimage.normalised(arrays["coordinates"])}
 
 
+def real_mesh(name: str) -> Arrays:
+    """A file of the folder that `MESHES` names, scaled to fill the box from -1 to 1."""
+    import trimesh
+
+    path = Path(os.environ.get("MESHES", "meshes")) / name
+    if not path.exists():
+        raise FileNotFoundError(f"set MESHES to a folder that has {name}")
+    loaded = trimesh.load_mesh(path)
+    vertices = (loaded.vertices - loaded.bounds.mean(0)) * (2 / loaded.extents.max())
+    return {"vertices": mesh.row(vertices), "faces": np.array([loaded.faces], np.int32)}
+
+
+def points_near(name: str) -> Callable[[float], Arrays]:
+    return lambda scale: mesh.with_points(real_mesh(name), round(4_000_037 * scale))
+
+
+def rays_at(name: str) -> Callable[[float], Arrays]:
+    def inputs(scale: float) -> Arrays:
+        arrays = real_mesh(name)
+        return mesh.with_rays(arrays, round(4_000_037 * scale), arrays["vertices"][0].max(0))
+
+    return inputs
+
+
 WORKLOADS = [
     variant("resample-odd", "resample", loops(65281, 257), **BY_NUMPY),
     variant("resample-ragged", "resample-ragged", ragged_loops, **BY_NUMPY),
@@ -75,6 +103,17 @@ WORKLOADS = [
     variant("edt-odd", "edt", lambda scale: edt.inputs(scale * (257 / 256) ** 3)),
     variant("warp-1-odd", "warp-1", lambda scale: ndimage.volume(scale * (255 / 256) ** 3)),
     variant("zoom-3-odd", "zoom-3", lambda scale: ndimage.square(scale * (2047 / 2048) ** 2)),
+    variant("mesh-nearest-scan", "mesh-nearest", points_near("demosthenes.obj")),
+    variant("mesh-nearest-link", "mesh-nearest", points_near("panda_link1.obj")),
+    variant("mesh-rays-scan", "mesh-rays", rays_at("demosthenes.obj")),
+    variant("mesh-rays-head", "mesh-rays", rays_at("g1_head.stl")),
+    variant("iou-odd", "iou", lambda scale: bodies.boxes(scale * (4093 / 4096) ** 2)),
+    variant(
+        "knn-odd",
+        "knn",
+        lambda scale: {"points": cloud.samples(1, round(1_050_011 * scale), 0)},
+        gpu_peers=cloud.HASH_GRIDS[1:3],
+    ),
     variant(
         "resample-small",
         "resample",

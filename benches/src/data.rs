@@ -100,12 +100,11 @@ pub fn write<'a>(
     Ok(())
 }
 
-/// The training workloads' loss. It is summed down long rows, in stages, since CUDA pads short
+/// The training workloads' loss. It is first summed down long rows, since CUDA pads short
 /// rows and Burn's `sum`, without autotuning, keeps only four cubes busy.
 pub fn weighted_sum<const D: usize>(values: Tensor<D>, weights: &Tensor<D>) -> Tensor<1> {
-    let rows = |len: usize| [1 << len.trailing_zeros().min(6), -1];
-    let shape = rows(values.shape().num_elements());
+    let shape = [1 << values.shape().num_elements().trailing_zeros().min(7), -1];
     let partial = (values.reshape(shape) * weights.clone().reshape(shape)).sum_dim(0);
-    let shape = rows(partial.dims()[1]);
-    partial.reshape(shape).sum_dim(0).sum()
+    // Fusion joins the product to its sum only if another op follows.
+    (partial + 0.0).sum()
 }

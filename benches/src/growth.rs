@@ -17,7 +17,7 @@ pub fn road(inputs: &Inputs) -> Workload {
 }
 
 pub fn nearest(inputs: &Inputs) -> Workload {
-    let ring = Geometries::new(inputs.tensor("vertices"), Kind::Loop);
+    let ring = Geometries::new(inputs.tensor("vertices"), Kind::Segments);
     let points = inputs.tensor::<3, Float>("points");
     let ours = move || {
         let found = bvh::nearest(&SegmentBvh::new(&ring), points.clone(), &Default::default());
@@ -27,7 +27,7 @@ pub fn nearest(inputs: &Inputs) -> Workload {
 }
 
 pub fn rays(inputs: &Inputs) -> Workload {
-    let ring = Geometries::new(inputs.tensor("vertices"), Kind::Loop);
+    let ring = Geometries::new(inputs.tensor("vertices"), Kind::Segments);
     let [origins, directions] =
         ["points", "directions"].map(|name| inputs.tensor::<3, Float>(name));
     let ours = move || {

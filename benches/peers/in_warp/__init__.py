@@ -32,3 +32,7 @@ def on_trees(path: str, builders: tuple[str, ...] = BUILDERS, replays: bool = Tr
 
 def on_cpu(path: str, *settings: Any) -> Peer:
     return replace(peer(path, *settings), runtime="warp-cpu", one_core=True)
+
+
+def on_cpu_trees(path: str) -> list[Peer]:
+    return [replace(each, runtime="warp-cpu", one_core=True) for each in on_trees(path, ("sah",))]
