@@ -14,8 +14,16 @@ const SLOTS: usize = MOST_AXES * MOST_TAPS;
 /// Beyond this many taps a GPU loops over the lines, since unrolled code takes long to compile.
 const UNROLLED_TAPS: usize = 64;
 
-/// [`Basis::place_within`] takes places below this, which an f32 with an exponent of 23 holds in its last bits.
+/// [`index_and_fraction`] takes places below this, which an f32 with an exponent of 23 holds in its last bits.
 pub const WITHIN_INDICES: usize = 1 << 23;
+
+/// Splits a place that is not negative, on the CPU.
+#[host_inline]
+pub fn index_and_fraction<R: Real>(place: R) -> (usize, R) {
+    // The last bits of this sum are the index. A cast would also test for saturation.
+    let raised = R::to_single(R::round_down(place)) + WITHIN_INDICES as f32;
+    (raised.to_bits() as usize % WITHIN_INDICES, place - R::round_down(place))
+}
 
 pub type PerAxis<T> = Local<T, MOST_AXES>;
 type PerTap<T> = Local<T, SLOTS>;
@@ -107,12 +115,10 @@ impl Basis {
         stride: usize,
         position: R,
     ) {
-        // The last bits of this sum are the index. A cast would also test for saturation.
-        let raised = R::to_single(R::round_down(position)) + WITHIN_INDICES as f32;
-        let whole = raised.to_bits() as usize % WITHIN_INDICES;
+        let (whole, fraction) = index_and_fraction(position);
         stencil.offsets[axis * MOST_TAPS] = whole * stride;
         stencil.offsets[axis * MOST_TAPS + 1] = whole * stride + stride;
-        self.weigh_all(stencil, axis, position - R::round_down(position));
+        self.weigh_all(stencil, axis, fraction);
     }
 }
 

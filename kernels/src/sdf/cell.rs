@@ -273,7 +273,7 @@ impl<R: Real> Cell<R> {
 
 /// Gives [`Hints`] to a kernel that reads the `values` of its `placement`.
 macro_rules! sampling_hints {
-    ($kernel:ident) => {
+    ($kernel:ident $(, $further:item)*) => {
         impl<R: Real> Hints<Self> for $kernel<R> {
             const CASES: usize = 1;
 
@@ -286,6 +286,8 @@ macro_rules! sampling_hints {
             fn prefetch(kernel: &Self, row: usize, item: usize) {
                 kernel.placement.prefetch(&kernel.values, row, item);
             }
+
+            $($further)*
         }
     };
 }
@@ -314,13 +316,20 @@ impl<R: Real> Placement<R> {
             let spacing = point(&self.spacing, 0, grid);
             let node =
                 |offset: R, spacing: R, nodes: usize| R::to_index(offset / spacing).min(nodes - 1);
-            let line =
-                node(offset.z, spacing.z, self.nz) * self.ny + node(offset.y, spacing.y, self.ny);
-            let first =
-                values.offset(grid * self.channels, line, node(offset.x, spacing.x, self.nx));
-            for lines in [0, 1, self.ny, self.ny + 1] {
-                values.prefetch(first + lines * values.stride(1));
-            }
+            let corner = [
+                node(offset.x, spacing.x, self.nx),
+                node(offset.y, spacing.y, self.ny),
+                node(offset.z, spacing.z, self.nz),
+            ];
+            self.prefetch_cell(values, grid, corner);
+        }
+    }
+
+    #[host_inline]
+    pub fn prefetch_cell(&self, values: &View<R>, grid: usize, [x, y, z]: [usize; 3]) {
+        let first = values.offset(grid * self.channels, z * self.ny + y, x);
+        for lines in [0, 1, self.ny, self.ny + 1] {
+            values.prefetch(first + lines * values.stride(1));
         }
     }
 }

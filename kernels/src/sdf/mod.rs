@@ -9,6 +9,7 @@ mod cubic;
 mod envelope;
 mod faces;
 mod first_axis;
+mod interior;
 mod level_set;
 mod repacked;
 mod root;

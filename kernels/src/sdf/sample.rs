@@ -1,7 +1,9 @@
 //! Multilinear and cubic sampling, with the analytic gradient.
 
+use std::ops::Range;
+
 use super::bricks;
-use super::cell::{Placement, sampling_hints};
+use super::cell::{Cell, Placement, sampling_hints};
 use super::repacked::Packing;
 use super::sample_adjoint;
 use crate::grid::{Basis, MARGIN, Mode, as_lines};
@@ -144,17 +146,31 @@ arguments! {
     }
 }
 
-sampling_hints!(Evaluate);
+sampling_hints!(
+    Evaluate,
+    const SHORTCUTS: usize = 1;,
+    #[host_inline]
+    fn shortcut(kernel: &Self, row: usize, items: Range<usize>, _usual: impl Fn(usize)) {
+        kernel.placement.along_row(kernel, Self::visit, &kernel.values, row, items);
+    }
+);
 
 // SAFETY: an item writes only the results at its own row and place.
 #[cube]
 unsafe impl<R: Real> Item for Evaluate<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, item: usize) {
-        let placement = &args.placement;
-        let cell = placement.cell(row, item);
+        args.visit(row, item, args.placement.cell(row, item));
+    }
+}
+
+#[cube]
+impl<R: Real> Evaluate<R> {
+    #[host_inline]
+    fn visit(&self, row: usize, item: usize, cell: Cell<R>) {
+        let placement = &self.placement;
         for channel in 0..placement.channels {
-            let jet = placement.jet(&args.values, cell, channel);
+            let jet = placement.jet(&self.values, cell, channel);
             let mut value = jet.value;
             let slope = jet.slope.times(cell.inverse_spacing);
             let mut outward = V3::<R>::splat(zero::<R>());
@@ -164,11 +180,11 @@ unsafe impl<R: Real> Item for Evaluate<R> {
                 outward = direction;
             }
             let unreal = V3::<R>::splat(R::not_a_number());
-            args.value.set_lane(row, item, channel, select(cell.real, value, unreal.x));
+            self.value.set_lane(row, item, channel, select(cell.real, value, unreal.x));
             let gradient = (placement.sloped(cell, slope) + outward).or(cell.real, unreal);
-            set_point::<R>(&args.gradient, row, item * placement.channels + channel, gradient);
+            set_point::<R>(&self.gradient, row, item * placement.channels + channel, gradient);
             set_point::<R>(
-                &args.derivative,
+                &self.derivative,
                 row,
                 item,
                 (cell.on_free_axes(slope) + outward)
