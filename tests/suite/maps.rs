@@ -159,8 +159,11 @@ fn a_cars_clearance_is_to_the_cells() {
     let plain = Track::new("plain", track.points().to_vec()).unwrap();
     let circuits = Circuits::from_tracks_for(&[track, plain], &car, &device).unwrap();
     let mut race = Race::new(circuits, &RaceConfig::new(2000).with_simulation(car));
-    let mut start =
-        || [random.number(-6.0, 6.0) - origin[0], random.number(-4.0, 4.0) - origin[1], 0.0];
+    // Cars drive just beside the lines between cells, where the two sides of a corner are equally near.
+    let mut start = || {
+        let y = random.below(80) as f64 / 10.0 - 4.0 + random.number(-1e-4, 1e-4);
+        [random.number(-6.0, 6.0) - origin[0], y - origin[1], 0.0]
+    };
     let starts: Vec<f64> = (0..2000).flat_map(|_| start()).collect();
     let starts = floats(&starts, [1, 2000, 3]).without_autodiff().repeat_dim(0, 2);
     race.place_at(starts, Tensor::zeros([2, 2000], &device));

@@ -5,12 +5,16 @@ use burn_geometry::bvh::{self, Geometries, Kind, SegmentBvh};
 
 use super::Circuits;
 use crate::track::batch::{curves_of, padded};
+use crate::track::edge::distance;
 use crate::track::{Point, Track};
+
+/// A point is within a cell if it lies behind the nearest side by this share of its distance.
+const LEAST_SLOPE: f64 = 0.1;
 
 #[derive(Clone, Debug)]
 pub(super) struct Cells {
     sides: SegmentBvh,
-    /// `[T, vertices, 2]`: at the start of each side, a vector from the wall to the road.
+    /// `[T, vertices, 2]`: at the start of each side, a unit vector from the wall to the road.
     normals: Tensor<3>,
 }
 
@@ -29,7 +33,10 @@ impl Cells {
             let ends = curves_of(&each(|side| side), false, device);
             let sides = Geometries::new(ends.points(), Kind::Segments)
                 .with_counts(ends.counts().expect("they were counted"));
-            let normals = each(|[start, end]| [[start[1] - end[1], end[0] - start[0]]; 2]);
+            let normals = each(|[start, end]| {
+                [[start[1] - end[1], end[0] - start[0]].map(|lane| lane / distance(&start, &end));
+                    2]
+            });
             Self { sides: SegmentBvh::new(&sides), normals: padded(&normals, device) }
         })
     }
@@ -42,7 +49,9 @@ impl Cells {
         let sides = found.segments.clamp_min(0).unsqueeze_dim::<3>(2).expand(points.dims());
         let offsets = (points - found.points.expect("points are on by default")).detach();
         let ahead = (offsets * self.normals.clone().gather(1, sides)).sum_dim(2).squeeze_dim(2);
-        let signed = found.distances.clone().mask_where(ahead.lower_elem(0.0), -found.distances);
+        // Beside a corner, rounding may pick the side that the point is all but level with.
+        let is_within = ahead.lower(found.distances.clone() * -LEAST_SLOPE);
+        let signed = found.distances.clone().mask_where(is_within, -found.distances);
         smooth.mask_where(counts, signed)
     }
 }

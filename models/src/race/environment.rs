@@ -78,7 +78,7 @@ pub struct Outcome {
     pub laps: Tensor<2>,
     /// The state at the end of the step, before any car was placed anew.
     pub cars: Cars,
-    /// The metres from the rear axle to the nearer wall, or to a map's own cells. It is negative off the road.
+    /// The metres from the rear axle to the nearer wall, negative off the road. On the road of a map, they are to its cells.
     pub clearance: Tensor<2>,
     /// The metres by which the car overlapped others, summed. It is 0 unless cars [touch](Simulation::cars_touch).
     pub contacts: Tensor<2>,
