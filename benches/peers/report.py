@@ -103,7 +103,7 @@ def gpu_tables() -> dict[str, str]:
         ),
         "sizes": table(
             "Workload<|Ours|Over the round size|Fastest peer<",
-            (sized(name) for name in VARIANTS if name not in smalls),
+            (sized(name) for name in VARIANTS if name in cuda and name not in smalls),
         ),
         "small": table(
             "Workload<|Ours|Fastest peer|Ours, flushed|Burn's `+ 1`, flushed|Ours, replayed",

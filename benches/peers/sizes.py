@@ -69,11 +69,11 @@ def small_picture(_scale: float) -> Arrays:
 
 def real_mesh(name: str) -> Arrays:
     """A file of the folder that `MESHES` names, scaled to fill the box from -1 to 1."""
-    import trimesh
-
     path = Path(os.environ.get("MESHES", "meshes")) / name
     if not path.exists():
         raise FileNotFoundError(f"set MESHES to a folder that has {name}")
+    import trimesh
+
     loaded = trimesh.load_mesh(path)
     vertices = (loaded.vertices - loaded.bounds.mean(0)) * (2 / loaded.extents.max())
     return {"vertices": mesh.row(vertices), "faces": np.array([loaded.faces], np.int32)}

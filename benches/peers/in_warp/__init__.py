@@ -31,8 +31,12 @@ def on_trees(path: str, builders: tuple[str, ...] = BUILDERS, replays: bool = Tr
 
 
 def on_cpu(path: str, *settings: Any) -> Peer:
-    return replace(peer(path, *settings), runtime="warp-cpu", one_core=True)
+    return moved_to_cpu(peer(path, *settings))
 
 
 def on_cpu_trees(path: str) -> list[Peer]:
-    return [replace(each, runtime="warp-cpu", one_core=True) for each in on_trees(path, ("sah",))]
+    return [moved_to_cpu(each) for each in on_trees(path, ("sah",))]
+
+
+def moved_to_cpu(on_gpu: Peer) -> Peer:
+    return replace(on_gpu, runtime="warp-cpu", one_core=True)
