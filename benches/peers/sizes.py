@@ -109,10 +109,7 @@ WORKLOADS = [
     variant("mesh-rays-head", "mesh-rays", rays_at("g1_head.stl")),
     variant("iou-odd", "iou", lambda scale: bodies.boxes(scale * (4093 / 4096) ** 2)),
     variant(
-        "knn-odd",
-        "knn",
-        lambda scale: {"points": cloud.samples(1, round(1_050_011 * scale), 0)},
-        gpu_peers=cloud.HASH_GRIDS[1:3],
+        "knn-odd", "knn", lambda scale: {"points": cloud.samples(1, round(1_050_011 * scale), 0)}
     ),
     variant(
         "resample-small",

@@ -30,7 +30,7 @@ impl<R: Real> PairSearch<R> {
     pub fn launch(self, exec: &Exec, pairs: usize) {
         match exec.gpu.as_ref().and_then(|gpu| Some((gpu, gpu.limits.plane?))) {
             Some((gpu, units)) => gpu.teams(exec, pairs, units, self),
-            None => exec.each_costly(pairs, self),
+            None => exec.each_costly::<_, ()>(pairs, 32, self),
         }
     }
 }

@@ -2,7 +2,7 @@
 //! segment gathers its own, with no search and no atomics.
 
 use super::plan::{Plan, Rule};
-use super::polyline::Line;
+use super::polyline::{Line, inner_fraction};
 use super::sample::Sample;
 use super::sample_adjoint::{Incoming, Pull};
 use super::shared_rows::{Loaded, Seat, SharedRows};
@@ -115,7 +115,9 @@ impl<R: Real> SampleRowAdjoint<R> {
             let gradient = V3::<R> { x: held.x, y: held.y, z: held.z };
             set_point::<R>(vectors, 0usize, chunk * shape.units + seat.unit, gradient);
         }
-        sync_cube();
+        if self.stages {
+            sync_cube();
+        }
         loaded
     }
 
@@ -188,7 +190,7 @@ impl<R: Real> SampleRowAdjoint<R> {
                 if !(station.real & (station.along <= to)) {
                     break;
                 }
-                let frac = (station.along - from) * per_arc;
+                let frac = inner_fraction::<R>(station.along, from, per_arc);
                 let gradient = if self.stages {
                     point::<R>(staged, 0usize, slot)
                 } else {

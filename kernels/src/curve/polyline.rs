@@ -177,3 +177,10 @@ pub fn fraction<R: Real>(along: R, start: R, end: R) -> R {
         select(along < end, lesser((along - start) / (end - start), one::<R>()), one::<R>());
     select(along > start, inside, zero::<R>())
 }
+
+/// The [`fraction`] of a place that is known to lie on its segment, given the reciprocal of the segment's length. It
+/// saves a division for each sample, but may miss 1 by a rounding, so only gradients use it.
+#[cube]
+pub fn inner_fraction<R: Real>(along: R, start: R, per_length: R) -> R {
+    (along - start) * per_length
+}

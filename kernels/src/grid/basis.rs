@@ -14,17 +14,6 @@ const SLOTS: usize = MOST_AXES * MOST_TAPS;
 /// Beyond this many taps a GPU loops over the lines, since unrolled code takes long to compile.
 const UNROLLED_TAPS: usize = 64;
 
-/// [`index_and_fraction`] takes places below this, which an f32 with an exponent of 23 holds in its last bits.
-pub const WITHIN_INDICES: usize = 1 << 23;
-
-/// Splits a place that is not negative, on the CPU.
-#[host_inline]
-pub fn index_and_fraction<R: Real>(place: R) -> (usize, R) {
-    // The last bits of this sum are the index. A cast would also test for saturation.
-    let raised = R::to_single(R::round_down(place)) + WITHIN_INDICES as f32;
-    (raised.to_bits() as usize % WITHIN_INDICES, place - R::round_down(place))
-}
-
 pub type PerAxis<T> = Local<T, MOST_AXES>;
 type PerTap<T> = Local<T, SLOTS>;
 type PerTapAndDerivative<T> = Local<T, { 3 * SLOTS }>;
@@ -105,19 +94,17 @@ impl Basis {
         self.is_case(2 * (rank - 2)) && self.margin == 0 && self.mode != Mode::GridConstant
     }
 
-    /// As [`Basis::place`], for a multilinear spline and a place from the first node to just before the
-    /// last. No boundary mode has a say there.
+    /// As [`Basis::place`], for a multilinear spline and a place in the [interior](super::Interior). The offsets
+    /// count from the lowest corner of the place's cell.
     #[host_inline]
     pub fn place_within<R: Real>(
         &self,
         stencil: &mut Stencil<R>,
         axis: usize,
         stride: usize,
-        position: R,
+        fraction: R,
     ) {
-        let (whole, fraction) = index_and_fraction(position);
-        stencil.offsets[axis * MOST_TAPS] = whole * stride;
-        stencil.offsets[axis * MOST_TAPS + 1] = whole * stride + stride;
+        stencil.offsets[axis * MOST_TAPS + 1] = stride;
         self.weigh_all(stencil, axis, fraction);
     }
 }

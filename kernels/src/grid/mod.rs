@@ -8,7 +8,7 @@ mod sites;
 
 pub use boundary::Mode;
 
-pub(crate) use basis::{Axis, Basis, PerAxis, Stencil, Terms, WITHIN_INDICES, index_and_fraction};
+pub(crate) use basis::{Axis, Basis, PerAxis, Stencil, Terms};
 pub(crate) use boundary::{Endless, Extension};
 pub(crate) use march::{March, on_axes};
 pub(crate) use place::*;

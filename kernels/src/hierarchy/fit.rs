@@ -18,7 +18,33 @@ const FEW_LEAVES: usize = 8;
 pub unsafe trait Leaves:
     LaunchArg + Field<Launch = <Self as LaunchArg>::RuntimeArg> + Sized + Send + Sync
 {
+    /// A quicker way for the CPU to fit a [`Bundle`] of nodes of one level, from the given one on. It says whether it did.
+    const IN_BUNDLES: Option<fn(&Self, usize, Tree, usize) -> bool> = None;
+
     fn fit(leaves: &Self, geometry: usize, tree: Tree, node: usize);
+}
+
+/// Fits some nodes of `node..end`, and gives the number of them. On a GPU that is 1.
+#[host_inline]
+fn fit_some<L: Leaves>(leaves: &L, geometry: usize, tree: Tree, node: usize, end: usize) -> usize {
+    if let Some(fit) = L::IN_BUNDLES
+        && node + BUNDLE <= end
+        && fit(leaves, geometry, tree, node)
+    {
+        return BUNDLE;
+    }
+    L::fit(leaves, geometry, tree, node);
+    1
+}
+
+mod fit_some {
+    pub use super::fit_one::expand;
+}
+
+#[cube]
+fn fit_one<L: Leaves>(leaves: &L, geometry: usize, tree: Tree, node: usize, _end: usize) -> usize {
+    L::fit(leaves, geometry, tree, node);
+    1usize.runtime()
 }
 
 /// Fits every node of the site's active geometries.
@@ -34,7 +60,7 @@ pub fn fit<L: Leaves>(exec: &Exec, site: &Site, leaves: L) {
                 let units = width.clamp(gpu.limits.least_units, gpu.limits.units);
                 gpu.teams(exec, site.jobs(capacity), units, kernel);
             }
-            _ => exec.each_costly(site.jobs(capacity), kernel),
+            _ => exec.each_costly::<_, Fit<L>>(site.jobs(capacity), 2 * WIDEST / width, kernel),
         }
         below *= 2 * width;
     }
@@ -62,8 +88,7 @@ impl<L: Leaves> Fit<L> {
             let end = lesser((root + 1) * width, 2 * tree.leaves);
             let mut node = root * width + unit;
             while node < end {
-                L::fit(&self.leaves, geometry, tree, node);
-                node += units;
+                node += units * fit_some::<L>(&self.leaves, geometry, tree, node, end);
             }
             if is_team {
                 sync_storage();
@@ -73,9 +98,18 @@ impl<L: Leaves> Fit<L> {
     }
 }
 
+impl<L: Leaves> Hints<Self> for Fit<L> {
+    const CASES: usize = L::IN_BUNDLES.is_some() as usize;
+
+    fn is_case(_: &Self, _: usize) -> bool {
+        true
+    }
+}
+
 // SAFETY: an item fits the nodes of its own subtree, each after its children.
 #[cube]
 unsafe impl<L: Leaves> Item for Fit<L> {
+    #[host_inline]
     fn run(args: &Self, _row: usize, job: usize) {
         args.solve(job, 0usize, 1usize, false);
     }

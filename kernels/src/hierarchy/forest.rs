@@ -101,6 +101,13 @@ impl<R: Real> Forest<R> {
         Self { packets: has_planes && is_dense, ..self }
     }
 
+    /// Whether a CPU reads and writes the records [plainly](View::reads_plainly).
+    #[host_inline]
+    pub fn is_plain(&self) -> bool {
+        let reads = self.labels.reads_plainly() && self.reals.reads_plainly();
+        reads && self.labels.writes_plainly() && self.reals.writes_plainly()
+    }
+
     pub fn writable(labels: &Buffer, reals: &Buffer, shape: ForestShape) -> Self {
         Self {
             labels: labels.flattened().workspace().whole_items(),
@@ -143,7 +150,7 @@ impl<R: Real> Forest<R> {
 
     #[host_inline]
     pub fn set_label(&self, slot: usize, label: Quad<i32>) {
-        self.labels.set_quad(0usize, self.geometries + slot, label);
+        self.labels.set_record(self.geometries + slot, label);
     }
 
     #[host_inline]
@@ -160,7 +167,7 @@ impl<R: Real> Forest<R> {
 
     #[host_inline]
     pub fn set_shape(&self, slot: usize, record: usize, value: Quad<R>) {
-        self.reals.set_quad(0usize, self.slot_record(slot, record), value);
+        self.reals.set_record(self.slot_record(slot, record), value);
     }
 
     /// A `place` is a node's number plus its tree's base. Records are stored in twos, and an odd last one alone.
@@ -178,7 +185,7 @@ impl<R: Real> Forest<R> {
 
     #[host_inline]
     pub fn set_node(&self, place: usize, record: usize, value: Quad<R>) {
-        self.reals.set_quad(0usize, self.node_record(place, record), value);
+        self.reals.set_record(self.node_record(place, record), value);
     }
 
     /// A node's box from above.
@@ -216,6 +223,7 @@ impl<R: Real> Forest<R> {
 
     /// Writes a node's box, sole slot and note, and for the root also the geometry's header. In
     /// 3-D, the box's second record has room for two `spare` numbers.
+    #[host_inline]
     pub fn fit(
         &self,
         geometry: usize,
@@ -227,7 +235,7 @@ impl<R: Real> Forest<R> {
     ) {
         let (place, low, high) = (tree.base + node, bounds.low, bounds.high);
         let label = Quad::<i32>::new(self.find_sole(tree, node), note, 0i32, 0i32);
-        self.labels.set_quad(0usize, self.geometries + self.slots + place, label);
+        self.labels.set_record(self.geometries + self.slots + place, label);
         self.set_node(place, 0usize, Quad::<R>::new(low.x, low.y, high.x, high.y));
         if comptime!(self.layout.has_heights()) {
             self.set_node(place, 1usize, Quad::<R>::new(low.z, high.z, spare.x, spare.y));
@@ -235,7 +243,7 @@ impl<R: Real> Forest<R> {
         if node == 1 {
             let (start, size) = (tree.start as i32, tree.size as i32);
             let header = Quad::<i32>::new(start, size, tree.leaves as i32, tree.leftmost as i32);
-            self.labels.set_quad(0usize, geometry, header);
+            self.labels.set_record(geometry, header);
         }
     }
 
@@ -254,6 +262,7 @@ impl<R: Real> Forest<R> {
     }
 
     /// Finds a node's sole slot, from its slots or else from its children's.
+    #[host_inline]
     fn find_sole(&self, tree: Tree, node: usize) -> i32 {
         let mut sole = NO_INDEX.runtime();
         if node < tree.leaves {
@@ -261,7 +270,8 @@ impl<R: Real> Forest<R> {
             sole = self.lower_copy(self.sole(left), self.sole(left + 1));
         } else {
             let (first, end) = tree.slots(node);
-            let mut slot = first;
+            // A lone slot is compared with itself, which tests that it holds a shape.
+            let mut slot = select(first + 1 < end, first + 1, first);
             sole = select(first < end, first as i32, sole);
             while slot < end && sole >= 0 {
                 sole = self.lower_copy(sole, slot as i32);
@@ -272,6 +282,7 @@ impl<R: Real> Forest<R> {
     }
 
     /// Of two slots that hold copies of one shape, the one with the lower number; else -1.
+    #[host_inline]
     fn lower_copy(&self, first: i32, second: i32) -> i32 {
         let mut lower = NO_INDEX.runtime();
         if lesser(first, second) >= 0 {
@@ -282,7 +293,7 @@ impl<R: Real> Forest<R> {
             for record in 0..comptime!(self.layout.slot_records) {
                 let (a, b) =
                     (self.shape(first as usize, record), self.shape(second as usize, record));
-                same = same && V3::<R>::of(a).equals(V3::<R>::of(b)) && a.w == b.w;
+                same &= (a.x == b.x) & (a.y == b.y) & (a.z == b.z) & (a.w == b.w);
             }
             lower = select(same, select(ours.x <= theirs.x, first, second), lower);
         }

@@ -1,7 +1,11 @@
 //! Builds or refits the hierarchies of meshes.
 
 use super::faces::Faces;
-use crate::hierarchy::{Effort, Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
+use super::slots::TRIANGLES;
+use super::summary::Facet;
+use crate::hierarchy::{
+    Effort, Forest, ForestExpand, ForestShape, Leaves, Order, Site, Tree, arrange, fit,
+};
 use crate::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -48,8 +52,17 @@ impl Op for Build {
         } else {
             Order::default()
         };
-        exec.each(meshes, room, Store { source, order, forest: forest.clone(), labels });
-        fit(exec, &site, Triangles { forest });
+        // A CPU fetches a leaf's corners as it fits the leaf, while they are in its cache.
+        let fetches = exec.gpu.is_none();
+        let vertices = if fetches { source.vertices.clone() } else { In::default() };
+        if labels || !fetches {
+            exec.each(
+                meshes,
+                room,
+                Store { source, order, forest: forest.clone(), labels, fetches: !fetches },
+            );
+        }
+        fit(exec, &site, Triangles { forest, vertices, fetches });
     }
 }
 
@@ -97,6 +110,8 @@ arguments! {
         forest: Forest<R>,
         #[cube(comptime)]
         labels: bool,
+        #[cube(comptime)]
+        fetches: bool,
     }
 }
 
@@ -114,21 +129,63 @@ unsafe impl<R: Real> Item for Store<R> {
                 let number = select(face.is_padding(), NO_INDEX, number as i32);
                 forest.set_label(slot, Quad::<i32>::new(number, face.a, face.b, face.c));
             }
-            forest.set_triangle(slot, forest.face(slot).triangle::<R>(&source.vertices, mesh));
+            if args.fetches {
+                forest.fetch(&source.vertices, mesh, slot);
+            }
         }
+    }
+}
+
+#[cube]
+impl<R: Real> Forest<R> {
+    /// Copies the corners of a slot's face into the slot.
+    #[host_inline]
+    fn fetch(&self, vertices: &In<R>, mesh: usize, slot: usize) -> Facet<R> {
+        let (number, corners) = (self.label(slot).x, self.face(slot).triangle::<R>(vertices, mesh));
+        self.set_triangle(slot, corners);
+        Facet::<R> { corners, number }
     }
 }
 
 arguments! {
     struct Triangles<R: Real> {
         forest: Forest<R>,
+        vertices: In<R>,
+        /// Whether the slots are still to be filled from the `vertices`. On the CPU they always are.
+        #[cube(comptime)]
+        fetches: bool,
     }
 }
 
-// SAFETY: `fit_patch` writes the node and reads its slots or its children.
+// SAFETY: a call writes the node and a leaf's own slots, and reads those or its children.
 #[cube]
 unsafe impl<R: Real> Leaves for Triangles<R> {
+    const IN_BUNDLES: Option<fn(&Self, usize, Tree, usize) -> bool> = Some(Self::fit_bundle);
+
     fn fit(leaves: &Self, mesh: usize, tree: Tree, node: usize) {
+        if leaves.fetches {
+            let (first, end) = tree.own_slots(node);
+            for slot in first..end {
+                leaves.forest.fetch(&leaves.vertices, mesh, slot);
+            }
+        }
         leaves.forest.fit_patch(mesh, tree, node);
+    }
+}
+
+impl<R: Real> Triangles<R> {
+    #[host_inline]
+    fn fit_bundle(&self, mesh: usize, tree: Tree, first: usize) -> bool {
+        // The compiler treats what is tested here as constant.
+        self.forest.layout == TRIANGLES
+            && self.forest.is_plain()
+            && self.vertices.has_lanes(3)
+            && self.vertices.reads_plainly()
+            && self.forest.fit_patches(
+                mesh,
+                tree,
+                first,
+                inlined!(|slot| self.forest.fetch(&self.vertices, mesh, slot)),
+            )
     }
 }

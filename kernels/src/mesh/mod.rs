@@ -8,7 +8,9 @@ mod measure;
 mod nearest;
 mod patch;
 mod pick;
+mod rim;
 mod slots;
+mod summary;
 mod winding;
 
 pub use build::{Build, BuildInputs, BuildOutputs};

@@ -1,8 +1,8 @@
 //! Triangles in a forest. A label is the face's number within its mesh, and then its vertices.
 //!
 //! A slot stores its corners sorted by their coordinates. Faces that share an edge, or all their
-//! corners, then round alike and tie exactly. The fourth word of each corner says whether one of
-//! the sort's three swaps took place, so the face's order can be restored.
+//! corners, then round alike and tie exactly. The fourth word of each corner is its number in the face, so
+//! the face's order can be restored.
 
 use super::faces::Face;
 use crate::hierarchy::{Forest, ForestExpand, Layout};
@@ -15,19 +15,7 @@ pub const TRIANGLES: Layout = Layout { axes: 3, slot_records: 3, node_records: 5
 #[cube]
 #[host_inline]
 fn follows<R: Real>(a: V3<R>, b: V3<R>) -> bool {
-    select(a.x == b.x, select(a.y == b.y, a.z > b.z, a.y > b.y), a.x > b.x)
-}
-
-#[cube]
-#[host_inline]
-fn swap_first<R: Real>(given: Triangle<R>, swaps: bool) -> Triangle<R> {
-    Triangle::<R> { a: given.b.or(swaps, given.a), b: given.a.or(swaps, given.b), c: given.c }
-}
-
-#[cube]
-#[host_inline]
-fn swap_last<R: Real>(given: Triangle<R>, swaps: bool) -> Triangle<R> {
-    Triangle::<R> { a: given.a, b: given.c.or(swaps, given.b), c: given.b.or(swaps, given.c) }
+    foreseen(a.x != b.x, a.x > b.x, select(a.y == b.y, a.z > b.z, a.y > b.y))
 }
 
 #[cube]
@@ -40,23 +28,26 @@ impl<R: Real> Forest<R> {
 
     #[host_inline]
     pub fn set_triangle(&self, slot: usize, given: Triangle<R>) {
-        let first = follows::<R>(given.a, given.b);
-        let once = swap_first::<R>(given, first);
-        let second = follows::<R>(once.b, once.c);
-        let twice = swap_last::<R>(once, second);
-        let third = follows::<R>(twice.a, twice.b);
-        let sorted = swap_first::<R>(twice, third);
-        self.set_shape(slot, 0usize, sorted.a.with(select(first, one::<R>(), zero::<R>())));
-        self.set_shape(slot, 1usize, sorted.b.with(select(second, one::<R>(), zero::<R>())));
-        self.set_shape(slot, 2usize, sorted.c.with(select(third, one::<R>(), zero::<R>())));
+        let (a, b, c) = (given.a, given.b, given.c);
+        let (ab, ac, bc) = (follows::<R>(a, b), follows::<R>(a, c), follows::<R>(b, c));
+        // The last corner is inserted among the first two, so that even NaN leaves each a place of its own.
+        let passes_one = select(ab, ac, bc);
+        let passes_both = passes_one & ac & bc;
+        let (lower, higher) = (passes_both as usize, 1 + passes_one as usize);
+        self.set_shape(slot, select(ab, higher, lower), a.with(zero::<R>()));
+        self.set_shape(slot, select(ab, lower, higher), b.with(one::<R>()));
+        self.set_shape(slot, 3 - lower - higher, c.with(R::new(2.0f32)));
     }
 
     /// Puts values that belong to a slot's sorted corners back in the face's order.
     #[host_inline]
     fn unsorted(&self, slot: usize, sorted: Triangle<R>) -> Triangle<R> {
-        let twice = swap_first::<R>(sorted, self.shape(slot, 2usize).w > zero::<R>());
-        let once = swap_last::<R>(twice, self.shape(slot, 1usize).w > zero::<R>());
-        swap_first::<R>(once, self.shape(slot, 0usize).w > zero::<R>())
+        let (first, second) = (self.shape(slot, 0usize).w, self.shape(slot, 1usize).w);
+        Triangle::<R> {
+            a: sorted.a.or(first == zero::<R>(), sorted.b.or(second == zero::<R>(), sorted.c)),
+            b: sorted.a.or(first == one::<R>(), sorted.b.or(second == one::<R>(), sorted.c)),
+            c: sorted.a.or(first > one::<R>(), sorted.b.or(second > one::<R>(), sorted.c)),
+        }
     }
 
     /// The corners in the face's order.

@@ -2,6 +2,7 @@
 
 mod filter;
 mod filter_pass;
+mod interior;
 mod positions;
 mod sample;
 mod sample_adjoint;

@@ -136,7 +136,7 @@ pub struct Point {
 arguments! {
     pub struct Positions<R: Real> {
         /// `[rows * rank, lines, x]`, or `[rows, rank, columns]` for a matrix or a diagonal.
-        field: In<R>,
+        pub field: In<R>,
         offset: In<R>,
         ratios: Sequence<Exact<R>>,
         turns: Sequence<Sheared<R>>,

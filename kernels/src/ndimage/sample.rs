@@ -1,8 +1,9 @@
 //! Samples splines at the positions of any [`Mapping`].
 
+use super::interior::{Block, site_hints};
 use super::positions::Mapping;
 use super::sample_adjoint;
-use super::sampler::{Sampler, Site, site_hints};
+use super::sampler::{Sampler, Site};
 use super::separable::Passes;
 use crate::grid::{Mode, PerAxis, as_lines};
 use crate::prelude::*;
@@ -126,47 +127,60 @@ arguments! {
     }
 }
 
-site_hints!(Evaluate, sampler, 0, |kernel| kernel.gradient.has_lanes(0));
+site_hints!(Evaluate, sampler);
+
+impl<R: Real> Evaluate<R> {
+    #[host_inline]
+    fn is_usual(&self) -> bool {
+        self.sampler.basis.derivatives == 0 && self.gradient.has_lanes(0)
+    }
+
+    #[host_inline]
+    fn is_plain(&self) -> bool {
+        self.values.reads_plainly() && self.value.writes_plainly()
+    }
+
+    #[host_inline]
+    fn take(&self, block: &Block<R>) {
+        block.visit(inlined!(|_, site, channel| self.visit(site, channel)));
+    }
+}
 
 // SAFETY: an item writes its own point, in its own share of the channels.
 #[cube]
 unsafe impl<R: Real> Item for Evaluate<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        args.visit(&args.sampler.site(row, x));
+        let site = args.sampler.site(row, x);
+        for channel in 0..args.sampler.share() {
+            args.visit(&site, channel);
+        }
     }
 }
 
 #[cube]
 impl<R: Real> Evaluate<R> {
     #[host_inline]
-    fn visit(&self, site: &Site<R>) {
+    fn visit(&self, site: &Site<R>, channel: usize) {
         let (sampler, x) = (&self.sampler, site.point.x);
         let undirected = PerAxis::<R>::new();
-        for channel in 0..sampler.share() {
-            let (value, gradient) = sampler.basis.gather::<R>(
-                &site.stencil,
-                &self.values,
-                site.base + channel * sampler.channel_stride,
-                sampler.fill,
-                one::<R>(),
-                &undirected,
-            );
-            let (channel_row, line) = (site.channel_row + channel, site.point.line);
-            let value = select(site.is_outside, sampler.fill, value);
-            self.value.set_lane(
-                channel_row,
-                line,
-                x,
-                select(site.is_real, value, R::not_a_number()),
-            );
-            if comptime!(sampler.basis.derivatives > 0) {
-                #[unroll]
-                for axis in 0..sampler.basis.rank {
-                    let slope = select(site.is_outside, zero::<R>(), gradient[axis]);
-                    let slope = select(site.is_real, slope, R::not_a_number());
-                    self.gradient.set_lane(channel_row * sampler.basis.rank + axis, line, x, slope);
-                }
+        let (value, gradient) = sampler.basis.gather::<R>(
+            &site.stencil,
+            &self.values,
+            site.base + channel * sampler.channel_stride,
+            sampler.fill,
+            one::<R>(),
+            &undirected,
+        );
+        let (channel_row, line) = (site.channel_row + channel, site.point.line);
+        let value = select(site.is_outside, sampler.fill, value);
+        self.value.set_lane(channel_row, line, x, select(site.is_real, value, R::not_a_number()));
+        if comptime!(sampler.basis.derivatives > 0) {
+            #[unroll]
+            for axis in 0..sampler.basis.rank {
+                let slope = select(site.is_outside, zero::<R>(), gradient[axis]);
+                let slope = select(site.is_real, slope, R::not_a_number());
+                self.gradient.set_lane(channel_row * sampler.basis.rank + axis, line, x, slope);
             }
         }
     }

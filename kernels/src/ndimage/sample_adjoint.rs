@@ -1,9 +1,10 @@
 //! The gradients of sampling: by the coefficients, by a field, and by an affine map.
 
 use super::MOST_AXES;
-use super::positions::Source;
+use super::interior::{BLOCK, Block, site_hints};
+use super::positions::{Point, Source};
 use super::sample::Sample;
-use super::sampler::{Sampler, Site, site_hints};
+use super::sampler::{Sampler, Site};
 use super::separable::Passes;
 use super::tiles;
 use crate::grid::{PerAxis, as_lines};
@@ -115,6 +116,15 @@ impl<R: Real> Incoming<R> {
     fn is_undirected(&self) -> bool {
         !self.is_directed && self.gradient.has_lanes(0)
     }
+
+    #[host_inline]
+    fn spread_block(&self, sampler: &Sampler<R>, block: &Block<R>, sums: &Sum<R>) {
+        if sums.cells().writes_plainly() {
+            block.visit(inlined!(
+                |_, site, channel| self.spread_channel(sampler, site, channel, sums)
+            ));
+        }
+    }
 }
 
 #[cube]
@@ -136,19 +146,25 @@ impl<R: Real> Incoming<R> {
     pub fn spread(&self, sampler: &Sampler<R>, site: &Site<R>, sums: &Sum<R>) {
         if site.is_real && !site.is_outside {
             for channel in 0..sampler.share() {
-                let (weight, direction) = self.at(site, channel, sampler.basis.rank);
-                let base = site.base + channel * sampler.channel_stride;
-                sampler.basis.scatter::<R, Sum<R>>(
-                    &site.stencil,
-                    sums,
-                    0usize,
-                    base,
-                    weight,
-                    &direction,
-                    comptime!(self.is_directed),
-                );
+                self.spread_channel(sampler, site, channel, sums);
             }
         }
+    }
+
+    #[host_inline]
+    fn spread_channel(&self, sampler: &Sampler<R>, site: &Site<R>, channel: usize, sums: &Sum<R>) {
+        let (weight, direction) = self.at(site, channel, sampler.basis.rank);
+        let base = site.base + channel * sampler.channel_stride;
+        let is_directed = comptime!(self.is_directed);
+        sampler.basis.scatter::<R, Sum<R>>(
+            &site.stencil,
+            sums,
+            0usize,
+            base,
+            weight,
+            &direction,
+            is_directed,
+        );
     }
 }
 
@@ -160,22 +176,31 @@ arguments! {
     }
 }
 
-site_hints!(SampleAdjointByValues, sampler, 0, |kernel| kernel.incoming.is_undirected());
+site_hints!(SampleAdjointByValues, sampler);
+
+impl<R: Real> SampleAdjointByValues<R> {
+    #[host_inline]
+    fn is_usual(&self) -> bool {
+        self.sampler.basis.derivatives == 0 && self.incoming.is_undirected()
+    }
+
+    #[host_inline]
+    fn is_plain(&self) -> bool {
+        self.incoming.value.reads_plainly() && self.values.cells().writes_plainly()
+    }
+
+    #[host_inline]
+    fn take(&self, block: &Block<R>) {
+        self.incoming.spread_block(&self.sampler, block, &self.values);
+    }
+}
 
 // SAFETY: an item writes only through a sum.
 #[cube]
 unsafe impl<R: Real> Item for SampleAdjointByValues<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        args.visit(&args.sampler.site(row, x));
-    }
-}
-
-#[cube]
-impl<R: Real> SampleAdjointByValues<R> {
-    #[host_inline]
-    fn visit(&self, site: &Site<R>) {
-        self.incoming.spread(&self.sampler, site, &self.values);
+        args.incoming.spread(&args.sampler, &args.sampler.site(row, x), &args.values);
     }
 }
 
@@ -192,26 +217,32 @@ impl<R: Real> Slide<R> {
     /// The gradient by a site's position.
     #[host_inline]
     fn by_position(&self, site: &Site<R>) -> PerAxis<R> {
-        let sampler = &self.sampler;
         let mut total = PerAxis::<R>::new();
         if site.is_real && !site.is_outside {
-            for channel in 0..sampler.share() {
-                let (weight, direction) = self.incoming.at(site, channel, sampler.basis.rank);
-                let (value, gradient) = sampler.basis.gather::<R>(
-                    &site.stencil,
-                    &self.values,
-                    site.base + channel * sampler.channel_stride,
-                    sampler.fill,
-                    weight,
-                    &direction,
-                );
-                #[unroll]
-                for axis in 0..sampler.basis.rank {
-                    total[axis] += select(is_finite::<R>(value), gradient[axis], zero::<R>());
-                }
+            for channel in 0..self.sampler.share() {
+                self.add_channel(site, channel, &mut total);
             }
         }
         total
+    }
+
+    #[host_inline]
+    fn add_channel(&self, site: &Site<R>, channel: usize, total: &mut PerAxis<R>) {
+        let sampler = &self.sampler;
+        let (weight, direction) = self.incoming.at(site, channel, sampler.basis.rank);
+        let base = site.base + channel * sampler.channel_stride;
+        let (value, gradient) = sampler.basis.gather::<R>(
+            &site.stencil,
+            &self.values,
+            base,
+            sampler.fill,
+            weight,
+            &direction,
+        );
+        #[unroll]
+        for axis in 0..sampler.basis.rank {
+            total[axis] += foreseen(is_finite::<R>(value), gradient[axis], zero::<R>());
+        }
     }
 }
 
@@ -226,29 +257,57 @@ arguments! {
     }
 }
 
-site_hints!(SampleAdjointByField, slide.sampler, 1, |kernel| kernel.slide.incoming.is_undirected());
+site_hints!(SampleAdjointByField, slide.sampler);
+
+impl<R: Real> SampleAdjointByField<R> {
+    #[host_inline]
+    fn is_usual(&self) -> bool {
+        self.slide.sampler.basis.derivatives == 1 && self.slide.incoming.is_undirected()
+    }
+
+    #[host_inline]
+    fn is_plain(&self) -> bool {
+        let reads = self.slide.incoming.value.reads_plainly() && self.slide.values.reads_plainly();
+        reads && self.field.writes_plainly() && self.values.cells().writes_plainly() == self.spreads
+    }
+
+    #[host_inline]
+    fn take(&self, block: &Block<R>) {
+        let Slide { sampler, incoming, .. } = &self.slide;
+        let mut totals = [PerAxis::new(); BLOCK];
+        block.visit(inlined!(|number, site, channel| self.slide.add_channel(
+            site,
+            channel,
+            &mut totals[number % BLOCK]
+        )));
+        for (point, total) in block.points().zip(&totals) {
+            self.write(&point, total);
+        }
+        incoming.spread_block(sampler, block, &self.values);
+    }
+}
 
 // SAFETY: an item writes the gradient of its own point, and otherwise only through a sum.
 #[cube]
 unsafe impl<R: Real> Item for SampleAdjointByField<R> {
     #[host_inline]
     fn run(args: &Self, row: usize, x: usize) {
-        args.visit(&args.slide.sampler.site(row, x));
+        let site = args.slide.sampler.site(row, x);
+        args.write(&site.point, &args.slide.by_position(&site));
+        if comptime!(args.spreads) {
+            args.slide.incoming.spread(&args.slide.sampler, &site, &args.values);
+        }
     }
 }
 
 #[cube]
 impl<R: Real> SampleAdjointByField<R> {
     #[host_inline]
-    fn visit(&self, site: &Site<R>) {
-        let (rank, point) = (comptime!(self.slide.sampler.basis.rank), &site.point);
-        let gradient = self.slide.by_position(site);
+    fn write(&self, point: &Point, gradient: &PerAxis<R>) {
+        let rank = comptime!(self.slide.sampler.basis.rank);
         #[unroll]
         for axis in 0..rank {
             self.field.set_lane(point.row * rank + axis, point.line, point.x, gradient[axis]);
-        }
-        if comptime!(self.spreads) {
-            self.slide.incoming.spread(&self.slide.sampler, site, &self.values);
         }
     }
 }

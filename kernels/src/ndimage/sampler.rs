@@ -1,10 +1,8 @@
 //! What a sampling launch and its adjoints share: the way from an item to its point and taps.
 
-use std::ops::Range;
-
-use super::positions::{Point, Positions, Source};
+use super::positions::{Point, Positions};
 use super::sample::{Sample, SampleInputs};
-use crate::grid::{Axis, Basis, PerAxis, Stencil, WITHIN_INDICES, as_lines};
+use crate::grid::{Axis, Basis, PerAxis, Stencil, as_lines};
 use crate::prelude::*;
 
 fn small(share: usize) -> usize {
@@ -16,7 +14,7 @@ arguments! {
         pub positions: Positions<R>,
         pub basis: Basis,
         /// Axes along which the output's index is the input's.
-        carried: Sequence<Axis>,
+        pub carried: Sequence<Axis>,
         maps: Maps,
         pub channel_stride: usize,
         /// The channels of a row, and how many of them one item takes.
@@ -38,12 +36,12 @@ arguments! {
 /// What the [sites](Site) of one row of a launch share.
 #[derive(CubeType, Clone, Copy)]
 #[expand(derive(Clone, Copy))]
-struct Line {
-    row: usize,
-    line: usize,
-    base: usize,
-    channel_row: usize,
-    is_real: bool,
+pub struct Line {
+    pub row: usize,
+    pub line: usize,
+    pub base: usize,
+    pub channel_row: usize,
+    pub is_real: bool,
 }
 
 /// What one item works on.
@@ -91,62 +89,6 @@ impl<R: Real> Sampler<R> {
         }
     }
 
-    /// For [`Hints`]: `map_coordinates` of pictures and volumes at order 1, which take a
-    /// [shortcut](Self::along_line), and then the [basis's cases](Basis::is_case).
-    pub const SHORTCUTS: usize = 2;
-    pub const CASES: usize = Self::SHORTCUTS + Basis::CASES;
-
-    #[host_inline]
-    pub fn is_case(&self, case: usize) -> bool {
-        if case >= Self::SHORTCUTS {
-            return self.basis.is_case(case - Self::SHORTCUTS);
-        }
-        let Self { positions, basis, carried, .. } = self;
-        let has_coordinates = positions.source == Source::Coordinates && positions.rank == 2 + case;
-        basis.is_multilinear(2 + case) && has_coordinates && carried.is_empty()
-    }
-
-    /// Visits the sites of a line's points that lie among the nodes, and leaves the others to `usual`. A CPU
-    /// then works out only once what the line's points share, and skips the rules of the boundary.
-    #[host_inline]
-    pub fn along_line<K>(
-        &self,
-        kernel: &K,
-        visit: fn(&K, &Site<R>),
-        launch_row: usize,
-        columns: Range<usize>,
-        usual: impl Fn(usize),
-    ) {
-        let (basis, start) = (&self.basis, self.start_of_line(launch_row));
-        let (mut strides, mut lasts) = (PerAxis::<usize>::new(), PerAxis::<R>::new());
-        for axis in 0..basis.rank {
-            strides[axis] = basis.axes[axis].stride;
-            lasts[axis] =
-                R::from_index((basis.axes[axis].ends.size as usize - 1).min(WITHIN_INDICES));
-        }
-        for x in columns {
-            let point = self.positions.point(start.row, start.line, x);
-            let (mut stencil, mut is_within) = (Stencil::new(), start.is_real);
-            let mut read = PerAxis::<R>::new();
-            for axis in 0..basis.rank {
-                read[axis] = self.positions.read(&point, axis);
-                is_within &= (read[axis] >= zero()) & (read[axis] < lasts[axis]);
-            }
-            if is_within {
-                for axis in 0..basis.rank {
-                    basis.place_within(&mut stencil, axis, strides[axis], read[axis]);
-                }
-                let Line { base, channel_row, .. } = start;
-                visit(
-                    kernel,
-                    &Site { point, stencil, base, channel_row, is_real: true, is_outside: false },
-                );
-            } else {
-                usual(x);
-            }
-        }
-    }
-
     /// Divides each point's channels among several items if the points alone would not fill a GPU.
     /// Gives the rows of the launch.
     pub fn launch_rows(&mut self, exec: &Exec, op: &Sample, rows: usize) -> usize {
@@ -175,7 +117,7 @@ impl<R: Real> Sampler<R> {
     }
 
     #[host_inline]
-    fn start_of_line(&self, launch_row: usize) -> Line {
+    pub fn start_of_line(&self, launch_row: usize) -> Line {
         let (group, line) = self.lines.div_mod(launch_row);
         let mut row = group;
         let mut first_channel = 0usize;
@@ -223,30 +165,3 @@ impl<R: Real> Sampler<R> {
         Site::<R> { point, stencil, base, channel_row: start.channel_row, is_real, is_outside }
     }
 }
-
-/// Gives [`Hints`] to a kernel that has the method `visit`, for a site of its sampler. Its cases have so
-/// many derivatives, and pass one further test.
-macro_rules! site_hints {
-    ($kernel:ident, $($sampler:ident).+, $derivatives:literal, |$name:ident| $is_usual:expr) => {
-        impl<R: Real> Hints<Self> for $kernel<R> {
-            const CASES: usize = Sampler::<R>::CASES;
-            const SHORTCUTS: usize = Sampler::<R>::SHORTCUTS;
-
-            #[host_inline]
-            fn is_case($name: &Self, case: usize) -> bool {
-                let sampler = &$name.$($sampler).+;
-                sampler.is_case(case) && sampler.basis.derivatives == $derivatives && $is_usual
-            }
-
-            fn channels(kernel: &Self) -> usize {
-                kernel.$($sampler).+.share()
-            }
-
-            #[host_inline]
-            fn shortcut(kernel: &Self, row: usize, items: std::ops::Range<usize>, usual: impl Fn(usize)) {
-                kernel.$($sampler).+.along_line(kernel, Self::visit, row, items, usual);
-            }
-        }
-    };
-}
-pub(super) use site_hints;

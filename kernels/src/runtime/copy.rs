@@ -61,19 +61,17 @@ impl Exec {
         }
     }
 
-    /// Overwrites the dense `total` with the sum of the copies of it that fill `parts`.
-    pub(super) fn add_up<T: Element>(&self, parts: &Buffer, total: &Buffer) {
-        let len = total.len();
-        if let Some(count) = parts.len().checked_div(len) {
-            let kernel = AddItems::<T> {
-                terms: parts.reshaped(&[1, count, len]).input(),
-                count,
-                fan_in: count,
-                lanes: Divisor::new(len),
-                sums: total.reshaped(&[1, 1, len]).output(),
-            };
-            self.each_in_turns(1, len, 4, kernel);
-        }
+    /// Copies one dense buffer into another of any type, on a GPU. An absent `source` gives zeros.
+    pub(super) fn convert<T: Element>(&self, source: &Buffer, target: &Buffer) {
+        let (len, count) = (target.len(), usize::from(source.is_present()));
+        let kernel = AddItems::<T> {
+            terms: source.reshaped(&[1, count, len]).input(),
+            count,
+            fan_in: count,
+            lanes: Divisor::new(len),
+            sums: target.reshaped(&[1, 1, len]).output(),
+        };
+        self.each_in_turns(1, len, 4, kernel);
     }
 
     /// Zeroes a dense buffer.
@@ -83,7 +81,7 @@ impl Exec {
             Memory::Host(host) => unsafe {
                 host.start.write_bytes(0, buffer.len() * buffer.dtype.size())
             },
-            _ => self.add_up::<f32>(&Buffer::default(), buffer),
+            _ => self.convert::<f32>(&Buffer::default(), buffer),
         }
     }
 }

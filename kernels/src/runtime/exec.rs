@@ -109,17 +109,18 @@ impl Exec {
     }
 
     /// Runs a kernel without sums on items that each take long. It uses the smallest cubes, or
-    /// small CPU tasks, so that even a few items spread over the whole device.
-    pub(crate) fn each_costly<K: Item + Field<Launch = K::RuntimeArg>>(
+    /// CPU tasks of `task` items, so that even a few items spread over the whole device.
+    pub(crate) fn each_costly<K: Item + Field<Launch = K::RuntimeArg>, H: Hints<K>>(
         &self,
         items: usize,
+        task: usize,
         kernel: K,
     ) {
         match &self.gpu {
             Some(gpu) => {
                 gpu.each(self, 1, items, Cube { units: gpu.limits.least_units, turns: 1 }, kernel)
             }
-            None if host::IS_COMPILED => host::in_tasks::<K, ()>(&kernel, items, items, 32),
+            None if host::IS_COMPILED => host::in_tasks::<K, H>(&kernel, items, items, task),
             None => unreachable!("a CPU backend turns on the feature `cpu`"),
         }
     }

@@ -204,7 +204,7 @@ impl PendingSum {
 
     fn finish_as<R: Real>(&self, exec: &Exec) {
         if !self.fixed_point {
-            return exec.add_up::<R>(&self.cells, &self.target);
+            return exec.convert::<R>(&self.cells, &self.target);
         }
         let len = self.target.len();
         let settle = Settle::<R> {

@@ -19,6 +19,15 @@ pub const ZONES: usize = 64;
 /// How many items ahead the CPU prefetches: enough to cover a trip to main memory.
 const LOOKAHEAD: usize = 12;
 
+/// Marks a closure that is passed to a function as [`host_inline`] marks a function.
+macro_rules! inlined {
+    ($closure:expr) => {
+        #[inline(always)]
+        $closure
+    };
+}
+pub(crate) use inlined;
+
 /// What the CPU can be told about a kernel to run it faster. No hint changes a result, beyond the
 /// order in which sums are rounded.
 pub trait Hints<K> {
@@ -35,7 +44,12 @@ pub trait Hints<K> {
     /// The first so many cases take the [shortcut](Self::shortcut).
     const SHORTCUTS: usize = 0;
 
-    /// Runs some `items` of a row, in order. It leaves those that it has no quicker way for to `usual`.
+    /// A further test for those cases. It is asserted on its own, since the compiler learns only so much from one.
+    fn suits_shortcut(_kernel: &K) -> bool {
+        true
+    }
+
+    /// Runs some `items` of a row. It leaves those that it has no quicker way for to `usual`.
     fn shortcut(_kernel: &K, _row: usize, items: Range<usize>, usual: impl Fn(usize)) {
         items.for_each(usual);
     }
@@ -224,7 +238,8 @@ fn run<K: Item, H: Hints<K>>(kernel: &K, items: usize, positions: Positions) {
     macro_rules! cases {
         ($($case:literal),*) => {$(
             if const { $case < H::CASES } {
-                if has_wide_vectors() && H::is_case(kernel, $case) {
+                let suits = $case >= H::SHORTCUTS || H::suits_shortcut(kernel);
+                if has_wide_vectors() && H::is_case(kernel, $case) && suits {
                     // SAFETY: the CPU has the features that the loop is compiled for.
                     return unsafe { run_case::<K, H, $case>(kernel, items, positions) };
                 }
@@ -261,6 +276,7 @@ unsafe fn run_case<K: Item, H: Hints<K>, const CASE: usize>(
     if const { CASE >= H::SHORTCUTS } {
         in_order::<K, H>(kernel, items, positions);
     } else {
+        assert!(H::suits_shortcut(kernel));
         assert!(positions.list.is_none(), "a kernel with shortcuts has no zones");
         for (row, within) in by_row(positions.span, items) {
             let usual = |item| {

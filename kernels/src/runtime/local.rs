@@ -10,6 +10,7 @@ use super::arguments::{Binding, Field};
 use super::limits::has_wide_integers;
 
 /// An item's own array, zeroed. A GPU keeps it in registers if every index is a constant.
+#[derive(Clone, Copy)]
 pub struct Local<T, const N: usize>([T; N]);
 
 impl<T: Numeric, const N: usize> CubeType for Local<T, N> {

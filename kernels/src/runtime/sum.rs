@@ -11,7 +11,7 @@ use super::arguments::{Binding, Field, Role};
 use super::bounds::checked;
 use super::buffer::Buffer;
 use super::fixed_point::{add_fixed, close_proxy, limbs, measure, open_proxy};
-use super::view::View;
+use super::view::{View, not_native};
 use super::view_expand::{Index, Layout, handle_traits};
 use crate::math::Real;
 
@@ -63,7 +63,7 @@ impl<R: Real> Sum<R> {
         } else {
             std::hint::cold_path();
             if self.0.is_present() {
-                self.drain(offset);
+                not_native(binding.native_writes, move || self.drain(offset));
             }
         }
     }
@@ -84,7 +84,6 @@ impl<R: Real> Sum<R> {
         unreachable!("only GPU schedules have shared memory")
     }
 
-    #[cold]
     fn drain(&self, offset: usize) {
         let value = AsPrimitive::as_(self.0.load(offset));
         self.0.store(offset, R::zeroed());

@@ -124,7 +124,10 @@ impl<T: Element> View<T> {
             unsafe { self.binding.start.cast::<T>().add(offset).read() }
         } else {
             std::hint::cold_path();
-            if self.is_present() { self.load_converted(offset) } else { T::zeroed() }
+            match self.is_present() {
+                true => not_native(self.binding.native_reads, move || self.load_converted(offset)),
+                false => T::zeroed(),
+            }
         }
     }
 
@@ -135,7 +138,7 @@ impl<T: Element> View<T> {
             // no other thread touches this one (`Item`, `each_row`).
             unsafe { self.binding.start.cast::<T>().add(offset).write(value) }
         } else if self.is_present() {
-            self.store_converted(offset, value);
+            not_native(self.binding.native_writes, move || self.store_converted(offset, value));
         }
     }
 
@@ -145,14 +148,38 @@ impl<T: Element> View<T> {
         (self.load(offset), self.load(offset + step))
     }
 
+    /// Whether all lanes of the item at `first` are among the first `elements`. The first test keeps the
+    /// second from overflowing.
+    #[host_inline]
+    fn holds_item(&self, first: usize, elements: usize) -> bool {
+        first < elements && first + self.binding.width.saturating_sub(1) * self.stride(2) < elements
+    }
+
     #[host_inline]
     pub fn quad(&self, row: usize, item: usize) -> Quad<T> {
         let first = self.offset(row, item, 0);
+        if self.holds_item(first, self.binding.native_reads) {
+            // SAFETY: the buffer holds `native_reads` elements of type `T`, and so every lane.
+            self.lanes(first, |offset| unsafe { self.binding.start.cast::<T>().add(offset).read() })
+        } else if self.binding.width == 0 {
+            self.lanes(first, |_| T::zeroed())
+        } else {
+            self.quad_converted(first)
+        }
+    }
+
+    #[host_inline]
+    fn lanes(&self, first: usize, load: impl Fn(usize) -> T) -> Quad<T> {
         let lane = |lane| match lane < self.binding.width {
-            true => self.load(first + lane * self.stride(2)),
+            true => load(first + lane * self.stride(2)),
             false => T::zeroed(),
         };
         Quad { x: lane(0), y: lane(1), z: lane(2), w: lane(3) }
+    }
+
+    #[host_inline]
+    fn quad_converted(&self, first: usize) -> Quad<T> {
+        not_native(self.binding.native_reads, move || self.lanes(first, |offset| self.load(offset)))
     }
 
     /// Item `item` of a dense view that has one row and four lanes.
@@ -163,13 +190,8 @@ impl<T: Element> View<T> {
             let [x, y, z, w] = unsafe { self.binding.start.cast::<[T; 4]>().add(item).read() };
             Quad { x, y, z, w }
         } else {
-            self.record_by_lanes(item)
+            self.quad_converted(self.offset(0, item, 0))
         }
-    }
-
-    #[cold]
-    fn record_by_lanes(&self, item: usize) -> Quad<T> {
-        self.quad(0, item)
     }
 
     #[host_inline]
@@ -179,6 +201,18 @@ impl<T: Element> View<T> {
             if lane < self.binding.width {
                 self.store(first + lane * self.stride(2), value);
             }
+        }
+    }
+
+    /// Writes a [record](Self::record).
+    #[host_inline]
+    pub fn set_record(&self, item: usize, quad: Quad<T>) {
+        if item < self.binding.native_writes / 4 {
+            let lanes = [quad.x, quad.y, quad.z, quad.w];
+            // SAFETY: as in `store`, for these four elements.
+            unsafe { self.binding.start.cast::<[T; 4]>().add(item).write(lanes) }
+        } else {
+            not_native(self.binding.native_writes, move || self.set_quad(0, item, quad));
         }
     }
 
@@ -196,6 +230,19 @@ impl<T: Element> View<T> {
             }
             _ => binding.width == width && binding.strides[1] == width && binding.strides[2] == 1,
         }
+    }
+
+    /// Whether the view is read without conversion, and its lanes are adjacent. Once [`Hints`](super::Hints) have
+    /// tested this, a read is one comparison whose failure never returns, so the values around it stay in registers.
+    #[host_inline]
+    pub fn reads_plainly(&self) -> bool {
+        self.binding.native_reads != 0 && self.is_present() && self.stride(2) == 1
+    }
+
+    /// The same for writes.
+    #[host_inline]
+    pub fn writes_plainly(&self) -> bool {
+        self.binding.native_writes != 0 && self.is_present() && self.stride(2) == 1
     }
 
     /// Starts to fetch an element into the CPU's cache.
@@ -225,7 +272,6 @@ impl<T: Element> View<T> {
         assert!(!is_poison(element), "a kernel read element {offset} before it was written");
     }
 
-    #[cold]
     fn load_converted(&self, offset: usize) -> T {
         if is_validating() {
             self.check_written(offset);
@@ -252,7 +298,6 @@ impl<T: Element> View<T> {
         }
     }
 
-    #[cold]
     fn store_converted(&self, offset: usize, value: T) {
         assert!(self.binding.is_written(), "a kernel wrote to an input");
         macro_rules! write {
@@ -278,6 +323,21 @@ impl<T: Element> View<T> {
             Dtype::I8 | Dtype::U8 => write!(integer as u8),
         }
     }
+}
+
+/// Makes an access that lies beyond a buffer's `natives`. If it has any, they are all its elements, and this panics.
+#[host_inline]
+pub(super) fn not_native<T>(natives: usize, access: impl FnOnce() -> T) -> T {
+    #[cold]
+    #[inline(never)]
+    fn checked<T>(natives: usize, access: impl FnOnce() -> T) -> T {
+        assert!(natives == 0, "a kernel reached beyond the {natives} elements of a buffer");
+        access()
+    }
+    let value = checked(natives, access);
+    // SAFETY: `checked` has asserted it. Saying so here shows where the call never returns.
+    unsafe { std::hint::assert_unchecked(natives == 0) };
+    value
 }
 
 #[cube]

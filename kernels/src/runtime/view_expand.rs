@@ -324,6 +324,10 @@ impl<T: Element> ViewExpand<T> {
         }
     }
 
+    pub fn __expand_set_record_method(&self, scope: &Scope, item: Index, quad: QuadExpand<T>) {
+        self.__expand_set_quad_method(scope, 0usize.into_expand(scope), item, quad);
+    }
+
     pub fn __expand_set_quad_method(
         &self,
         scope: &Scope,

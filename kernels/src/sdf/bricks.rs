@@ -37,14 +37,39 @@ pub fn pair_at(x: usize, y: usize, z: usize, nx: usize, ny: usize) -> usize {
 }
 
 arguments! {
+    /// The nodes of volumes, for a launch that has a row for each of their lines.
+    pub struct Lattice {
+        pub nx: usize,
+        pub ny: usize,
+        pub nz: usize,
+        lines: Divisor,
+        layers: Divisor,
+    }
+}
+
+impl Lattice {
+    pub fn of(values: &Buffer) -> Self {
+        let [nz, ny, nx] = [2, 3, 4].map(|axis| values.dim(axis));
+        Self { nx, ny, nz, lines: Divisor::new(ny), layers: Divisor::new(nz) }
+    }
+}
+
+#[cube]
+impl Lattice {
+    /// A row's channel, counted through all grids, and its y and z.
+    pub fn line(&self, row: usize) -> (usize, usize, usize) {
+        let (layer, y) = self.lines.div_mod(row);
+        let (channel_row, z) = self.layers.div_mod(layer);
+        (channel_row, y, z)
+    }
+}
+
+arguments! {
     /// Moves between grids and bricks, node by node.
     struct Transfer<R: Real> {
         nodes: View<R>,
         bricks: View<R>,
-        nx: usize,
-        ny: usize,
-        nz: Divisor,
-        lines: Divisor,
+        lattice: Lattice,
         #[cube(comptime)]
         is_adjoint: bool,
     }
@@ -57,9 +82,12 @@ fn transfer<R: Real>(
     bricks: View<R>,
     is_adjoint: bool,
 ) {
-    let [nz, ny, nx] = [2, 3, 4].map(|axis| shape.dim(axis));
-    let (nz, lines) = (Divisor::new(nz), Divisor::new(ny));
-    exec.each(shape.len() / nx, nx, Transfer { nodes, bricks, nx, ny, nz, lines, is_adjoint });
+    let lattice = Lattice::of(shape);
+    exec.each(
+        shape.len() / lattice.nx,
+        lattice.nx,
+        Transfer { nodes, bricks, lattice, is_adjoint },
+    );
 }
 
 pub fn pack<R: Real>(exec: &Exec, values: &Buffer) -> Buffer {
@@ -77,18 +105,17 @@ pub fn unpack<R: Real>(exec: &Exec, bricks: &Buffer, values: &Buffer) {
 #[cube]
 unsafe impl<R: Real> Item for Transfer<R> {
     fn run(args: &Self, row: usize, x: usize) {
-        let (layer, y) = args.lines.div_mod(row);
-        let (channel_row, z) = args.nz.div_mod(layer);
-        let (line, pair) = (z * args.ny + y, pair_at(x, y, z, args.nx, args.ny));
+        let (channel_row, y, z) = args.lattice.line(row);
+        let (nx, ny) = (args.lattice.nx, args.lattice.ny);
+        let (line, pair) = (z * ny + y, pair_at(x, y, z, nx, ny));
         if args.is_adjoint {
             let mut total = args.bricks.lane(channel_row, pair, 0usize);
             if y > 0 {
-                total +=
-                    args.bricks.lane(channel_row, pair_at(x, y - 1, z, args.nx, args.ny), 1usize);
+                total += args.bricks.lane(channel_row, pair_at(x, y - 1, z, nx, ny), 1usize);
             }
             args.nodes.set_lane(channel_row, line, x, total);
         } else {
-            let next = select(y + 1 < args.ny, line + 1, line);
+            let next = select(y + 1 < ny, line + 1, line);
             let both = V2::<R> {
                 x: args.nodes.lane(channel_row, line, x),
                 y: args.nodes.lane(channel_row, next, x),

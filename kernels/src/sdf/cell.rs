@@ -64,11 +64,15 @@ fn axis<R: Real>(position: R, origin: R, spacing: R, nodes: usize) -> Axis<R> {
         t: node - R::from_index(low),
         excess: select(node == unclamped, zero::<R>(), beyond),
         inverse: one::<R>() / spacing,
-        real: !is_nan::<R>(position)
-            && is_finite::<R>(origin)
-            && is_finite::<R>(spacing)
-            && spacing > zero::<R>(),
+        real: !is_nan::<R>(position) && is_placed::<R>(origin, spacing),
     }
+}
+
+/// Whether a grid has a proper place along an axis.
+#[cube]
+#[host_inline]
+pub fn is_placed<R: Real>(origin: R, spacing: R) -> bool {
+    is_finite::<R>(origin) && is_finite::<R>(spacing) && spacing > zero::<R>()
 }
 
 #[derive(CubeType, Clone, Copy)]

@@ -26,7 +26,7 @@ pub fn search<R: Real>(exec: &Exec, mask: &Buffer, results: Results<R>, signed: 
     exec.each(lines, count, gather);
     let sweep =
         Sweep { words: words(bits.input(), neighbours.output()), lines: Divisor::new(lines) };
-    exec.each_costly(2 * classes * lines, sweep);
+    exec.each_costly::<_, ()>(2 * classes * lines, 32, sweep);
     let run = count.next_power_of_two().min(LONGEST_RUN);
     let kernel = Measure { words: words(bits.input(), neighbours.input()), results, run, signed };
     exec.each_hinted(lines, nx.min(BITS) * count.div_ceil(run), kernel);

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::cell::{Cell, Placement};
-use crate::grid::{WITHIN_INDICES, index_and_fraction};
+use super::cell::{Cell, Placement, is_placed};
+use crate::grid::Interior;
 use crate::prelude::*;
 
 const BLOCK: usize = 16;
@@ -22,32 +22,30 @@ impl<R: Real> Placement<R> {
         row: usize,
         items: Range<usize>,
     ) {
-        let Cell { grid, inverse_spacing, .. } = self.cell(row, items.start);
-        let [origin, spacing] = [&self.origin, &self.spacing].map(|view| point(view, 0, grid));
-        let is_proper = self.maps.has(self.maps.of(row))
-            && spacing.is_finite()
-            && lesser(spacing.x, lesser(spacing.y, spacing.z)) > zero();
-        let last = |nodes: usize| {
-            R::from_index(if is_proper { (nodes - 1).min(WITHIN_INDICES) } else { 0 })
+        // An axis that has an interior has two nodes, so all cells have the same steps.
+        let inner = Cell {
+            real: true,
+            x_step: 1,
+            y_step: 1,
+            z_step: 1,
+            excess: V3::zero(),
+            ..self.cell(row, items.start)
         };
-        let lasts = V3::new(last(self.nx), last(self.ny), last(self.nz));
+        let grid = inner.grid;
+        let [origin, spacing] = [&self.origin, &self.spacing].map(|view| point(view, 0, grid));
+        let interior = |axis, nodes| {
+            let is_real = is_placed(origin.along(axis), spacing.along(axis));
+            Interior::new(if is_real && self.maps.has(self.maps.of(row)) { nodes } else { 0 })
+        };
+        let (along_x, along_y, along_z) =
+            (interior(0, self.nx), interior(1, self.ny), interior(2, self.nz));
         for first in items.clone().step_by(BLOCK) {
             let block = first..items.end.min(first + BLOCK);
             let mut nodes = [None; BLOCK];
             for (item, slot) in block.clone().zip(&mut nodes) {
-                let offset = point(&self.points, row, item) - origin;
-                let node =
-                    V3::new(offset.x / spacing.x, offset.y / spacing.y, offset.z / spacing.z);
-                let is_within = |node: R, last: R| (node >= zero()) & (node < last);
-                if is_within(node.x, lasts.x)
-                    & is_within(node.y, lasts.y)
-                    & is_within(node.z, lasts.z)
-                {
-                    let [(x, _), (y, _), (z, _)] = [
-                        index_and_fraction(node.x),
-                        index_and_fraction(node.y),
-                        index_and_fraction(node.z),
-                    ];
+                let node = (point(&self.points, row, item) - origin).over(spacing);
+                if along_x.holds(node.x) & along_y.holds(node.y) & along_z.holds(node.z) {
+                    let [(x, _), (y, _), (z, _)] = split(node);
                     self.prefetch_cell(values, grid, [x, y, z]);
                     *slot = Some(node);
                 }
@@ -57,32 +55,14 @@ impl<R: Real> Placement<R> {
                     K::run(kernel, row, item);
                     continue;
                 };
-                let [(x, tx), (y, ty), (z, tz)] = [
-                    index_and_fraction(node.x),
-                    index_and_fraction(node.y),
-                    index_and_fraction(node.z),
-                ];
-                let (t, excess) = (V3::new(tx, ty, tz), V3::zero());
-                visit(
-                    kernel,
-                    row,
-                    item,
-                    Cell {
-                        real: true,
-                        grid,
-                        x,
-                        y,
-                        z,
-                        x_step: 1,
-                        y_step: 1,
-                        z_step: 1,
-                        node,
-                        t,
-                        excess,
-                        inverse_spacing,
-                    },
-                );
+                let [(x, tx), (y, ty), (z, tz)] = split(node);
+                visit(kernel, row, item, Cell { x, y, z, node, t: V3::new(tx, ty, tz), ..inner });
             }
         }
     }
+}
+
+#[host_inline]
+fn split<R: Real>(node: V3<R>) -> [(usize, R); 3] {
+    [Interior::split(node.x), Interior::split(node.y), Interior::split(node.z)]
 }

@@ -9,11 +9,18 @@ use super::cell::{Cell, Placement, PlacementExpand};
 use super::faces;
 use crate::prelude::*;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Pack {
+    #[default]
+    Plain,
+    Bricks,
+    Faces,
+}
+
 /// How a kernel reads its grids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Packing {
-    pub in_bricks: bool,
-    pub in_faces: bool,
+    pub pack: Pack,
     /// Whether neighbouring units load for each other. All units of a plane must then read together, from one grid.
     pub in_twos: bool,
 }
@@ -22,17 +29,16 @@ constant_fields!(Packing);
 impl Packing {
     /// Repacks the grids `values` as suits the device.
     pub fn of<R: Real>(exec: &Exec, values: &Buffer) -> (Self, In<R>) {
-        let in_faces = exec.gpu.as_ref().is_some_and(|gpu| gpu.limits.tunes_for_wgsl);
-        let pack = if in_faces { faces::pack::<R> } else { bricks::pack::<R> };
-        (
-            Self { in_bricks: !in_faces, in_faces, in_twos: false },
-            pack(exec, values).input().whole_items(),
-        )
+        let (pack, packed) = match exec.gpu.as_ref().is_some_and(|gpu| gpu.limits.tunes_for_wgsl) {
+            true => (Pack::Faces, faces::pack::<R>(exec, values)),
+            false => (Pack::Bricks, bricks::pack::<R>(exec, values)),
+        };
+        (Self { pack, in_twos: false }, packed.input().whole_items())
     }
 
     #[host_inline]
     pub fn is_plain(self) -> bool {
-        !self.in_bricks && !self.in_faces
+        self.pack == Pack::Plain
     }
 
     /// Whether the device can read the grids `values` in twos. Units exchange only 32 bits at a time.
@@ -80,7 +86,7 @@ impl<R: Real> Placement<R> {
 
     /// The items that hold the left side of a cell's lower and upper layer. One face holds both.
     fn places(&self, cell: Cell<R>) -> (usize, usize) {
-        if comptime!(self.packing.in_faces) {
+        if comptime!(self.packing.pack == Pack::Faces) {
             let node = (cell.z * self.ny + cell.y) * self.nx + cell.x;
             (node, node)
         } else {
@@ -93,7 +99,7 @@ impl<R: Real> Placement<R> {
 
     /// The four corners on a cell's left, or on its right if `side` is 1.
     fn side(&self, values: &In<R>, row: usize, lower: usize, upper: usize, side: usize) -> Quad<R> {
-        if comptime!(self.packing.in_faces) {
+        if comptime!(self.packing.pack == Pack::Faces) {
             values.quad(row, lower + side)
         } else {
             let (lower, upper) =

@@ -150,6 +150,10 @@ sampling_hints!(
     Evaluate,
     const SHORTCUTS: usize = 1;,
     #[host_inline]
+    fn suits_shortcut(kernel: &Self) -> bool {
+        kernel.values.reads_plainly() && kernel.placement.points.reads_plainly()
+    },
+    #[host_inline]
     fn shortcut(kernel: &Self, row: usize, items: Range<usize>, _usual: impl Fn(usize)) {
         kernel.placement.along_row(kernel, Self::visit, &kernel.values, row, items);
     }

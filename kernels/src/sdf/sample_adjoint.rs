@@ -2,7 +2,7 @@
 
 use super::bricks::{self, pair_at};
 use super::cell::{Cell, Placement, sampling_hints};
-use super::repacked::Packing;
+use super::repacked::{Pack, Packing};
 use super::sample::Sample;
 use crate::grid::as_lines;
 use crate::prelude::*;
@@ -18,7 +18,8 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
 
     if to_inputs.values.is_present() {
         let in_bricks = op.repacks(exec, inputs);
-        let packing = Packing { in_bricks, ..Packing::default() };
+        let packing =
+            Packing { pack: if in_bricks { Pack::Bricks } else { Pack::Plain }, in_twos: false };
         let placement =
             Placement { packing, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
         // On a GPU, neighbouring units share a query and take corners in one memory sector, so that
@@ -176,7 +177,7 @@ impl<R: Real> SampleAdjointByGrid<R> {
         // Corners are numbered by nearness in memory. In bricks that is y and then z, or y and then
         // x if the cell's two layers lie in different bricks.
         let is_split = cell.z & 1 == 1;
-        let in_bricks = comptime!(self.placement.packing.in_bricks).runtime();
+        let in_bricks = comptime!(self.placement.packing.pack == Pack::Bricks).runtime();
         (
             select(in_bricks, select(is_split, second, third), first),
             select(in_bricks, first, second),
@@ -200,7 +201,7 @@ impl<R: Real> SampleAdjointByGrid<R> {
                     term += (slope.x * dx * wy + slope.y * wx * dy) * wz + slope.z * wx * wy * dz;
                 }
                 let (column, layer) = (cell.x + x * cell.x_step, cell.z + z * cell.z_step);
-                if comptime!(placement.packing.in_bricks) {
+                if comptime!(placement.packing.pack == Pack::Bricks) {
                     let pair = pair_at(column, cell.y, layer, placement.nx, placement.ny);
                     self.values.add(channel_row, pair, y, term);
                 } else {
