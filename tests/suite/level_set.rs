@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_geometry::bvh::{self, GeoFrame, NearestOptions, SegmentBvh};
+use burn_geometry::bvh::{self, GeoFrame, Geometries, Kind, NearestOptions, Pairs, SegmentBvh};
 use burn_geometry::mesh;
 use burn_geometry::sdf::{self, LevelSetOptions, SdfGrid};
 use geo::{Area, Geometry};
@@ -119,6 +119,19 @@ fn cells_that_touch_a_nan_have_no_contour() {
     assert_values(&found.geometries.successors().unwrap(), &[1.0, -1.0, -1.0, -1.0], 0.0);
     let line = &GeoFrame::centred(&[], &device()).download(&found.geometries)[0];
     assert_eq!(line, &Geometry::LineString(vec![(0.25, 0.0), (0.25, 1.0)].into()));
+}
+
+#[test]
+fn an_open_contour_has_no_interior() {
+    let values = Tensor::<4>::ones([1, 1, 4, 6], &device()).slice_fill(s![.., .., ..3, 1..5], -1.0);
+    let arch = SegmentBvh::new(&sdf::contours(&grid(values), 16, &Default::default()).geometries);
+    let points = row(&[[0.75, 0.25], [4.25, 0.25]]);
+    let found = bvh::nearest(&arch, points.clone(), &NearestOptions::default().with_signed(true));
+    assert_values(&found.distances, &[0.25, 0.25], 1e-6);
+    let posts = SegmentBvh::new(&Geometries::new(points, Kind::Points));
+    let apart =
+        bvh::distance(&arch, &posts, &Pairs::new(ints(&[0]), ints(&[0])), &Default::default());
+    assert_values(&apart.distances, &[0.25], 1e-6);
 }
 
 /// A square of nine nodes, of which the middle one is outside.

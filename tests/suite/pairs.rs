@@ -93,6 +93,25 @@ fn pruning_never_changes_a_result() {
     }
 }
 
+/// A long geometry on the left makes a GPU search the pair the other way round.
+#[test]
+fn long_geometries_are_as_far_apart_in_either_order() {
+    let mut random = Random::new(52);
+    let rings =
+        [(2100, 0.0), (1100, 11.0), (40, -11.0)].map(|(len, x)| random.star(len, [x, 0.0], 5.0));
+    let (bvh, _) =
+        set(&[&[(Kind::Ring, &rings[0])], &[(Kind::Ring, &rings[1])], &[(Kind::Ring, &rings[2])]]);
+    let [forth, back] = [[[0, 1], [0, 2]], [[1, 0], [2, 0]]].map(|pairs| between(&bvh, &pairs));
+    let segments = rings.each_ref().map(|ring| reference::ring_segments(ring));
+    let expected = [1, 2].map(|other| {
+        let gaps = |&a| segments[other].iter().map(move |&b| reference::segment_gap(a, b));
+        segments[0].iter().flat_map(gaps).fold(INF, f64::min)
+    });
+    assert_values(&forth.distances, &expected, 5e-6);
+    assert_values(&back.distances, &expected, 5e-6);
+    assert_eq!(read(&forth.left_segments), read(&back.right_segments));
+}
+
 #[test]
 fn the_one_near_segment_is_found_in_every_lane_and_ties_go_to_the_lowest() {
     let comb = |near: usize, sign: f64| {

@@ -57,6 +57,45 @@ fn a_large_warp_reaches_every_pixel() {
     assert_values(&warped, &expected.collect::<Vec<_>>(), 1e-3);
 }
 
+/// Interpolation at order 1 keeps a ramp, and no band of lines divides these shapes.
+#[test]
+fn a_large_map_of_a_ramp_is_right_inside_and_outside() {
+    fn check<const D: usize>(shape: [usize; D]) {
+        let (mut random, rank, count) =
+            (Random::new(94), D - 2, shape[2..].iter().product::<usize>());
+        let node = |point: usize, axis: usize| {
+            (point / shape[axis + 3..].iter().product::<usize>() % shape[axis + 2]) as f64
+        };
+        let ramp = |plane: usize, along: &dyn Fn(usize) -> f64| {
+            (0..rank).map(|axis| (plane + axis + 1) as f64 * along(axis)).sum::<f64>()
+        };
+        let elements = 0..shape[0] * shape[1] * count;
+        let image = elements.clone().map(|at| ramp(at / count, &|axis| node(at % count, axis)));
+        // Quarters are exact, and some land on the first or the last node.
+        let place = |at: usize| match at % 10_007 {
+            0 => f64::NAN,
+            _ => node(at % count, at / count % rank) + random.below(9) as f64 / 4.0 - 1.0,
+        };
+        let places: Vec<_> = (0..shape[0] * rank * count).map(place).collect();
+        let expected = elements.map(|at| {
+            let along =
+                |axis: usize| places[(at / count / shape[1] * rank + axis) * count + at % count];
+            let is_outside =
+                |axis: usize| along(axis) < 0.0 || along(axis) > shape[axis + 2] as f64 - 1.0;
+            let value = ramp(at / count, &along);
+            if (0..rank).any(is_outside) && !value.is_nan() { 0.0 } else { value }
+        });
+        let mut sides = shape;
+        sides[1] = rank;
+        let (image, options) =
+            (floats(&image.collect::<Vec<_>>(), shape), SplineOptions::default().with_order(1));
+        let mapped = ndimage::map_coordinates(image, floats(&places, sides), &options);
+        assert_values(&mapped, &expected.collect::<Vec<_>>(), 0.0);
+    }
+    check([2, 3, 515, 521]);
+    check([1, 1, 101, 103, 102]);
+}
+
 /// With its points in one line, a warp takes no tiles.
 #[test]
 fn tiles_give_a_warp_the_gradient_that_its_points_do() {

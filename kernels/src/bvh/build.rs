@@ -1,6 +1,6 @@
 //! Builds or refits the hierarchies of a set's segments.
 
-use super::link::{EXISTS, NON_ZERO, followed};
+use super::link::{EXISTS, FILLED, NON_ZERO, followed};
 use crate::hierarchy::{Effort, Forest, ForestShape, Leaves, Order, Site, Tree, arrange, fit};
 use crate::prelude::*;
 use crate::primitive::Box3;
@@ -147,17 +147,22 @@ unsafe impl<R: Real> Item for Store<R> {
 }
 
 arguments! {
+    /// A node's note is not 0 if a contour under it ends without closing.
     struct Segments<R: Real> {
         forest: Forest<R>,
     }
 }
 
-// SAFETY: `Forest::fit` keeps to the node, and this reads its slots.
+// SAFETY: `Forest::fit` keeps to the node, and no call writes the slots that this reads.
 #[cube]
 unsafe impl<R: Real> Leaves for Segments<R> {
     fn fit(leaves: &Self, geometry: usize, tree: Tree, node: usize) {
         let forest = &leaves.forest;
         let mut bounds = forest.children_bounds(tree, node);
+        let mut loose_ends = 0i32;
+        if node < tree.leaves {
+            loose_ends = forest.note(tree.base + 2 * node) | forest.note(tree.base + 2 * node + 1);
+        }
         let (first, end) = tree.own_slots(node);
         for slot in first..end {
             let (start, stop) = forest.segment(slot);
@@ -168,11 +173,15 @@ unsafe impl<R: Real> Leaves for Segments<R> {
                 a.z = at_a;
                 b.z = at_b;
             }
-            if forest.slot(slot).first >= 0 {
+            let own = forest.slot(slot);
+            if own.first >= 0 {
+                if own.flags & FILLED != 0 {
+                    loose_ends |= (forest.slot(own.second as usize).link & EXISTS) ^ EXISTS;
+                }
                 bounds =
                     bounds.union(Box3::<R>::between(a, b).loosened(a.is_finite() && b.is_finite()));
             }
         }
-        forest.fit(geometry, tree, node, bounds, V2::<R>::splat(zero::<R>()), 0i32);
+        forest.fit(geometry, tree, node, bounds, V2::<R>::splat(zero::<R>()), loose_ends);
     }
 }

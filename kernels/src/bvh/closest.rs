@@ -1,6 +1,6 @@
 //! The nearest two segments of two geometries.
 //!
-//! The units of a plane share out the smaller geometry's segments, and each walks the larger one's
+//! The units of a plane share out one geometry's segments, and each walks the other's
 //! hierarchy. After every round they all adopt the least of their limits. Before that they share out whole runs of
 //! segments, and drop those whose box is too far away. The winner is the least of
 //! (distance, left segment, right segment), and pruning keeps ties. So it does not depend on the

@@ -62,33 +62,39 @@ unsafe impl<R: Real> Team for PairSearch<R> {
 impl<R: Real> PairSearch<R> {
     #[host_inline]
     fn solve(&self, pair: usize, record: Quad<i32>, crew: &Crew, writes: bool) {
+        // The steps follow one another, and are not nested. A GPU has only so many registers for branches.
+        let is_due = record.x >= 0;
+        let ours = self.left.tree(select(is_due, record.x, 0i32) as usize);
+        let theirs = self.right.tree(select(is_due, record.y, 0i32) as usize);
         let mut state = record.x;
+        if is_due && !(self.left.is_sound(ours) && self.right.is_sound(theirs)) {
+            state = INVALID.runtime();
+        }
+        if self.either_contains(ours, theirs, crew, state >= 0) {
+            state = TOUCHING.runtime();
+        }
+        // The two orders are two copies of the search, and a GPU's instruction cache holds only one. So a
+        // plane keeps to the first, unless it would take more than one round to look at the left geometry's runs.
+        let swaps = ours.size > greater(theirs.size, crew.units * crew.units);
         let mut closest = Closest::<R>::none();
+        if state >= 0 && !swaps {
+            closest.search(&self.left, ours, &self.right, theirs, crew, false);
+        }
+        if state >= 0 && swaps {
+            closest.search(&self.right, theirs, &self.left, ours, crew, true);
+        }
         let mut left_segment = NO_INDEX.runtime();
         let mut right_segment = NO_INDEX.runtime();
-        if record.x >= 0 {
-            let (ours, theirs) =
-                (self.left.tree(record.x as usize), self.right.tree(record.y as usize));
-            if !(self.left.is_sound(ours) && self.right.is_sound(theirs)) {
-                state = INVALID.runtime();
-            } else if self.either_contains(ours, theirs, crew) {
+        if state >= 0 {
+            closest.adopt_least(crew);
+            state = closest.left;
+            if anyone(closest.score <= zero::<R>(), comptime!(crew.is_plane)) {
                 state = TOUCHING.runtime();
+            } else if state == i32::MAX {
+                state = APART.runtime();
             } else {
-                if ours.size <= theirs.size {
-                    closest.search(&self.left, ours, &self.right, theirs, crew, false);
-                } else {
-                    closest.search(&self.right, theirs, &self.left, ours, crew, true);
-                }
-                closest.adopt_least(crew);
-                state = closest.left;
-                if anyone(closest.score <= zero::<R>(), comptime!(crew.is_plane)) {
-                    state = TOUCHING.runtime();
-                } else if state == i32::MAX {
-                    state = APART.runtime();
-                } else {
-                    left_segment = state - ours.start as i32;
-                    right_segment = closest.right - theirs.start as i32;
-                }
+                left_segment = state - ours.start as i32;
+                right_segment = closest.right - theirs.start as i32;
             }
         }
         if writes && state != SKIPPED {
@@ -101,11 +107,11 @@ impl<R: Real> PairSearch<R> {
     }
 
     #[host_inline]
-    fn either_contains(&self, ours: Tree, theirs: Tree, crew: &Crew) -> bool {
+    fn either_contains(&self, ours: Tree, theirs: Tree, crew: &Crew, is_due: bool) -> bool {
         let (left, right) = (&self.left, &self.right);
         let (own, other) = (left.rectangle(ours.base + 1), right.rectangle(theirs.base + 1));
         let mut contains = false;
-        if own.separation_squared(other) == zero::<R>() {
+        if is_due && own.separation_squared(other) == zero::<R>() {
             contains = has_part_within::<R>(left, ours, right, theirs, crew)
                 || has_part_within::<R>(right, theirs, left, ours, crew);
         }

@@ -93,20 +93,6 @@ impl Basis {
     pub fn is_multilinear(&self, rank: usize) -> bool {
         self.is_case(2 * (rank - 2)) && self.margin == 0 && self.mode != Mode::GridConstant
     }
-
-    /// As [`Basis::place`], for a multilinear spline and a place in the [interior](super::Interior). The offsets
-    /// count from the lowest corner of the place's cell.
-    #[host_inline]
-    pub fn place_within<R: Real>(
-        &self,
-        stencil: &mut Stencil<R>,
-        axis: usize,
-        stride: usize,
-        fraction: R,
-    ) {
-        stencil.offsets[axis * MOST_TAPS + 1] = stride;
-        self.weigh_all(stencil, axis, fraction);
-    }
 }
 
 /// The taps of one point, axis by axis.
@@ -239,6 +225,21 @@ impl Basis {
         for derivative in 0..comptime!(self.derivatives + 1) {
             self.weigh::<R>(stencil, derivative * SLOTS + axis * MOST_TAPS, derivative, t);
         }
+    }
+
+    /// As [`Basis::place`], for a multilinear spline and a place in the [interior](super::Interior). The offsets
+    /// count from the lowest corner of the place's cell.
+    #[host_inline]
+    pub fn place_within<R: Real>(
+        &self,
+        stencil: &mut Stencil<R>,
+        axis: usize,
+        stride: usize,
+        fraction: R,
+    ) {
+        stencil.offsets[axis * MOST_TAPS] = 0usize;
+        stencil.offsets[axis * MOST_TAPS + 1] = stride;
+        self.weigh_all::<R>(stencil, axis, fraction);
     }
 
     /// The lowest and highest offset of a stencil along `axis`.

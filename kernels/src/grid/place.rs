@@ -30,32 +30,33 @@ impl<R: Real> Place<R> {
     }
 }
 
-/// For the CPU's shortcuts: the positions from an axis's first node to just before its last, where no boundary
-/// mode has a say.
-#[derive(Clone, Copy)]
-pub struct Interior<R> {
-    end: R,
+/// An [`Interior`] ends here at the latest, since an f32 with an exponent of 23 holds a lower index in its last bits.
+const INDICES: usize = 1 << 23;
+
+/// For shortcuts: the positions from an axis's first node to just before its last, where no boundary mode has a say.
+#[derive(CubeType, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Interior<R: Real> {
+    pub end: R,
 }
 
+#[cube]
 impl<R: Real> Interior<R> {
-    /// It ends here at the latest, since an f32 with an exponent of 23 holds a lower index in its last bits.
-    const INDICES: usize = 1 << 23;
-
     #[host_inline]
-    pub fn new(nodes: usize) -> Self {
-        Self { end: R::from_index(nodes.saturating_sub(1).min(Self::INDICES)) }
+    pub fn new(nodes: usize) -> Interior<R> {
+        Interior::<R> { end: R::from_index(lesser(greater(nodes, 1usize) - 1, INDICES)) }
     }
 
     #[host_inline]
     pub fn holds(self, position: R) -> bool {
-        (position >= zero()) & (position < self.end)
+        (position >= zero::<R>()) & (position < self.end) & !is_nan::<R>(position)
     }
 
     /// The index and the fraction of a position that an interior holds.
     #[host_inline]
     pub fn split(position: R) -> (usize, R) {
         // The last bits of this sum are the index. A cast would also test for saturation.
-        let raised = R::to_single(R::round_down(position)) + Self::INDICES as f32;
-        (raised.to_bits() as usize % Self::INDICES, position - R::round_down(position))
+        let raised = R::to_single(R::round_down(position)) + comptime!(INDICES as f32);
+        (unsigned(single_bits(raised)) as usize % INDICES, position - R::round_down(position))
     }
 }

@@ -9,17 +9,20 @@ const WIDEST: usize = 256;
 /// A tree with at most this many leaves is fitted by one unit, and not by a team.
 const FEW_LEAVES: usize = 8;
 
+/// A quicker way for the CPU to fit a [`Bundle`] of nodes of one level. It takes the geometry, its tree and the
+/// first node, and says whether it did.
+pub type FitBundle<L> = fn(&L, usize, Tree, usize) -> bool;
+
 /// How a family of ops fits one node of a forest to its kind of shape.
 ///
 /// # Safety
 /// A call writes only that node's records, and for the root the geometry's header. It reads only
-/// the node's slots or its children.
+/// the node's children and slots that no other call writes. It may fill a leaf's own slots.
 #[cube]
 pub unsafe trait Leaves:
     LaunchArg + Field<Launch = <Self as LaunchArg>::RuntimeArg> + Sized + Send + Sync
 {
-    /// A quicker way for the CPU to fit a [`Bundle`] of nodes of one level, from the given one on. It says whether it did.
-    const IN_BUNDLES: Option<fn(&Self, usize, Tree, usize) -> bool> = None;
+    const IN_BUNDLES: Option<FitBundle<Self>> = None;
 
     fn fit(leaves: &Self, geometry: usize, tree: Tree, node: usize);
 }

@@ -21,7 +21,7 @@ pub use forest::{ForestShape, Layout};
 pub(crate) use arrange::{Effort, Order, arrange};
 pub(crate) use beam::Beam;
 pub(crate) use binning::{Errands, coherent_order};
-pub(crate) use fit::{Leaves, fit};
+pub(crate) use fit::{FitBundle, Leaves, fit};
 pub(crate) use forest::{Forest, ForestExpand};
 pub(crate) use sieve::{SIFTED, Sieve, sift_for_best};
 pub(crate) use tree::{LEAF, Site, Tree};

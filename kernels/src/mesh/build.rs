@@ -4,7 +4,7 @@ use super::faces::Faces;
 use super::slots::TRIANGLES;
 use super::summary::Facet;
 use crate::hierarchy::{
-    Effort, Forest, ForestExpand, ForestShape, Leaves, Order, Site, Tree, arrange, fit,
+    Effort, FitBundle, Forest, ForestExpand, ForestShape, Leaves, Order, Site, Tree, arrange, fit,
 };
 use crate::prelude::*;
 
@@ -160,7 +160,7 @@ arguments! {
 // SAFETY: a call writes the node and a leaf's own slots, and reads those or its children.
 #[cube]
 unsafe impl<R: Real> Leaves for Triangles<R> {
-    const IN_BUNDLES: Option<fn(&Self, usize, Tree, usize) -> bool> = Some(Self::fit_bundle);
+    const IN_BUNDLES: Option<FitBundle<Self>> = Some(Self::fit_bundle);
 
     fn fit(leaves: &Self, mesh: usize, tree: Tree, node: usize) {
         if leaves.fetches {

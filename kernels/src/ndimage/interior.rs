@@ -1,154 +1,94 @@
-//! The CPU's shortcut for `map_coordinates` of pictures and volumes at order 1.
-//!
-//! It works out only once what a line's points share, and skips the rules of the boundary for those that lie among
-//! the nodes. It places a block of points, and then goes through the channels one at a time. Taken together, channels
-//! whose size is a power of two would push each other out of the cache.
+//! A shorter way to the sites of `map_coordinates` at order 1, for points that lie among the nodes of a picture or
+//! a volume. It works out only once what a line's points share, and skips the rules of the boundary.
 
-use std::ops::Range;
-
-use super::positions::{Point, Source};
-use super::sampler::{Line, Sampler, Site};
-use crate::grid::{Basis, Interior, Stencil};
+use super::positions::Source;
+use super::sampler::{Line, Sampler, SamplerExpand, Site};
+use crate::grid::{Interior, PerAxis, Stencil};
 use crate::prelude::*;
 
-/// The most points of a [`Block`].
-pub const BLOCK: usize = 64;
-/// The shortcut's ranks are 2 and this.
-const HIGHEST_RANK: usize = 3;
-
-/// Some points of a line that lie among the nodes.
-pub struct Block<'a, R: Real> {
-    sampler: &'a Sampler<R>,
-    start: Line,
-    strides: [usize; HIGHEST_RANK],
-    placed: &'a [Placed<R>],
+/// The nodes of the image that a line samples.
+#[derive(CubeType)]
+pub struct Nodes<R: Real> {
+    strides: PerAxis<usize>,
+    ends: PerAxis<R>,
 }
 
-#[derive(Clone, Copy)]
-struct Placed<R> {
-    x: usize,
-    /// Of the lowest corner of the point's cell, in a channel.
+/// A point's cell, if it lies among the nodes.
+#[derive(CubeType, Clone, Copy)]
+pub struct Placed<R: Real> {
+    pub is_within: bool,
+    /// Of the cell's lowest corner, in a channel.
     offset: usize,
-    fractions: [R; HIGHEST_RANK],
-}
-
-impl<R: Real> Block<'_, R> {
-    /// Each point, in order.
-    #[host_inline]
-    pub fn points(&self) -> impl Iterator<Item = Point> {
-        self.placed.iter().map(|placed| self.point(placed))
-    }
-
-    #[host_inline]
-    fn point(&self, placed: &Placed<R>) -> Point {
-        self.sampler.positions.point(self.start.row, self.start.line, placed.x)
-    }
-
-    /// Calls `visit` with each point's number in the block and its site, for each channel in turn.
-    #[host_inline]
-    pub fn visit(&self, mut visit: impl FnMut(usize, &Site<R>, usize)) {
-        let (basis, Line { base, channel_row, .. }) = (&self.sampler.basis, self.start);
-        for channel in 0..self.sampler.share() {
-            for (number, placed) in self.placed.iter().enumerate() {
-                let mut stencil = Stencil::new();
-                for axis in 0..basis.rank {
-                    basis.place_within(
-                        &mut stencil,
-                        axis,
-                        self.strides[axis],
-                        placed.fractions[axis],
-                    );
-                }
-                let (point, base) = (self.point(placed), base + placed.offset);
-                let site =
-                    Site { point, stencil, base, channel_row, is_real: true, is_outside: false };
-                visit(number, &site, channel);
-            }
-        }
-    }
+    fractions: PerAxis<R>,
 }
 
 impl<R: Real> Sampler<R> {
-    /// For [`Hints`]: the shortcut's two ranks, and then the [basis's cases](Basis::is_case).
-    pub const SHORTCUTS: usize = 2;
-    pub const CASES: usize = Self::SHORTCUTS + Basis::CASES;
-
+    /// Whether the shorter way is open to a call that samples so many axes.
     #[host_inline]
-    pub fn is_case(&self, case: usize) -> bool {
-        if case >= Self::SHORTCUTS {
-            return self.basis.is_case(case - Self::SHORTCUTS);
-        }
+    pub fn has_interior(&self, rank: usize) -> bool {
         let Self { positions, basis, carried, .. } = self;
-        let has_coordinates = positions.source == Source::Coordinates && positions.rank == 2 + case;
-        basis.is_multilinear(2 + case) && has_coordinates && carried.is_empty()
+        let has_coordinates = positions.source == Source::Coordinates && positions.rank == rank;
+        basis.is_multilinear(rank) && has_coordinates && carried.is_empty()
     }
+}
 
-    /// Gives `take` the points of a line that lie among the nodes, and leaves the others to `usual`.
+#[cube]
+impl<R: Real> Sampler<R> {
+    /// The image's last axis must have a stride of 1.
     #[host_inline]
-    pub fn in_blocks(
-        &self,
-        launch_row: usize,
-        columns: Range<usize>,
-        usual: impl Fn(usize),
-        take: impl Fn(&Block<R>),
-    ) {
-        let (basis, start) = (&self.basis, self.start_of_line(launch_row));
-        let (mut strides, mut interiors) = ([1; HIGHEST_RANK], [Interior::new(0); HIGHEST_RANK]);
-        for axis in 0..basis.rank {
-            let along = &basis.axes[axis];
-            interiors[axis] =
-                Interior::new(if start.is_real { along.ends.size as usize } else { 0 });
-            // A CPU's images are dense.
-            strides[axis] = if axis + 1 < basis.rank { along.stride } else { 1 };
+    pub fn nodes(&self, start: Line) -> Nodes<R> {
+        let mut nodes = Nodes::<R> { strides: PerAxis::<usize>::new(), ends: PerAxis::<R>::new() };
+        #[unroll]
+        for axis in 0..self.basis.rank {
+            let along = &self.basis.axes[axis];
+            let size = select(start.is_real, along.ends.size as usize, 0usize);
+            nodes.ends[axis] = Interior::<R>::new(size).end;
+            nodes.strides[axis] = select(axis + 1 < self.basis.rank, along.stride, 1usize);
         }
-        let mut placed = [Placed { x: 0, offset: 0, fractions: [zero(); HIGHEST_RANK] }; BLOCK];
-        for first in columns.clone().step_by(BLOCK) {
-            let mut count = 0;
-            for x in first..columns.end.min(first + BLOCK) {
-                let point = self.positions.point(start.row, start.line, x);
-                let (own, mut is_within) = (&mut placed[count % BLOCK], true);
-                (own.x, own.offset) = (x, 0);
-                for axis in 0..basis.rank {
-                    let position = self.positions.read(&point, axis);
-                    let (index, fraction) = Interior::split(position);
-                    own.offset += index * strides[axis];
-                    own.fractions[axis] = fraction;
-                    is_within &= interiors[axis].holds(position);
-                }
-                if is_within { count += 1 } else { usual(x) }
-            }
-            take(&Block { sampler: self, start, strides, placed: &placed[..count] });
+        nodes
+    }
+
+    #[host_inline]
+    pub fn place_among(&self, nodes: &Nodes<R>, position: &PerAxis<R>) -> Placed<R> {
+        let mut is_within = true;
+        let mut offset = 0usize;
+        let mut fractions = PerAxis::<R>::new();
+        #[unroll]
+        for axis in 0..self.basis.rank {
+            let (index, fraction) = Interior::<R>::split(position[axis]);
+            is_within &= Interior::<R> { end: nodes.ends[axis] }.holds(position[axis]);
+            offset += index * nodes.strides[axis];
+            fractions[axis] = fraction;
+        }
+        Placed::<R> { is_within, offset, fractions }
+    }
+
+    /// The site of a point that lies among the nodes.
+    #[host_inline]
+    pub fn inner_site(
+        &self,
+        nodes: &Nodes<R>,
+        start: Line,
+        x: usize,
+        placed: &Placed<R>,
+    ) -> Site<R> {
+        let mut stencil = Stencil::<R>::new();
+        #[unroll]
+        for axis in 0..self.basis.rank {
+            self.basis.place_within::<R>(
+                &mut stencil,
+                axis,
+                nodes.strides[axis],
+                placed.fractions[axis],
+            );
+        }
+        Site::<R> {
+            point: self.positions.point(start.row, start.line, x),
+            stencil,
+            base: start.base + placed.offset,
+            channel_row: start.channel_row,
+            is_real: true.runtime(),
+            is_outside: false.runtime(),
         }
     }
 }
-
-/// Gives [`Hints`] to a kernel that has a sampler, and the methods `is_usual`, `is_plain` and `take` for its
-/// cases, its shortcut and a [`Block`] of that.
-macro_rules! site_hints {
-    ($kernel:ident, $($sampler:ident).+) => {
-        impl<R: Real> Hints<Self> for $kernel<R> {
-            const CASES: usize = Sampler::<R>::CASES;
-            const SHORTCUTS: usize = Sampler::<R>::SHORTCUTS;
-
-            #[host_inline]
-            fn is_case(kernel: &Self, case: usize) -> bool {
-                kernel.$($sampler).+.is_case(case) && kernel.is_usual()
-            }
-
-            #[host_inline]
-            fn suits_shortcut(kernel: &Self) -> bool {
-                kernel.$($sampler).+.positions.field.reads_plainly() && kernel.is_plain()
-            }
-
-            fn channels(kernel: &Self) -> usize {
-                kernel.$($sampler).+.share()
-            }
-
-            #[host_inline]
-            fn shortcut(kernel: &Self, row: usize, items: std::ops::Range<usize>, usual: impl Fn(usize)) {
-                kernel.$($sampler).+.in_blocks(row, items, usual, inlined!(|block| kernel.take(block)));
-            }
-        }
-    };
-}
-pub(super) use site_hints;

@@ -1,5 +1,7 @@
 //! B-spline interpolation of N-D images, with the conventions of `scipy.ndimage`.
 
+mod bands;
+mod blocks;
 mod filter;
 mod filter_pass;
 mod interior;

@@ -1,10 +1,10 @@
 //! Samples splines at the positions of any [`Mapping`].
 
-use super::interior::{Block, site_hints};
+use super::blocks::{Block, site_hints};
 use super::positions::Mapping;
-use super::sample_adjoint;
 use super::sampler::{Sampler, Site};
 use super::separable::Passes;
+use super::{bands, sample_adjoint};
 use crate::grid::{Mode, PerAxis, as_lines};
 use crate::prelude::*;
 
@@ -105,8 +105,12 @@ impl Op for Sample {
             value: as_lines(&outputs.value).output(),
             gradient: as_lines(&outputs.gradient).output(),
         };
-        if self.order < 2 {
-            let turns = if kernel.sampler.share() == 1 { 4 } else { 2 };
+        let turns = if kernel.sampler.share() == 1 { 4 } else { 2 };
+        if let Some(gpu) =
+            exec.gpu.as_ref().filter(|gpu| bands::suit(gpu, self, &kernel.sampler, rows, turns))
+        {
+            bands::launch(exec, gpu, self, kernel, rows, turns);
+        } else if self.order < 2 {
             exec.each_in_turns(rows, self.width(), turns, kernel);
         } else {
             exec.each_hinted(rows, self.width(), kernel);
@@ -119,8 +123,8 @@ impl Op for Sample {
 }
 
 arguments! {
-    struct Evaluate<R: Real> {
-        sampler: Sampler<R>,
+    pub struct Evaluate<R: Real> {
+        pub sampler: Sampler<R>,
         values: In<R>,
         value: Out<R>,
         gradient: Out<R>,
@@ -162,16 +166,27 @@ unsafe impl<R: Real> Item for Evaluate<R> {
 impl<R: Real> Evaluate<R> {
     #[host_inline]
     fn visit(&self, site: &Site<R>, channel: usize) {
-        let (sampler, x) = (&self.sampler, site.point.x);
-        let undirected = PerAxis::<R>::new();
-        let (value, gradient) = sampler.basis.gather::<R>(
+        let (value, gradient) = self.gather(site, channel);
+        self.write(site, channel, value, &gradient);
+    }
+
+    #[host_inline]
+    pub fn gather(&self, site: &Site<R>, channel: usize) -> (R, PerAxis<R>) {
+        let (sampler, undirected) = (&self.sampler, PerAxis::<R>::new());
+        let base = site.base + channel * sampler.channel_stride;
+        sampler.basis.gather::<R>(
             &site.stencil,
             &self.values,
-            site.base + channel * sampler.channel_stride,
+            base,
             sampler.fill,
             one::<R>(),
             &undirected,
-        );
+        )
+    }
+
+    #[host_inline]
+    pub fn write(&self, site: &Site<R>, channel: usize, value: R, gradient: &PerAxis<R>) {
+        let (sampler, x) = (&self.sampler, site.point.x);
         let (channel_row, line) = (site.channel_row + channel, site.point.line);
         let value = select(site.is_outside, sampler.fill, value);
         self.value.set_lane(channel_row, line, x, select(site.is_real, value, R::not_a_number()));

@@ -1,7 +1,7 @@
 //! The gradients of sampling: by the coefficients, by a field, and by an affine map.
 
 use super::MOST_AXES;
-use super::interior::{BLOCK, Block, site_hints};
+use super::blocks::{BLOCK, Block, site_hints};
 use super::positions::{Point, Source};
 use super::sample::Sample;
 use super::sampler::{Sampler, Site};

@@ -29,7 +29,7 @@ arguments! {
         /// Repeats `share` at compile time if it is small, and is else 0. The loop over channels is
         /// then unrolled, so that their loads overlap.
         #[cube(comptime)]
-        small_share: usize,
+        pub small_share: usize,
     }
 }
 
@@ -136,15 +136,25 @@ impl<R: Real> Sampler<R> {
     #[host_inline]
     pub fn site(&self, launch_row: usize, x: usize) -> Site<R> {
         let start = self.start_of_line(launch_row);
+        // All loads come before the branches of `site_at`, so that they overlap.
+        self.site_at(start, x, &self.read(start, x))
+    }
+
+    #[host_inline]
+    pub fn read(&self, start: Line, x: usize) -> PerAxis<R> {
         let point = self.positions.point(start.row, start.line, x);
-        // All loads come before the branches below, so that they overlap.
         let mut read = PerAxis::<R>::new();
         #[unroll]
         for axis in 0..self.basis.rank {
             let along = &self.basis.axes[axis];
             read[axis] = self.positions.read(&point, along.index);
         }
+        read
+    }
 
+    #[host_inline]
+    pub fn site_at(&self, start: Line, x: usize, read: &PerAxis<R>) -> Site<R> {
+        let point = self.positions.point(start.row, start.line, x);
         let mut is_real = start.is_real;
         let mut is_outside = false.runtime();
         let mut base = start.base;

@@ -48,7 +48,7 @@ pub fn spread<R: Real>(
     let [points, jobs] = [size, tiles].map(|sides| sides.iter().product::<usize>());
     let is_exact = gpu.sums_in_fixed_point(exec, R::DTYPE);
     let cell_bytes = if is_exact { 12 } else { 8 };
-    let cells = MOST_CELLS.min((gpu.limits.shared_bytes - 64) / cell_bytes) / SECTOR * SECTOR;
+    let cells = MOST_CELLS.min((gpu.limits.shared_bytes - 64) / cell_bytes) / GROUP * GROUP;
     // The cells that one channel of a tile needs, if the mapping moves each point by at most one node.
     let window: usize =
         tile.iter().filter(|&&side| side > 1).map(|side| side + op.order + 1).product();

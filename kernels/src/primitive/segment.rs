@@ -23,11 +23,17 @@ fn foot_at<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>, t: R) -> Foot<R> {
     Foot::<R> { t, offset: Box2::<R>::between(start, end).clamp(start.lerp(end, t)) }
 }
 
+/// How far a query lies along a segment, as a numerator and a denominator.
+#[cube]
+#[host_inline]
+fn projection<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> (R, R) {
+    ((query - a).dot(b - a), (b - a).dot(b - a))
+}
+
 #[cube]
 #[host_inline]
 pub fn foot<R: Real>(a: V2<R>, b: V2<R>, query: V2<R>) -> Foot<R> {
-    let chord = b - a;
-    let (along, squared) = ((query - a).dot(chord), chord.dot(chord));
+    let (along, squared) = projection::<R>(a, b, query);
     let t = select(
         along > zero::<R>(),
         select(along < squared, along / squared, one::<R>()),
@@ -148,7 +154,11 @@ fn straddles<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
 #[host_inline]
 pub fn segments_meet<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> bool {
     let gaps = Box2::<R>::between(a, b).gaps(Box2::<R>::between(c, d));
-    gaps.largest() <= zero::<R>() && straddles::<R>(a, b, c, d) && straddles::<R>(c, d, a, b)
+    let mut meet = false;
+    if gaps.largest() <= zero::<R>() {
+        meet = straddles::<R>(a, b, c, d) && straddles::<R>(c, d, a, b);
+    }
+    meet
 }
 
 /// Where two segments that do not meet come nearest. One of the two points is always an end, called the tip.
@@ -172,7 +182,12 @@ pub fn approach<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> Approach<R> 
     #[unroll]
     for end in 0..4usize {
         let candidate = tipped::<R>(a, b, c, d, end, zero::<R>());
-        let offset = foot::<R>(candidate.start, candidate.end, candidate.tip).offset;
+        let (along, length) = projection::<R>(candidate.start, candidate.end, candidate.tip);
+        // Most feet are an end of their segment, and need no division.
+        let mut offset = candidate.end.or(along > zero::<R>(), candidate.start) - candidate.tip;
+        if along > zero::<R>() && along < length {
+            offset = foot::<R>(candidate.start, candidate.end, candidate.tip).offset;
+        }
         let nearer = end == 0 || offset.dot(offset) < squared;
         which = select(nearer, end, which);
         squared = select(nearer, offset.dot(offset), squared);

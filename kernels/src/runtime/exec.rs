@@ -99,9 +99,7 @@ impl Exec {
     {
         match &self.gpu {
             Some(gpu) => {
-                // Cubes are kept small, because each holds its resources until its slowest unit ends.
-                let units = gpu.limits.units.min(2 * gpu.limits.least_units);
-                gpu.each(self, rows, items, Cube { units, turns }, kernel)
+                gpu.each(self, rows, items, Cube { units: gpu.limits.item_units(), turns }, kernel)
             }
             None if host::IS_COMPILED => host::each::<K, H>(self, rows, items, kernel),
             None => unreachable!("a CPU backend turns on the feature `cpu`"),

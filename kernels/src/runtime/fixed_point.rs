@@ -19,13 +19,13 @@ pub fn limbs(element: Dtype) -> usize {
 }
 
 /// Cells are stored in groups of this many: all their exponents, then all their first limbs, and so
-/// on. The atomics of neighbouring cells then share a 32-byte memory sector.
-pub const SECTOR: usize = 8;
+/// on. The atomics of neighbouring cells then share a 128-byte line of the cache.
+pub const GROUP: usize = 32;
 
-/// Where a cell's exponent is. Its limbs follow, a [`SECTOR`] apart.
+/// Where a cell's exponent is. Its limbs follow, a [`GROUP`] apart.
 #[cube]
 fn first_word(cell: usize, #[comptime] limbs: usize) -> usize {
-    cell + cell / SECTOR * comptime!(SECTOR * limbs)
+    cell + cell / GROUP * comptime!(GROUP * limbs)
 }
 
 const LIMB: f32 = 4_294_967_296.0;
@@ -91,7 +91,7 @@ fn add_digit(
     let mut digit = magnitude;
     #[unroll]
     for reached in limb..limbs {
-        let word = first + (reached + 1) * SECTOR;
+        let word = first + (reached + 1) * GROUP;
         if digit != 0 {
             let addend = select(negative, negated(digit), digit);
             let above_least = words[checked(words, word)].fetch_add(addend) ^ SIGN_BIT;
@@ -125,7 +125,7 @@ pub fn open_proxy(
     proxies[checked(proxies, first)].store(exponent);
     #[unroll]
     for limb in 0..proxy_limbs {
-        proxies[checked(proxies, first + (limb + 1) * SECTOR)].store(0u32);
+        proxies[checked(proxies, first + (limb + 1) * GROUP)].store(0u32);
     }
 }
 
@@ -148,7 +148,7 @@ pub fn close_proxy(
     }
     #[unroll]
     for limb in 0..proxy_limbs {
-        let digit = proxies[checked(proxies, own + (limb + 1) * SECTOR)].load();
+        let digit = proxies[checked(proxies, own + (limb + 1) * GROUP)].load();
         let negative = digit >= SIGN_BIT;
         add_digit(words, first, select(negative, negated(digit), digit), negative, limb, limbs);
     }
@@ -170,12 +170,12 @@ impl<R: Real> Hints<Self> for Settle<R> {}
 #[cube]
 unsafe impl<R: Real> Item for Settle<R> {
     fn run(args: &Self, _row: usize, item: usize) {
-        let (sector, cell) = (item / SECTOR, item % SECTOR);
-        let largest = args.cells.lane(sector, 0usize, cell);
+        let (group, cell) = (item / GROUP, item % GROUP);
+        let largest = args.cells.lane(group, 0usize, cell);
         let mut total = R::new(0.0f32);
         #[unroll]
         for place in 0..args.limbs {
-            let limb = args.cells.lane(sector, place + 1, cell) as i32;
+            let limb = args.cells.lane(group, place + 1, cell) as i32;
             total = total * R::new(1.0f32 / LIMB) + R::cast_from(limb);
         }
         let scale = R::from_single(f32::reinterpret(scale_exponent(largest) << 23));

@@ -7,7 +7,7 @@ use cubecl::server::Handle;
 use super::arguments::{Binding, Field, Item, Role, Team};
 use super::buffer::{Buffer, Memory};
 use super::exec::Exec;
-use super::fixed_point::{SECTOR, Settle, limbs};
+use super::fixed_point::{GROUP, Settle, limbs};
 use super::launch::Launch;
 use super::limits::{Limits, address_type, has_atomic_add, size_refusal};
 use super::sum::Summation;
@@ -171,10 +171,7 @@ impl Gpu {
             }
             let cells = if fixed_point {
                 binding.summation = Summation::Fixed;
-                exec.scratch(
-                    Dtype::U32,
-                    &[target.len().div_ceil(SECTOR), 1 + limbs(element), SECTOR],
-                )
+                exec.scratch(Dtype::U32, &[target.len().div_ceil(GROUP), 1 + limbs(element), GROUP])
             } else {
                 exec.scratch(element, &[target.len()])
             };

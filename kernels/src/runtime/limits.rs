@@ -101,6 +101,12 @@ impl Limits {
             _ => native,
         }
     }
+
+    /// The units of a cube of independent items. They are few, because a cube holds its resources until its
+    /// slowest unit ends.
+    pub fn item_units(&self) -> usize {
+        self.units.min(2 * self.least_units)
+    }
 }
 
 pub fn is_validating() -> bool {

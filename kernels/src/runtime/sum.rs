@@ -69,7 +69,7 @@ impl<R: Real> Sum<R> {
     }
 
     /// A sum in the cube's shared memory, whose `_len` cells can stand in for cells of this fixed-point one. `_len` is a
-    /// multiple of [`SECTOR`](super::fixed_point::SECTOR). The proxies of a sum of floats are absent.
+    /// multiple of [`GROUP`](super::fixed_point::GROUP). The proxies of a sum of floats are absent.
     pub fn proxies(&self, _len: usize) -> Self {
         unreachable!("only GPU schedules have shared memory")
     }

@@ -93,8 +93,8 @@ pub struct Contours {
 /// The curves at which each 2-D grid of one channel crosses a level, with room for `capacity`
 /// vertices in each grid. The rules and gradients are those of [`surface`].
 ///
-/// A contour that reaches the grid's border or a NaN ends there. It then encloses nothing, so only
-/// unsigned distances to it have a meaning.
+/// A contour that reaches the grid's border or a NaN ends there. A geometry with such an end has no
+/// interior, so its signed distances are never negative.
 ///
 /// ```
 /// use burn::prelude::*;
