@@ -123,11 +123,13 @@ fn cells_that_touch_a_nan_have_no_contour() {
 
 #[test]
 fn an_open_contour_has_no_interior() {
-    let values = Tensor::<4>::ones([1, 1, 4, 6], &device()).slice_fill(s![.., .., ..3, 1..5], -1.0);
-    let arch = SegmentBvh::new(&sdf::contours(&grid(values), 16, &Default::default()).geometries);
-    let points = row(&[[0.75, 0.25], [4.25, 0.25]]);
+    let values = Tensor::<4>::ones([1, 1, 7, 6], &device()).slice_fill(s![.., .., ..3, 1..5], -1.0);
+    let values = values.slice_fill(s![.., .., 4..6, 1..3], -1.0);
+    let arch = SegmentBvh::new(&sdf::contours(&grid(values), 24, &Default::default()).geometries);
+    // The last lies in the closed ring beside the arch.
+    let points = row(&[[0.75, 0.25], [4.25, 0.25], [1.5, 3.75]]);
     let found = bvh::nearest(&arch, points.clone(), &NearestOptions::default().with_signed(true));
-    assert_values(&found.distances, &[0.25, 0.25], 1e-6);
+    assert_values(&found.distances, &[0.25; 3], 1e-6);
     let posts = SegmentBvh::new(&Geometries::new(points, Kind::Points));
     let apart =
         bvh::distance(&arch, &posts, &Pairs::new(ints(&[0]), ints(&[0])), &Default::default());

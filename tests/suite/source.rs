@@ -72,6 +72,8 @@ fn a_module_of_the_kernels_imports_only_from_floors_below_it() {
 #[test]
 fn kernels_are_inlined_on_the_host_alone() {
     for (file, text) in texts("kernels/src") {
+        // A closure has no twin, and `inlined!` marks those.
+        let text = text.replace("#[inline(always)]\n        $closure", "");
         assert!(!text.contains("#[inline(always)]"), "{file} should use `#[host_inline]`");
     }
 }

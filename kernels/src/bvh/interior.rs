@@ -25,8 +25,9 @@ impl<R: Real> Probe<R> for HalfLine<R> {
     }
 }
 
-/// Whether a point lies in the interior of the geometry's rings, by its fill rule. It counts the crossings on the
-/// side where the geometry ends sooner. Those of the two sides add up to 0, since a geometry with an open contour has no interior.
+/// Whether a point lies in the interior of the geometry's rings, by its fill rule. Closed rings cross a whole line as
+/// often upwards as downwards, so either side will do, and this takes the side where the geometry ends sooner.
+/// A geometry with an open contour has no interior.
 #[cube]
 #[host_inline]
 pub fn encloses<R: Real>(forest: &Forest<R>, tree: Tree, point: V2<R>) -> bool {

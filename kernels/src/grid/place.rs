@@ -47,6 +47,7 @@ impl<R: Real> Interior<R> {
         Interior::<R> { end: R::from_index(lesser(greater(nodes, 1usize) - 1, INDICES)) }
     }
 
+    /// NaN is tested by its bits, since under fast math it may pass a comparison.
     #[host_inline]
     pub fn holds(self, position: R) -> bool {
         (position >= zero::<R>()) & (position < self.end) & !is_nan::<R>(position)

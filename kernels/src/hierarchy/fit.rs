@@ -16,8 +16,9 @@ pub type FitBundle<L> = fn(&L, usize, Tree, usize) -> bool;
 /// How a family of ops fits one node of a forest to its kind of shape.
 ///
 /// # Safety
-/// A call writes only that node's records, and for the root the geometry's header. It reads only
-/// the node's children and slots that no other call writes. It may fill a leaf's own slots.
+/// A call writes only that node's records, a leaf's own slots, and for the root the geometry's header. It reads only
+/// the node's children, the slots under the node, and slots that no call writes. `IN_BUNDLES` keeps to that for
+/// each of its nodes.
 #[cube]
 pub unsafe trait Leaves:
     LaunchArg + Field<Launch = <Self as LaunchArg>::RuntimeArg> + Sized + Send + Sync
@@ -40,6 +41,7 @@ fn fit_some<L: Leaves>(leaves: &L, geometry: usize, tree: Tree, node: usize, end
     1
 }
 
+/// The twin of `fit_some` for a GPU.
 mod fit_some {
     pub use super::fit_one::expand;
 }

@@ -180,8 +180,8 @@ macro_rules! extreme {
 extreme!(lesser, <, min);
 extreme!(greater, >, max);
 
-/// A `select` that stays a branch on a CPU. It suits a bisection in which neighbouring items take nearly the
-/// same path, so that the branch is predicted. A conditional move would make each load wait for the one before.
+/// A `select` that stays a branch on a CPU. It suits a condition that mostly holds, or that neighbouring items
+/// share, so that the branch is predicted. A conditional move would make all that follows wait for the condition.
 #[host_inline]
 pub fn foreseen<T>(condition: bool, then: T, or_else: T) -> T {
     if condition {

@@ -53,16 +53,13 @@ impl Op for Build {
             Order::default()
         };
         // A CPU fetches a leaf's corners as it fits the leaf, while they are in its cache.
-        let fetches = exec.gpu.is_none();
-        let vertices = if fetches { source.vertices.clone() } else { In::default() };
-        if labels || !fetches {
-            exec.each(
-                meshes,
-                room,
-                Store { source, order, forest: forest.clone(), labels, fetches: !fetches },
-            );
+        let leaves_fetch = exec.gpu.is_none();
+        let vertices = if leaves_fetch { source.vertices.clone() } else { In::default() };
+        let store = Store { source, order, forest: forest.clone(), labels, fetches: !leaves_fetch };
+        if store.labels || store.fetches {
+            exec.each(meshes, room, store);
         }
-        fit(exec, &site, Triangles { forest, vertices, fetches });
+        fit(exec, &site, Triangles { forest, vertices, fetches: leaves_fetch });
     }
 }
 
@@ -103,7 +100,7 @@ unsafe impl<R: Real> Item for Locate<R> {
 }
 
 arguments! {
-    /// Fills the slots.
+    /// Gives the slots their `labels`, and their corners if it `fetches` those.
     struct Store<R: Real> {
         source: Source<R>,
         order: Order,
@@ -150,6 +147,7 @@ impl<R: Real> Forest<R> {
 arguments! {
     struct Triangles<R: Real> {
         forest: Forest<R>,
+        /// A row for each mesh, or one that all of them share.
         vertices: In<R>,
         /// Whether the slots are still to be filled from the `vertices`. On the CPU they always are.
         #[cube(comptime)]

@@ -57,7 +57,8 @@ impl<R: Real> Sampler<R> {
         for axis in 0..self.basis.rank {
             let (index, fraction) = Interior::<R>::split(position[axis]);
             is_within &= Interior::<R> { end: nodes.ends[axis] }.holds(position[axis]);
-            offset += index * nodes.strides[axis];
+            // Outside, the index means nothing and the product could overflow.
+            offset += foreseen(is_within, index, 0usize) * nodes.strides[axis];
             fractions[axis] = fraction;
         }
         Placed::<R> { is_within, offset, fractions }

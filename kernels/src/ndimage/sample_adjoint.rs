@@ -119,11 +119,7 @@ impl<R: Real> Incoming<R> {
 
     #[host_inline]
     fn spread_block(&self, sampler: &Sampler<R>, block: &Block<R>, sums: &Sum<R>) {
-        if sums.cells().writes_plainly() {
-            block.visit(inlined!(
-                |_, site, channel| self.spread_channel(sampler, site, channel, sums)
-            ));
-        }
+        block.visit(inlined!(|_, site, channel| self.spread_channel(sampler, site, channel, sums)));
     }
 }
 
@@ -268,7 +264,9 @@ impl<R: Real> SampleAdjointByField<R> {
     #[host_inline]
     fn is_plain(&self) -> bool {
         let reads = self.slide.incoming.value.reads_plainly() && self.slide.values.reads_plainly();
-        reads && self.field.writes_plainly() && self.values.cells().writes_plainly() == self.spreads
+        reads
+            && self.field.writes_plainly()
+            && (!self.spreads || self.values.cells().writes_plainly())
     }
 
     #[host_inline]
@@ -283,7 +281,11 @@ impl<R: Real> SampleAdjointByField<R> {
         for (point, total) in block.points().zip(&totals) {
             self.write(&point, total);
         }
-        incoming.spread_block(sampler, block, &self.values);
+        if self.spreads {
+            // This is known, but the compiler learns it only here.
+            assert!(self.values.cells().writes_plainly());
+            incoming.spread_block(sampler, block, &self.values);
+        }
     }
 }
 

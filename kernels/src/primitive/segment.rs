@@ -182,10 +182,10 @@ pub fn approach<R: Real>(a: V2<R>, b: V2<R>, c: V2<R>, d: V2<R>) -> Approach<R> 
     #[unroll]
     for end in 0..4usize {
         let candidate = tipped::<R>(a, b, c, d, end, zero::<R>());
-        let (along, length) = projection::<R>(candidate.start, candidate.end, candidate.tip);
+        let (along, whole) = projection::<R>(candidate.start, candidate.end, candidate.tip);
         // Most feet are an end of their segment, and need no division.
         let mut offset = candidate.end.or(along > zero::<R>(), candidate.start) - candidate.tip;
-        if along > zero::<R>() && along < length {
+        if along > zero::<R>() && along < whole {
             offset = foot::<R>(candidate.start, candidate.end, candidate.tip).offset;
         }
         let nearer = end == 0 || offset.dot(offset) < squared;

@@ -61,7 +61,7 @@ impl Exec {
         }
     }
 
-    /// Copies one dense buffer into another of any type, on a GPU. An absent `source` gives zeros.
+    /// Copies one dense buffer into another of any type. An absent `source` gives zeros.
     pub(super) fn convert<T: Element>(&self, source: &Buffer, target: &Buffer) {
         let (len, count) = (target.len(), usize::from(source.is_present()));
         let kernel = AddItems::<T> {

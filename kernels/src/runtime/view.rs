@@ -325,7 +325,8 @@ impl<T: Element> View<T> {
     }
 }
 
-/// Makes an access that lies beyond a buffer's `natives`. If it has any, they are all its elements, and this panics.
+/// Makes an access that lies beyond the `natives`, which are the elements that need no conversion. If they are 0,
+/// `access` converts. Otherwise the access is out of bounds, and this panics.
 #[host_inline]
 pub(super) fn not_native<T>(natives: usize, access: impl FnOnce() -> T) -> T {
     #[cold]

@@ -93,8 +93,9 @@ pub struct Contours {
 /// The curves at which each 2-D grid of one channel crosses a level, with room for `capacity`
 /// vertices in each grid. The rules and gradients are those of [`surface`].
 ///
-/// A contour that reaches the grid's border or a NaN ends there. A geometry with such an end has no
-/// interior, so its signed distances are never negative.
+/// A contour ends where it reaches the grid's border or a NaN, or where the capacity cuts it short. The grid's
+/// geometry then has no interior, not even within its closed rings, so its signed distances are never negative.
+/// Padding the grid with values above the level closes the contours at its border.
 ///
 /// ```
 /// use burn::prelude::*;
