@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cubecl::server::Handle;
 
-use crate::math::Dtype;
+use crate::math::{Dtype, Element};
 
 /// Host memory that kernels may share between threads.
 #[derive(Clone, Debug)]
@@ -114,6 +114,13 @@ impl Buffer {
 
     pub(crate) fn len(&self) -> usize {
         if self.is_present() { self.shape.iter().product() } else { 0 }
+    }
+
+    /// The elements of a dense buffer of `T` on the host.
+    pub(super) fn host_elements<T: Element>(&self) -> *mut [T] {
+        let Memory::Host(host) = &self.memory else { unreachable!("the buffer is on the host") };
+        assert!(self.dtype == T::DTYPE && self.span() == self.len());
+        std::ptr::slice_from_raw_parts_mut(host.start.cast(), self.len())
     }
 
     /// Elements from the first to the last, gaps included.

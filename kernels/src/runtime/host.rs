@@ -121,7 +121,7 @@ pub fn each<K: Item + Field, H: Hints<K>>(exec: &Exec, rows: usize, items: usize
             adder(copy.start).run::<H>(None, total * copy.start / copies..total * copy.end / copies)
         }),
     }
-    sums.iter().for_each(Copies::finish);
+    sums.iter().for_each(|sum| sum.finish(exec));
 }
 
 fn sums_of(kernel: &mut impl Field) -> Vec<&mut Binding> {

@@ -15,11 +15,10 @@ use rayon::prelude::*;
 use super::arguments::Binding;
 use super::buffer::Buffer;
 use super::exec::Exec;
-use super::host::each_row;
 use crate::math::{Dtype, Real};
 
 /// The elements of the copies that are added up at a time.
-const STRETCH: usize = 1024;
+const STRETCH: usize = 1 << 13;
 
 /// The items between two drains. An f32 sum of this many terms is accurate to about 1e-5.
 pub const BLOCK: usize = 512;
@@ -67,7 +66,7 @@ impl Copies {
         }
     }
 
-    pub fn finish(&self) {
+    pub fn finish(&self, exec: &Exec) {
         for (part, drained) in self.parts.iter().zip(&self.drained) {
             let mut drained = drained.lock().expect("no thread panicked");
             drained.sort_by_key(|&(offset, _)| offset);
@@ -79,25 +78,27 @@ impl Copies {
             }
         }
         match self.parts[0].dtype {
-            dtype if dtype == self.target.dtype && self.parts.len() == 1 => {}
-            Dtype::F64 => self.add_up::<f64>(),
-            _ => self.add_up::<f32>(),
+            Dtype::F64 => self.add_up::<f64>(exec),
+            _ => self.add_up::<f32>(exec),
         }
     }
 
-    fn add_up<R: Real>(&self) {
-        let len = self.target.len();
-        let total = self.target.reshaped(&[len]).output::<R>();
-        let parts: Vec<_> = self.parts.iter().map(Buffer::input::<R>).collect();
-        let add_stretch = |stretch: usize| {
-            let span = stretch * STRETCH..len.min((stretch + 1) * STRETCH);
-            let mut sums = [R::zeroed(); STRETCH];
-            for part in &parts {
-                span.clone().zip(&mut sums).for_each(|(offset, sum)| *sum += part.load(offset));
-            }
-            span.zip(sums).for_each(|(offset, sum)| total.store(offset, sum));
-        };
-        // SAFETY: a call keeps to its own stretch.
-        unsafe { each_row(len.div_ceil(STRETCH), 16, add_stretch) }
+    fn add_up<R: Real>(&self, exec: &Exec) {
+        // SAFETY: the parts are distinct, their launch has ended, and each is borrowed once.
+        let mut parts = self.parts.iter().map(|part| unsafe { &mut *part.host_elements::<R>() });
+        let total = parts.next().expect("there is a copy");
+        let others: Vec<_> = parts.collect();
+        if !others.is_empty() {
+            total.par_chunks_mut(STRETCH).enumerate().for_each(|(stretch, sums)| {
+                for other in &others {
+                    sums.iter_mut()
+                        .zip(&other[stretch * STRETCH..])
+                        .for_each(|(sum, &term)| *sum += term);
+                }
+            });
+        }
+        if self.target.dtype != R::DTYPE {
+            exec.convert::<R>(&self.parts[0], &self.target);
+        }
     }
 }

@@ -148,38 +148,14 @@ impl<T: Element> View<T> {
         (self.load(offset), self.load(offset + step))
     }
 
-    /// Whether all lanes of the item at `first` are among the first `elements`. The first test keeps the
-    /// second from overflowing.
-    #[host_inline]
-    fn holds_item(&self, first: usize, elements: usize) -> bool {
-        first < elements && first + self.binding.width.saturating_sub(1) * self.stride(2) < elements
-    }
-
     #[host_inline]
     pub fn quad(&self, row: usize, item: usize) -> Quad<T> {
         let first = self.offset(row, item, 0);
-        if self.holds_item(first, self.binding.native_reads) {
-            // SAFETY: the buffer holds `native_reads` elements of type `T`, and so every lane.
-            self.lanes(first, |offset| unsafe { self.binding.start.cast::<T>().add(offset).read() })
-        } else if self.binding.width == 0 {
-            self.lanes(first, |_| T::zeroed())
-        } else {
-            self.quad_converted(first)
-        }
-    }
-
-    #[host_inline]
-    fn lanes(&self, first: usize, load: impl Fn(usize) -> T) -> Quad<T> {
         let lane = |lane| match lane < self.binding.width {
-            true => load(first + lane * self.stride(2)),
+            true => self.load(first + lane * self.stride(2)),
             false => T::zeroed(),
         };
         Quad { x: lane(0), y: lane(1), z: lane(2), w: lane(3) }
-    }
-
-    #[host_inline]
-    fn quad_converted(&self, first: usize) -> Quad<T> {
-        not_native(self.binding.native_reads, move || self.lanes(first, |offset| self.load(offset)))
     }
 
     /// Item `item` of a dense view that has one row and four lanes.
@@ -190,7 +166,7 @@ impl<T: Element> View<T> {
             let [x, y, z, w] = unsafe { self.binding.start.cast::<[T; 4]>().add(item).read() };
             Quad { x, y, z, w }
         } else {
-            self.quad_converted(self.offset(0, item, 0))
+            not_native(self.binding.native_reads, move || self.quad(0, item))
         }
     }
 
