@@ -1,6 +1,6 @@
 //! The cell of a grid that a point falls in, and the multilinear function on it.
 
-use super::repacked::Packing;
+use super::bricks::Packing;
 use crate::grid::Basis;
 use crate::prelude::*;
 
@@ -175,7 +175,7 @@ impl<R: Real> Placement<R> {
             }
             (lower, upper)
         } else {
-            self.repacked_corners(values, row, cell)
+            self.corners_in_bricks(values, row, cell)
         }
     }
 

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::bricks;
+use super::bricks::{self, Packing};
 use super::cell::{Cell, Placement, sampling_hints};
-use super::repacked::Packing;
-use super::sample_adjoint;
+use super::{fours, sample_adjoint};
 use crate::grid::{Basis, MARGIN, Mode, as_lines};
 use crate::prelude::*;
 
@@ -66,7 +65,7 @@ impl Sample {
             spline: sequence(self.cubic.then(spline)),
             extend: self.extend,
             cubic: self.cubic,
-            packing: Packing::default(),
+            packing: Packing::Plain,
         }
     }
 
@@ -83,9 +82,11 @@ impl Sample {
         derivatives: usize,
     ) -> (Placement<R>, In<R>) {
         let (packing, values) = match as_lines(&inputs.values).input() {
-            _ if self.repacks(exec, inputs) => Packing::of::<R>(exec, &inputs.values),
-            coefficients if self.cubic => (Packing::default(), coefficients),
-            nodes => (Packing::default(), nodes.in_pairs()),
+            _ if self.repacks(exec, inputs) => {
+                (Packing::Bricks, bricks::pack::<R>(exec, &inputs.values))
+            }
+            coefficients if self.cubic => (Packing::Plain, coefficients),
+            nodes => (Packing::Plain, nodes.in_pairs()),
         };
         (Placement { packing, ..self.placement(inputs, &inputs.values, derivatives) }, values)
     }
@@ -115,12 +116,13 @@ impl Op for Sample {
         match &exec.gpu {
             // In short rows, too many units would have no query.
             Some(gpu)
-                if packing.suits_twos::<R>(gpu, &inputs.values)
+                if !packing.is_plain()
+                    && fours::suit::<R>(gpu, &inputs.values)
                     && queries >= 4 * gpu.limits.units =>
             {
-                packing.in_twos = true;
+                *packing = Packing::BricksInFours;
                 let stretches = queries.div_ceil(gpu.limits.units);
-                let kernel = EvaluateInTwos {
+                let kernel = EvaluateInFours {
                     each: kernel,
                     stretches: Divisor::new(stretches),
                     last: queries - 1,
@@ -200,8 +202,8 @@ impl<R: Real> Evaluate<R> {
 
 arguments! {
     /// Gives a cube a stretch of one row, and keeps all its units running, so that they can read
-    /// [in twos](Packing::in_twos).
-    struct EvaluateInTwos<R: Real> {
+    /// [in fours](fours).
+    struct EvaluateInFours<R: Real> {
         each: Evaluate<R>,
         /// The stretches of a row, and its last query.
         stretches: Divisor,
@@ -211,7 +213,7 @@ arguments! {
 
 // SAFETY: a unit writes the results of its own query. Those past the row's end repeat the last, with the same bits.
 #[cube]
-unsafe impl<R: Real> Team for EvaluateInTwos<R> {
+unsafe impl<R: Real> Team for EvaluateInFours<R> {
     fn run(args: &Self, job: usize, unit: usize) {
         let (row, stretch) = args.stretches.div_mod(job);
         Evaluate::<R>::run(&args.each, row, lesser(stretch * CUBE_DIM as usize + unit, args.last));

@@ -1,8 +1,7 @@
 //! The gradients of both outputs of sampling.
 
-use super::bricks::{self, pair_at};
+use super::bricks::{self, Packing, pair_at};
 use super::cell::{Cell, Placement, sampling_hints};
-use super::repacked::{Pack, Packing};
 use super::sample::Sample;
 use crate::grid::as_lines;
 use crate::prelude::*;
@@ -18,8 +17,7 @@ pub fn backward<R: Real>(op: &Sample, exec: &Exec, pass: &Backward<Sample>) {
 
     if to_inputs.values.is_present() {
         let in_bricks = op.repacks(exec, inputs);
-        let packing =
-            Packing { pack: if in_bricks { Pack::Bricks } else { Pack::Plain }, in_twos: false };
+        let packing = if in_bricks { Packing::Bricks } else { Packing::Plain };
         let placement =
             Placement { packing, ..op.placement::<R>(inputs, &to_inputs.values, derivatives) };
         // On a GPU, neighbouring units share a query and take corners in one memory sector, so that
@@ -171,18 +169,15 @@ unsafe impl<R: Real> Item for SampleAdjointByGrid<R> {
 impl<R: Real> SampleAdjointByGrid<R> {
     /// The far (1) or near (0) side on each axis of the corner that a unit takes in a turn.
     #[host_inline]
-    fn corner(&self, cell: Cell<R>, unit: usize, turn: usize) -> (usize, usize, usize) {
+    fn corner(&self, unit: usize, turn: usize) -> (usize, usize, usize) {
         let corner = turn * self.units + (unit & (self.units - 1));
         let (first, second, third) = (corner & 1, (corner >> 1) & 1, corner >> 2);
-        // Corners are numbered by nearness in memory. In bricks that is y and then z, or y and then
-        // x if the cell's two layers lie in different bricks.
-        let is_split = cell.z & 1 == 1;
-        let in_bricks = comptime!(self.placement.packing.pack == Pack::Bricks).runtime();
-        (
-            select(in_bricks, select(is_split, second, third), first),
-            select(in_bricks, first, second),
-            select(in_bricks && !is_split, second, third),
-        )
+        // Corners are numbered by nearness in memory. In bricks that is z, then y, then x.
+        if comptime!(self.placement.packing.is_plain()) {
+            (first, second, third)
+        } else {
+            (third, second, first)
+        }
     }
 
     #[host_inline]
@@ -192,7 +187,7 @@ impl<R: Real> SampleAdjointByGrid<R> {
         #[unroll]
         for turn in 0..comptime!(8 / self.units) {
             if turn * self.units < 1 << placement.points.width() {
-                let (x, y, z) = self.corner(cell, unit, turn);
+                let (x, y, z) = self.corner(unit, turn);
                 let (wx, dx) = node_weight::<R>(cell.t.x, x, cell.x_step);
                 let (wy, dy) = node_weight::<R>(cell.t.y, y, cell.y_step);
                 let (wz, dz) = node_weight::<R>(cell.t.z, z, cell.z_step);
@@ -200,13 +195,13 @@ impl<R: Real> SampleAdjointByGrid<R> {
                 if self.incoming.gradient.is_present() {
                     term += (slope.x * dx * wy + slope.y * wx * dy) * wz + slope.z * wx * wy * dz;
                 }
-                let (column, layer) = (cell.x + x * cell.x_step, cell.z + z * cell.z_step);
-                if comptime!(placement.packing.pack == Pack::Bricks) {
-                    let pair = pair_at(column, cell.y, layer, placement.nx, placement.ny);
-                    self.values.add(channel_row, pair, y, term);
+                let (column, line) = (cell.x + x * cell.x_step, cell.y + y * cell.y_step);
+                if comptime!(placement.packing.is_plain()) {
+                    let layer = cell.z + z * cell.z_step;
+                    self.values.add(channel_row, layer * placement.ny + line, column, term);
                 } else {
-                    let line = layer * placement.ny + cell.y + y * cell.y_step;
-                    self.values.add(channel_row, line, column, term);
+                    let pair = pair_at(column, line, cell.z, placement.nx, placement.ny);
+                    self.values.add(channel_row, pair, z, term);
                 }
             }
         }
