@@ -69,16 +69,12 @@ impl<R: Real> Sampler<R> {
         take: impl Fn(&Block<R>),
     ) {
         let start = self.start_of_line(launch_row);
-        let (nodes, mut position) = (self.nodes(start), PerAxis::new());
-        let mut placed = [(0, self.place_among(&nodes, &position)); BLOCK];
+        let nodes = self.nodes(start);
+        let mut placed = [(0, self.place_among(&nodes, &PerAxis::new())); BLOCK];
         for first in columns.clone().step_by(BLOCK) {
             let mut count = 0;
             for x in first..columns.end.min(first + BLOCK) {
-                let point = self.positions.point(start.row, start.line, x);
-                for axis in 0..self.basis.rank {
-                    position[axis] = self.positions.read(&point, axis);
-                }
-                placed[count % BLOCK] = (x, self.place_among(&nodes, &position));
+                placed[count % BLOCK] = (x, self.place_among(&nodes, &self.read(start, x)));
                 if placed[count % BLOCK].1.is_within { count += 1 } else { usual(x) }
             }
             take(&Block { sampler: self, start, nodes: &nodes, placed: &placed[..count] });

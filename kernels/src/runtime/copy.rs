@@ -13,7 +13,6 @@ arguments! {
     struct AddItems<T: Element> {
         terms: In<T>,
         count: usize,
-        fan_in: usize,
         lanes: Divisor,
         sums: Out<T>,
     }
@@ -28,10 +27,28 @@ unsafe impl<T: Element> Item for AddItems<T> {
     fn run(args: &Self, row: usize, element: usize) {
         let (group, lane) = args.lanes.div_mod(element);
         let mut total = T::from_int(0);
-        for item in group * args.fan_in..lesser(args.count, (group + 1) * args.fan_in) {
+        for item in group * FAN_IN..lesser(args.count, (group + 1) * FAN_IN) {
             total += args.terms.lane(row, item, lane);
         }
         args.sums.set_lane(row, group, lane, total);
+    }
+}
+
+arguments! {
+    struct Convert<T: Element> {
+        source: In<T>,
+        target: Out<T>,
+    }
+}
+
+impl<T: Element> Hints<Self> for Convert<T> {}
+
+// SAFETY: an item writes its own element.
+#[cube]
+unsafe impl<T: Element> Item for Convert<T> {
+    #[host_inline]
+    fn run(args: &Self, row: usize, element: usize) {
+        args.target.set(row, element, args.source.at(row, element));
     }
 }
 
@@ -51,7 +68,6 @@ impl Exec {
         let kernel = AddItems::<T> {
             terms: terms.input(),
             count,
-            fan_in: FAN_IN,
             lanes: Divisor::new(lanes),
             sums: sums.output(),
         };
@@ -63,15 +79,9 @@ impl Exec {
 
     /// Copies one dense buffer into another of any type. An absent `source` gives zeros.
     pub(super) fn convert<T: Element>(&self, source: &Buffer, target: &Buffer) {
-        let (len, count) = (target.len(), usize::from(source.is_present()));
-        let kernel = AddItems::<T> {
-            terms: source.reshaped(&[1, count, len]).input(),
-            count,
-            fan_in: count,
-            lanes: Divisor::new(len),
-            sums: target.reshaped(&[1, 1, len]).output(),
-        };
-        self.each_in_turns(1, len, 4, kernel);
+        let shape = [1, target.len()];
+        let (source, target) = (source.reshaped(&shape).input(), target.reshaped(&shape).output());
+        self.each_in_turns(1, shape[1], 4, Convert::<T> { source, target });
     }
 
     /// Zeroes a dense buffer.

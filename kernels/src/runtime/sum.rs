@@ -11,7 +11,7 @@ use super::arguments::{Binding, Field, Role};
 use super::bounds::checked;
 use super::buffer::Buffer;
 use super::fixed_point::{add_fixed, close_proxy, limbs, measure, open_proxy};
-use super::view::View;
+use super::view::{View, not_native};
 use super::view_expand::{Index, Layout, handle_traits};
 use crate::math::Real;
 
@@ -63,9 +63,7 @@ impl<R: Real> Sum<R> {
         } else {
             std::hint::cold_path();
             if self.0.is_present() {
-                self.drain(offset);
-                // SAFETY: `drain` has asserted it. Saying so here shows where the call never returns.
-                unsafe { std::hint::assert_unchecked(binding.native_writes == 0) };
+                not_native(binding.native_writes, move || self.drain(offset));
             }
         }
     }
@@ -86,9 +84,7 @@ impl<R: Real> Sum<R> {
         unreachable!("only GPU schedules have shared memory")
     }
 
-    #[cold]
     fn drain(&self, offset: usize) {
-        assert!(self.0.binding.native_writes == 0, "a kernel added beyond the end of a sum");
         let value = AsPrimitive::as_(self.0.load(offset));
         self.0.store(offset, R::zeroed());
         let drained = self.0.binding.drained.as_ref().expect("a sum in bounds adds or drains");
