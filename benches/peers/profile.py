@@ -5,6 +5,8 @@ import subprocess
 from typing import Any
 
 DURATION = "gpu__time_duration.sum"
+ACTIVE_UNITS = "smsp__thread_inst_executed_per_inst_executed.ratio"
+OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
 LIMITS = {
     "DRAM": "dram__throughput.avg.pct_of_peak_sustained_elapsed",
     "L2": "lts__throughput.avg.pct_of_peak_sustained_elapsed",
@@ -14,10 +16,10 @@ LIMITS = {
 
 
 def longest_kernel(command: list[str]) -> dict[str, Any]:
-    """Of our kernels: each one's microseconds, and the unit that the longest keeps busiest."""
+    """Of our kernels: each one's microseconds, and how the longest uses the card."""
     options = ["--csv", "--clock-control", "none", "--cache-control", "none"]
     options += ["--kernel-name", "regex:^(item|team)_kernel"]
-    options += ["--metrics", ",".join([DURATION, *LIMITS.values()])]
+    options += ["--metrics", ",".join([DURATION, ACTIVE_UNITS, OCCUPANCY, *LIMITS.values()])]
     report = subprocess.run(["ncu", *options, *command], check=True, capture_output=True, text=True)
     kernels: dict[str, dict[str, float]] = {}
     for row in csv.DictReader(line for line in report.stdout.splitlines() if line.startswith('"')):
@@ -29,4 +31,6 @@ def longest_kernel(command: list[str]) -> dict[str, Any]:
         "kernels_us": [round(metrics[DURATION] / 1e3) for metrics in kernels.values()],
         "limit": limit,
         "percent": longest[LIMITS[limit]],
+        "active_units": longest[ACTIVE_UNITS],
+        "occupancy": longest[OCCUPANCY],
     }

@@ -87,11 +87,22 @@ def gpu_tables() -> dict[str, str]:
         times = [(rows[name]["deterministic_us"], fastest(rows[name])) for rows in (cuda, wgpu)]
         return [name, *(cell for pair in times for cell in (number(pair[0]), ratio(*pair)))]
 
+    def limit(name: str, profile: Row) -> list[str]:
+        busiest = f"{profile['limit']} {profile['percent']:.0f}%"
+        planes = [number(profile["active_units"]), f"{profile['occupancy']:.0f}%"]
+        return [name, number(max(profile["kernels_us"])), busiest, *planes]
+
+    # The profile of a refit would be that of the build in its setup.
+    profiled = [name for name, row in cuda.items() if "profile" in row and name != "mesh-refit"]
     smalls = [name for name, size in VARIANTS.items() if size == "small"]
     return {
         "gpu": table(
             "Workload<|CUDA, µs|Fastest peer, µs<|Speed-up|Must, aim|WGPU over CUDA",
             (headline(*each) for each in round_rows(cuda)),
+        ),
+        "limits": table(
+            "Workload<|Longest kernel, µs|Busiest part<|Active units|Occupancy",
+            (limit(name, cuda[name]["profile"]) for name in profiled),
         ),
         "details": table(
             "Workload<|Eager|Padded|Stock|Memory, MB|Over its tensors|First call, ms",
