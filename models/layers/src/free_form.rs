@@ -27,10 +27,8 @@ config! {
         batch, with_batch: usize = 1;
         /// The size of a voxel in the order of `shape`, such as in millimetres. The control points, their
         /// spacing and the bending energy are then in that unit.
-        #[serde(skip_serializing_if = "Option::is_none")]
         voxel_sizes, with_voxel_sizes: Option<Vec<f64>> = None;
         /// Makes the spline a velocity field, which is [integrated](integrate_velocity) with so many squarings.
-        #[serde(skip_serializing_if = "Option::is_none")]
         squarings, with_squarings: Option<usize> = None;
     }
 }

@@ -26,7 +26,7 @@ config! {
         cars: usize;
     }
     defaults {
-        /// The lidar's beams. A [`Driver`](super::Driver) takes the default.
+        /// The lidar's beams, unless the [simulation](Simulation::beams) sets them. A [`Driver`](super::Driver) takes the default.
         beams, with_beams: usize = 16;
         /// The metres inside a wall at which a car has already left the road.
         margin, with_margin: f64 = 0.0;
@@ -41,7 +41,7 @@ config! {
         /// Sets where cars are placed.
         seed, with_seed: u64 = 0;
         /// The cars' limits, their sensors and the time step.
-        #[serde(default, skip_serializing_if = "Simulation::is_default")]
+        #[serde(default)]
         simulation, with_simulation: Simulation = Simulation::default();
     }
 }

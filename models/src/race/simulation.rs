@@ -57,7 +57,6 @@ pub struct Simulation {
     /// Whether the cars of a circuit are pushed apart where they overlap, and lose the speed at which they close.
     pub cars_touch: bool,
     /// A file may name its version, and is of the first if it does not.
-    #[serde(skip)]
     pub(super) version: u32,
 }
 
@@ -149,10 +148,6 @@ impl Simulation {
 
     pub(super) fn to_json(&self) -> String {
         serde_json::to_string(self).expect("it is plain numbers")
-    }
-
-    pub(super) fn is_default(&self) -> bool {
-        *self == Self::default()
     }
 
     pub(super) fn check(&self) -> Result<(), String> {

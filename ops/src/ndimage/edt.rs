@@ -1,19 +1,27 @@
 use burn::tensor::{Int, Tensor};
+use serde::Deserializer;
 
 use super::PerAxis;
 use crate::Mask;
 use crate::check::require;
-use crate::options::options;
+use crate::options::{checked, options};
 use crate::sdf::{self, TransformOptions};
 
 options! {
     /// The options of [`distance_transform_edt`].
     EdtOptions {
         /// The positive distance between samples along each spatial axis.
+        #[serde(deserialize_with = "sampling")]
         sampling, with_sampling: PerAxis = PerAxis::from(1.0);
         /// Whether to give the indices of the nearest zeros.
         return_indices, with_return_indices: bool = false;
     }
+}
+
+fn sampling<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PerAxis, D::Error> {
+    checked(deserializer, "`sampling` must be 1 to 3 positive numbers", |PerAxis(steps)| {
+        steps.len() <= 3 && steps.iter().all(|&step| step > 0.0)
+    })
 }
 
 /// The result of [`distance_transform_edt`].

@@ -7,7 +7,7 @@ use crate::backend::{Arg, Launch, Want};
 use crate::bvh::Geometries;
 use crate::check::require;
 use crate::mesh::Meshes;
-use crate::options::options;
+use crate::options::{checked, options};
 
 /// With three vertices and five faces for each node, counts then fit 32 bits.
 const MOST_NODES: usize = 1 << 29;
@@ -16,10 +16,15 @@ options! {
     /// The options of [`surface`] and [`contours`].
     LevelSetOptions {
         /// A node is inside if its value is below this, which must be finite.
+        #[serde(deserialize_with = "level")]
         level, with_level: f64 = 0.0;
         /// What stands for the vertices beyond a grid's count.
         padding, with_padding: Padding = Padding::Nan;
     }
+}
+
+fn level<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    checked(deserializer, "`level` must be finite", |level: &f64| level.is_finite())
 }
 
 /// The result of [`surface`].

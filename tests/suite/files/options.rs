@@ -2,12 +2,13 @@
 
 use burn::config::Config;
 use burn_geometry::bvh::RayOptions;
-use burn_geometry::ndimage::{FilterOptions, PerAxis, Rotation, SplineOptions, Zoom};
+use burn_geometry::ndimage::{EdtOptions, FilterOptions, PerAxis, Rotation, SplineOptions, Zoom};
+use burn_geometry::sdf::LevelSetOptions;
 use burn_geometry_models::layers::*;
-use burn_geometry_models::race::{RaceConfig, TrainOptions};
+use burn_geometry_models::race::{RaceConfig, Simulation, TrainOptions};
 use burn_geometry_models::raceline::RacelineOptions;
 use serde::de::DeserializeOwned;
-use serde::de::value::{Error, SeqDeserializer};
+use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -37,11 +38,25 @@ fn options_out_of_range_are_refused_by_serde() {
     refuses(Zoom::to([0, 3]), "target", shapes, "`shape` must have 1 to 5 axes");
     let axes = json!([[1, 1], [0, 5], [-6, 0], [-1, 4], [i64::MIN, i64::MAX]]);
     refuses(Rotation::degrees(1.0).with_axes([-5, 4]), "axes", axes, "`axes` must be two");
+    refuses(EdtOptions::default(), "sampling", json!([[0], [1, -1], [1, 1, 1, 1]]), "positive");
     refuses(RacelineOptions::default(), "margin", json!([-1.0]), "at least 0");
     refuses(TrainOptions::for_cpu(), "iterations", json!([0]), "must be 1 to");
 
     let numbers = SeqDeserializer::<_, Error>::new([1.0, NAN].into_iter());
     assert!(PerAxis::deserialize(numbers).unwrap_err().to_string().contains("finite"));
+    let fields = MapDeserializer::<_, Error>::new([("level", NAN)].into_iter());
+    assert!(LevelSetOptions::deserialize(fields).unwrap_err().to_string().contains("finite"));
+}
+
+#[test]
+fn configs_come_back_from_a_format_without_names() {
+    fn comes_back<T: Config>(config: T) {
+        let loaded: T = postcard::from_bytes(&postcard::to_allocvec(&config).unwrap()).unwrap();
+        assert_eq!(format!("{loaded:?}"), format!("{config:?}"));
+    }
+    comes_back(FreeFormConfig::new(vec![4], 1.0));
+    comes_back(RaceConfig::new(1));
+    comes_back(RaceConfig::new(1).with_simulation(Simulation::tenth()));
 }
 
 #[test]
