@@ -19,7 +19,7 @@ pub fn depth(inputs: &Inputs) -> Workload {
     let (count, ground) =
         (poses.dims()[1] as i64, Poses::at(Tensor::zeros([1, 1, 3], &inputs.device)));
     let kinds = Tensor::<1, Int>::arange(0..count + 1, &inputs.device) / count;
-    let bodies = Bodies::new(kinds.unsqueeze(), poses.followed_by(&ground));
+    let bodies = Bodies::new(kinds.unsqueeze(), poses.cat(&ground));
     let eyes = Poses::xyzw(inputs.tensor("eyes"), inputs.tensor("eye_turns"));
     let camera = Camera::spanning([64, 64], std::f64::consts::FRAC_PI_2, &inputs.device);
     let camera = camera.looking_along_x().reading_range().with_limits(0.0, 30.0).with_miss(30.0);

@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 
 use burn::prelude::*;
-use burn_geometry_models::layers::{Poses, SdfFeaturesConfig};
+use burn_geometry_models::layers::{BodyFrames, SdfFeaturesConfig};
 use burn_geometry_models::race::{Circuits, Race, RaceConfig};
 
 use crate::Workload;
@@ -17,7 +17,7 @@ pub fn step(inputs: &Inputs) -> Workload {
     let ours = move || {
         let mut race = race.borrow_mut();
         let (outcome, seen) = (race.step(actions.clone()), race.observe());
-        let probed = probes.forward(race.circuits().grid(), Poses::planar(seen.poses));
+        let probed = probes.forward(race.circuits().grid(), BodyFrames::planar(seen.poses));
         vec![
             output("progress", outcome.progress),
             output("features", seen.features),

@@ -42,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let headings = curve::frames(&grid, &Default::default()).headings.unsqueeze_dim(2);
     let cars =
         Poses::planar(Tensor::cat(vec![grid.points(), headings], 2).expand([WORLDS, CARS, 3]));
-    let poses = cars.followed_by(&Poses::at(Tensor::zeros([1, 1, 2], &device)));
+    let poses = cars.cat(&Poses::at(Tensor::zeros([1, 1, 2], &device)));
     let kinds = Tensor::<1, Int>::arange(0..CARS as i64 + 1, &device) / CARS as i64;
     let scene = Scene::new(&SegmentBvh::new(&library), &Bodies::new(kinds.unsqueeze(), poses));
 

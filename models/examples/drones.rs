@@ -31,7 +31,7 @@ fn worlds(shapes: &Shapes, count: usize, device: &Device) -> Scene {
     };
     let turns = spread(&[-0.1, -0.1, -1.0, 1.0], &[0.1, 0.1, 1.0, 1.0]);
     let rocks = Poses::xyzw(spread(&[-6.0, -6.0, 1.0], &[12.0, 6.0, 2.0]), turns);
-    let poses = rocks.followed_by(&Poses::at(Tensor::zeros([1, 1, 3], device)));
+    let poses = rocks.cat(&Poses::at(Tensor::zeros([1, 1, 3], device)));
     let kinds = Tensor::<1, Int>::arange(0..ROCKS as i64 + 1, device) / ROCKS as i64;
     Scene::new(shapes, &Bodies::new(kinds.unsqueeze(), poses))
 }

@@ -30,7 +30,7 @@
 //!
 //! - **Batches.** The batch comes first. Ragged rows have `counts`, clamped to the row's size.
 //!   Coordinates are on the last axis as (x, y) or (x, y, z), in f32, or f64 where the device has it.
-//! - **Shared maps.** Many rows of [`Queries`] may use few curves, geometries or grids.
+//! - **Shared shapes.** Many rows of [`Queries`] may use few curves, geometries or grids.
 //! - **Padding** is NaN, or -1 for integers, unless [`Padding::Zero`] is asked for. Whatever lies
 //!   in the padding of an input or an incoming gradient reaches no result.
 //! - **No waiting.** No op reads back, uploads or syncs, so a step can be captured with

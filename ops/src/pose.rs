@@ -78,11 +78,11 @@ impl Poses {
         }
     }
 
-    /// These poses, followed in each row by `others`. Either may have one row for all.
+    /// Joins two lists: each row has these poses and then the `others`. Either may have one row for all.
     #[must_use]
     #[track_caller]
-    pub fn followed_by(&self, others: &Self) -> Self {
-        const OP: &str = "Poses::followed_by";
+    pub fn cat(&self, others: &Self) -> Self {
+        const OP: &str = "Poses::cat";
         let ([rows, count, lanes], [other_rows, more]) = (self.values.dims(), others.dims());
         check::coordinates(OP, "others", &others.values, &[lanes]);
         check::alike(OP, "others", &others.values, &self.values);

@@ -8,7 +8,7 @@ use crate::check::{self, require};
 /// `B` rows of queries, each about one of an op's curves, geometries or grids.
 ///
 /// A bare tensor converts into this, and so do [`Poses`], of which an op on points takes the positions.
-/// Without an index there must be one map for all rows, or one for each.
+/// Without an index there must be one curve, geometry, mesh or grid for all rows, or one for each.
 ///
 /// ```
 /// use burn::prelude::*;
@@ -33,7 +33,7 @@ impl<const D: usize> Queries<D> {
         Self { values, index: None, posed: None }
     }
 
-    /// Says which map each row uses, by an index of shape `[B]`. A row whose index is out of range
+    /// Says which curve, geometry, mesh or grid each row uses, by an index of shape `[B]`. A row whose index is out of range
     /// gets the same result as a NaN query.
     #[must_use]
     #[track_caller]

@@ -91,6 +91,13 @@ fn steps_are_differentiable_by_actions_and_state() {
 }
 
 #[test]
+fn a_driver_is_not_made_for_an_impossible_car() {
+    let mut car = Simulation::default();
+    car.wheelbase = NAN;
+    assert_panics("`wheelbase` must be from", || Driver::new_for(0, &car, &device()));
+}
+
+#[test]
 fn a_config_that_is_out_of_range_or_misspelt_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("car.json");

@@ -13,7 +13,7 @@ use crate::primitive::{Box2, HUGE, approach, segments_meet};
 
 /// The units that share one pair, and which of them this is.
 #[derive(CubeType)]
-pub struct Crew {
+pub struct PairTeam {
     pub unit: usize,
     pub units: usize,
     #[cube(comptime)]
@@ -21,15 +21,15 @@ pub struct Crew {
 }
 
 #[cube]
-impl Crew {
+impl PairTeam {
     #[host_inline]
-    pub fn alone() -> Crew {
-        Crew { unit: 0usize, units: 1usize, is_plane: false }
+    pub fn alone() -> PairTeam {
+        PairTeam { unit: 0usize, units: 1usize, is_plane: false }
     }
 
-    pub fn plane() -> Crew {
+    pub fn plane() -> PairTeam {
         let units = lesser(PLANE_DIM, CUBE_DIM) as usize;
-        Crew { unit: UNIT_POS_PLANE as usize, units, is_plane: true }
+        PairTeam { unit: UNIT_POS_PLANE as usize, units, is_plane: true }
     }
 
     #[host_inline]
@@ -184,29 +184,29 @@ impl<R: Real> Closest<R> {
         tree: Tree,
         other: &Forest<R>,
         target: Tree,
-        crew: &Crew,
+        team: &PairTeam,
         #[comptime] swapped: bool,
     ) {
-        let mut limit = lesser(crew.first_limit::<R>(forest, tree, other, target), self.score);
+        let mut limit = lesser(team.first_limit::<R>(forest, tree, other, target), self.score);
         // A run is a node with a slot for each unit, or else a leaf.
-        let levels = (greater(crew.units / LEAF, 1usize) as u32).trailing_zeros() as usize;
+        let levels = (greater(team.units / LEAF, 1usize) as u32).trailing_zeros() as usize;
         let runs = greater(tree.first_stop(levels), 1usize);
         let mut batch = runs;
         while batch < 2 * runs && limit > zero::<R>() {
-            let run = batch + crew.unit;
+            let run = batch + team.unit;
             let mut is_due = run < 2 * runs;
             if is_due && runs > 1 {
                 let mut around = Vicinity::<R> { bounds: forest.rectangle(tree.base + run) };
                 let mut walk = Walk::new::<R>(other, target);
                 is_due = advance::<R, Vicinity<R>>(&mut walk, other, target, &mut around, limit);
             }
-            let mut next = crew.least_of(is_due, run as i32);
+            let mut next = team.least_of(is_due, run as i32);
             while next != i32::MAX && limit > zero::<R>() {
                 let (first, end) = tree.slots(next as usize);
-                limit = self.search_run(forest, first, end, other, target, crew, limit, swapped);
-                next = crew.least_of(is_due && run as i32 > next, run as i32);
+                limit = self.search_run(forest, first, end, other, target, team, limit, swapped);
+                next = team.least_of(is_due && run as i32 > next, run as i32);
             }
-            batch += crew.units;
+            batch += team.units;
         }
     }
 
@@ -220,16 +220,16 @@ impl<R: Real> Closest<R> {
         end: usize,
         other: &Forest<R>,
         target: Tree,
-        crew: &Crew,
+        team: &PairTeam,
         given_limit: R,
         #[comptime] swapped: bool,
     ) -> R {
         let mut limit = given_limit;
         let mut round = first;
         while round < end && limit > zero::<R>() {
-            let slot = lesser(round + crew.unit, end - 1);
+            let slot = lesser(round + team.unit, end - 1);
             let own = forest.slot(slot);
-            if round + crew.unit < end && own.first >= 0 {
+            if round + team.unit < end && own.first >= 0 {
                 let (a, b) = forest.segment(slot);
                 let around = Vicinity::<R> { bounds: Box2::<R>::between(a, b) };
                 let mut probe = Span::<R> { a, b, around, prunes: other.prunes(target) };
@@ -252,22 +252,22 @@ impl<R: Real> Closest<R> {
                 }
             }
             // Rounding up to f32 leaves a limit that is still safe.
-            limit = lesser(self.score, R::from_single(crew.least::<f32>(rounded_up::<R>(limit))));
-            round += crew.units;
+            limit = lesser(self.score, R::from_single(team.least::<f32>(rounded_up::<R>(limit))));
+            round += team.units;
         }
         limit
     }
 
     /// Takes the vertices of the winner among all units. The score stays the unit's own.
     #[host_inline]
-    pub fn adopt_least(&mut self, crew: &Crew) {
-        let is_nearest = crew.holds_least::<R>(self.score);
-        let left = crew.least_of(is_nearest, self.left);
+    pub fn adopt_least(&mut self, team: &PairTeam) {
+        let is_nearest = team.holds_least::<R>(self.score);
+        let left = team.least_of(is_nearest, self.left);
         let ties = is_nearest && self.left == left;
-        let right = crew.least_of(ties, self.right);
+        let right = team.least_of(ties, self.right);
         let wins = ties && self.right == right;
-        self.left_end = crew.least_of(wins, self.left_end);
-        self.right_end = crew.least_of(wins, self.right_end);
+        self.left_end = team.least_of(wins, self.left_end);
+        self.right_end = team.least_of(wins, self.right_end);
         self.left = left;
         self.right = right;
     }

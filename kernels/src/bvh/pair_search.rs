@@ -1,6 +1,6 @@
 //! Finds whether each pair of geometries touches, and else its [closest](super::closest) segments.
 
-use super::closest::{Closest, Crew};
+use super::closest::{Closest, PairTeam};
 use super::interior::encloses;
 use super::link::LEADS;
 use super::slots::Vicinity;
@@ -39,7 +39,7 @@ impl<R: Real> PairSearch<R> {
 #[cube]
 unsafe impl<R: Real> Item for PairSearch<R> {
     fn run(args: &Self, _row: usize, pair: usize) {
-        args.solve(pair, args.records.quad(0usize, pair), &Crew::alone(), true);
+        args.solve(pair, args.records.quad(0usize, pair), &PairTeam::alone(), true);
     }
 }
 
@@ -54,14 +54,14 @@ unsafe impl<R: Real> Team for PairSearch<R> {
             record.set_quad(0usize, 0usize, args.records.quad(0usize, pair));
         }
         sync_cube();
-        args.solve(pair, record.quad(0usize, 0usize), &Crew::plane(), unit == 0);
+        args.solve(pair, record.quad(0usize, 0usize), &PairTeam::plane(), unit == 0);
     }
 }
 
 #[cube]
 impl<R: Real> PairSearch<R> {
     #[host_inline]
-    fn solve(&self, pair: usize, record: Quad<i32>, crew: &Crew, writes: bool) {
+    fn solve(&self, pair: usize, record: Quad<i32>, team: &PairTeam, writes: bool) {
         // The steps follow one another, and are not nested. A GPU has only so many registers for branches.
         let is_due = record.x >= 0;
         let ours = self.left.tree(select(is_due, record.x, 0i32) as usize);
@@ -70,25 +70,25 @@ impl<R: Real> PairSearch<R> {
         if is_due && !(self.left.is_sound(ours) && self.right.is_sound(theirs)) {
             state = INVALID.runtime();
         }
-        if self.either_contains(ours, theirs, crew, state >= 0) {
+        if self.either_contains(ours, theirs, team, state >= 0) {
             state = TOUCHING.runtime();
         }
-        // The two orders are two copies of the search, and a GPU's instruction cache holds only one. So a
-        // plane keeps to the first, unless it would take more than one round to look at the left geometry's runs.
-        let swaps = ours.size > greater(theirs.size, crew.units * crew.units);
+        // Searching right from left and left from right compile to two copies, and a GPU's instruction cache holds
+        // only one. So a plane keeps to the first, unless it would take more than one round to look at the left geometry's runs.
+        let swaps = ours.size > greater(theirs.size, team.units * team.units);
         let mut closest = Closest::<R>::none();
         if state >= 0 && !swaps {
-            closest.search(&self.left, ours, &self.right, theirs, crew, false);
+            closest.search(&self.left, ours, &self.right, theirs, team, false);
         }
         if state >= 0 && swaps {
-            closest.search(&self.right, theirs, &self.left, ours, crew, true);
+            closest.search(&self.right, theirs, &self.left, ours, team, true);
         }
         let mut left_segment = NO_INDEX.runtime();
         let mut right_segment = NO_INDEX.runtime();
         if state >= 0 {
-            closest.adopt_least(crew);
+            closest.adopt_least(team);
             state = closest.left;
-            if anyone(closest.score <= zero::<R>(), comptime!(crew.is_plane)) {
+            if anyone(closest.score <= zero::<R>(), comptime!(team.is_plane)) {
                 state = TOUCHING.runtime();
             } else if state == i32::MAX {
                 state = APART.runtime();
@@ -107,13 +107,13 @@ impl<R: Real> PairSearch<R> {
     }
 
     #[host_inline]
-    fn either_contains(&self, ours: Tree, theirs: Tree, crew: &Crew, is_due: bool) -> bool {
+    fn either_contains(&self, ours: Tree, theirs: Tree, team: &PairTeam, is_due: bool) -> bool {
         let (left, right) = (&self.left, &self.right);
         let (own, other) = (left.rectangle(ours.base + 1), right.rectangle(theirs.base + 1));
         let mut contains = false;
         if is_due && own.separation_squared(other) == zero::<R>() {
-            contains = has_part_within::<R>(left, ours, right, theirs, crew)
-                || has_part_within::<R>(right, theirs, left, ours, crew);
+            contains = has_part_within::<R>(left, ours, right, theirs, team)
+                || has_part_within::<R>(right, theirs, left, ours, team);
         }
         contains
     }
@@ -127,31 +127,31 @@ fn has_part_within<R: Real>(
     tree: Tree,
     other: &Forest<R>,
     area: Tree,
-    crew: &Crew,
+    team: &PairTeam,
 ) -> bool {
     let mut within = false;
     let mut probe = Vicinity::<R> { bounds: other.rectangle(area.base + 1) };
-    // A test takes as long for one unit as for all, so a plane's stops are large, to hold many pieces each.
+    // A plane tests a piece for each unit in the time of one, so its walk stops at nodes that hold many pieces.
     let levels =
-        (crew.units as u32).trailing_zeros() as usize + comptime!(2 * usize::from(crew.is_plane));
+        (team.units as u32).trailing_zeros() as usize + comptime!(2 * usize::from(team.is_plane));
     let mut walk = Walk::above_leaves::<R>(forest, tree, levels);
     while !within && advance::<R, Vicinity<R>>(&mut walk, forest, tree, &mut probe, zero::<R>()) {
         let (first, end) = walk.distinct_slots::<R>(forest, tree);
-        let mut slot = first + crew.unit;
+        let mut slot = first + team.unit;
         let mut goes_on = true;
         while goes_on {
             // The units first skip to their next pieces. The vote makes them test those at the same time.
             // A GPU may evaluate both sides of `&&`, so the slot is clamped.
             while slot < end && forest.slot(lesser(slot, end - 1)).flags & LEADS == 0 {
-                slot += crew.units;
+                slot += team.units;
             }
-            goes_on = anyone(slot < end, comptime!(crew.is_plane));
+            goes_on = anyone(slot < end, comptime!(team.is_plane));
             if slot < end {
                 let (start, _) = forest.segment(slot);
                 within = encloses::<R>(other, area, start);
-                slot += crew.units;
+                slot += team.units;
             }
-            within = anyone(within, comptime!(crew.is_plane));
+            within = anyone(within, comptime!(team.is_plane));
             goes_on &= !within;
         }
     }

@@ -48,7 +48,7 @@ impl<R: Real> Forest<R> {
         let (normal, size) = (V3::<R>::of(slab), V3::<R>::of(slab).absolute());
         let rate = normal.dot(sight.direction) * R::new(0.5f32);
         let midway = normal.dot(sight.origin) - slab.w + rate * (entry + exit);
-        // Taking the slack back to the size of the coordinates makes this overflow before `midway` does.
+        // `slack / share` is about as large as the coordinates, so `room` overflows before `midway`, and nothing is culled.
         let share = rounding::<R>() * R::new(0.125f32);
         let room = (size.x + size.y + size.z) * (slack / share) * share + one::<R>();
         R::absolute(midway) > room + R::absolute(rate) * (exit - entry)

@@ -282,7 +282,7 @@ impl<R: Real> SampleAdjointByField<R> {
             self.write(&point, total);
         }
         if self.spreads {
-            // This is known, but the compiler learns it only here.
+            // This always holds. Asserting it lets the compiler drop the other ways of writing.
             assert!(self.values.cells().writes_plainly());
             incoming.spread_block(sampler, block, &self.values);
         }

@@ -314,7 +314,7 @@ impl<T: Element> ViewExpand<T> {
 
     pub fn __expand_record_method(&self, scope: &Scope, item: Index) -> QuadExpand<T> {
         match self.words(scope) {
-            // The item is the vector's index. A compiler cannot tell that from the element's, which may wrap.
+            // With four dense lanes, the item's index is its vector's. A compiler cannot derive that from `4 * item`, which may wrap.
             Some(words) if self.layout.lanes == 4 && self.layout.constant_strides[1] == Some(4) => {
                 let [x, y, z, w] =
                     [0, 1, 2, 3].map(|lane| load_lane::expand::<T>(scope, &words, item, 1, lane));

@@ -235,7 +235,7 @@ unsafe impl<R: Real> Item for NearestAdjoint<R> {
             let query = vector_at::<R>(&args.points, row, item, 0usize, dimensions);
             let local = body.inward(query - body.pose.position);
             let closest = triangle.settled(local);
-            // These two are by the results in the shape's frame, where they are smaller by the scale.
+            // The world's results are `scale` times those in the shape's frame, so the gradients by these gain that factor.
             let by_length =
                 args.distance.at(row, item) * select(hit.x % 2 == 1, -body.scale, body.scale);
             let by_foot = turn.undo(point::<R>(&args.nearest, row, item)) * body.scale;

@@ -50,4 +50,8 @@ pub use losses::{
 pub use mesh_losses::{crease_loss, edge_loss};
 pub use registration::{correlation_loss, integrate_velocity, jacobian_determinant};
 pub use resample::{Resample, ResampleConfig};
-pub use sdf_features::{Poses, SdfFeatures, SdfFeaturesConfig};
+pub use sdf_features::{BodyFrames, SdfFeatures, SdfFeaturesConfig};
+
+/// Another name for [`BodyFrames`]. The ops have [`Poses`](burn_geometry::Poses) of their own, which convert into it.
+#[doc(no_inline)]
+pub use BodyFrames as Poses;

@@ -11,13 +11,13 @@ use super::file;
 
 /// Where `B` rows of `Q` bodies are in `D` dimensions, and which way they face.
 #[derive(Clone, Debug)]
-pub struct Poses {
+pub struct BodyFrames {
     positions: Tensor<3>,
     rotations: Tensor<4>,
     index: Option<Tensor<1, Int>>,
 }
 
-impl Poses {
+impl BodyFrames {
     /// From `positions`, `[B, Q, D]`, and `rotations`, `[B, Q, D, D]`, whose columns are the body's
     /// axes in the world.
     #[track_caller]
@@ -26,7 +26,7 @@ impl Poses {
         let expected = [rows, count, dimensions, dimensions];
         assert!(
             got == expected,
-            "Poses::new: `rotations` must have shape {expected:?}, got {got:?}"
+            "BodyFrames::new: `rotations` must have shape {expected:?}, got {got:?}"
         );
         Self { positions, rotations, index: None }
     }
@@ -36,7 +36,7 @@ impl Poses {
     #[track_caller]
     pub fn planar(poses: Tensor<3>) -> Self {
         let dims @ [rows, count, lanes] = poses.dims();
-        assert!(lanes == 3, "Poses::planar: `poses` must have a last axis of 3, got {dims:?}");
+        assert!(lanes == 3, "BodyFrames::planar: `poses` must have a last axis of 3, got {dims:?}");
         let headings = poses.clone().narrow(2, 2, 1);
         let (sin, cos) = (headings.clone().sin(), headings.cos());
         let rotations = Tensor::cat(vec![cos.clone(), -sin.clone(), sin, cos], 2);
@@ -51,7 +51,7 @@ impl Poses {
     }
 }
 
-impl From<&burn_geometry::Poses> for Poses {
+impl From<&burn_geometry::Poses> for BodyFrames {
     fn from(poses: &burn_geometry::Poses) -> Self {
         let (positions, dimensions) = (poses.positions(), poses.dimensions());
         let axes = Tensor::<2>::eye(dimensions, &positions.device()).cast(positions.dtype());
@@ -113,12 +113,12 @@ impl SdfFeaturesConfig {
 ///
 /// ```
 /// use burn::prelude::*;
-/// use burn_geometry_layers::{LearnedSdfConfig, Poses, SdfFeaturesConfig};
+/// use burn_geometry_layers::{BodyFrames, LearnedSdfConfig, SdfFeaturesConfig};
 ///
 /// # let device = Device::flex();
 /// let grid = LearnedSdfConfig::new(vec![16, 16], vec![-1.0; 2], vec![1.0; 2]).init(&device).grid();
 /// let layer = SdfFeaturesConfig::new(2, 8).with_reach(0.2).init(&device);
-/// let poses = Poses::planar(Tensor::zeros([1, 5, 3], &device));
+/// let poses = BodyFrames::planar(Tensor::zeros([1, 5, 3], &device));
 /// assert_eq!(layer.forward(&grid, poses).dims(), [1, 5, 8 * 3]);
 /// ```
 #[derive(Module, Debug)]
@@ -141,8 +141,8 @@ impl SdfFeatures {
     /// It is differentiable by the offsets, the poses and the grid. A NaN pose, and a value that is
     /// not finite, give zeros and no gradient.
     #[track_caller]
-    pub fn forward(&self, grid: &SdfGrid, poses: Poses) -> Tensor<3> {
-        let Poses { positions, rotations, index } = poses;
+    pub fn forward(&self, grid: &SdfGrid, poses: BodyFrames) -> Tensor<3> {
+        let BodyFrames { positions, rotations, index } = poses;
         let ([rows, count, lanes], [probes, dimensions]) = (positions.dims(), self.offsets.dims());
         assert!(
             lanes == dimensions,

@@ -7,7 +7,7 @@ use super::Simulation;
 use super::circuits::Circuits;
 use super::noise::Noise;
 use super::sensors::{Observation, feature_count};
-use crate::layers::{Poses, SdfFeatures, SdfFeaturesConfig};
+use crate::layers::{BodyFrames, SdfFeatures, SdfFeaturesConfig};
 
 const BEAMS: usize = 16;
 const PROBES: usize = 8;
@@ -69,7 +69,14 @@ impl Driver {
     }
 
     /// The same for the cars of a `simulation`.
+    ///
+    /// # Panics
+    /// If a field of the simulation is out of range.
+    #[track_caller]
     pub fn new_for(seed: u64, simulation: &Simulation, device: &Device) -> Self {
+        if let Err(cause) = simulation.check() {
+            panic!("Driver::new_for: in `simulation`, {cause}");
+        }
         let inputs = feature_count(simulation.beams.unwrap_or(BEAMS)) + 3 * PROBES;
         Self {
             simulation: simulation.clone(),
@@ -79,7 +86,8 @@ impl Driver {
         }
     }
 
-    /// Where its probes lie, `[8, 2]`: the metres ahead of the car and to its left.
+    /// Where its probes lie, `[8, 2]`: the metres ahead of the car and to its left. On circuits that were made for a car of
+    /// another size, they scale with the circuits.
     pub fn probes(&self) -> Tensor<2> {
         self.probes.offsets() * self.simulation.scale()
     }
@@ -130,7 +138,7 @@ impl Driver {
                 2,
             );
         }
-        let probed = self.probes.forward(&circuits.full_size_grid, Poses::planar(poses));
+        let probed = self.probes.forward(&circuits.full_size_grid, BodyFrames::planar(poses));
         Tensor::cat(vec![observation.features.clone(), probed.clamp(-2.0, 2.0)], 2)
     }
 }

@@ -91,7 +91,7 @@ pub fn ray_cast(
 }
 
 /// Whether each ray of [`ray_cast`] has a hit, as `[B, Q]`. This is faster, since any hit ends the
-/// search. A bad ray has none.
+/// search. A bad ray has none. Of the options, only the range applies.
 ///
 /// ```
 /// use burn::prelude::*;

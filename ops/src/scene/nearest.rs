@@ -34,7 +34,7 @@ pub struct Nearest {
     /// `[B, Q]`: that body's number in its world, the lowest in a tie, or -1.
     pub bodies: Tensor<2, Int>,
     /// `[B, Q]`: the number of the face or segment in that body's shape, or -1.
-    pub parts: Tensor<2, Int>,
+    pub primitives: Tensor<2, Int>,
 }
 
 impl Nearest {
@@ -103,6 +103,6 @@ pub fn nearest(scene: &Scene, points: impl Into<Viewpoints>, options: &NearestOp
         distances: results.distance.tensor(),
         points: results.nearest.optional(),
         bodies: results.body.tensor(),
-        parts: results.part.tensor(),
+        primitives: results.part.tensor(),
     }
 }

@@ -29,7 +29,7 @@ pub struct Hits {
     /// `[B, Q]`: the number of the body hit, the lowest in a tie, or -1.
     pub bodies: Tensor<2, Int>,
     /// `[B, Q]`: the number of the face or segment in that body's shape, or -1.
-    pub parts: Tensor<2, Int>,
+    pub primitives: Tensor<2, Int>,
     /// `[B, Q, D]`: its unit normal in the world, unless [declined](RayOptions::normals). A face's
     /// follows the order of its corners, and a segment's faces the ray.
     pub normals: Option<Tensor<3>>,
@@ -79,16 +79,16 @@ pub fn ray_cast(
     viewpoints.queries = viewpoints.queries.at_points();
     let rays = Rays::given(OP, viewpoints.queries.clone(), directions, scene.dimensions(), far);
     let wanted = SensorOptions { labels: true, normals: options.normals, padding: options.padding };
-    let Readings { distances, bodies, parts, normals } =
+    let Readings { distances, bodies, primitives, normals } =
         cast(OP, "origins", scene, viewpoints, rays, &wanted);
-    let (bodies, parts) = bodies.zip(parts).expect("labels were asked for");
-    Hits { distances, bodies, parts, normals }
+    let (bodies, primitives) = bodies.zip(primitives).expect("labels were asked for");
+    Hits { distances, bodies, primitives, normals }
 }
 
 options! {
     /// The options of [`lidar`] and [`depth`].
     SensorOptions in scene {
-        /// Whether to give the body and the part that each ray hits.
+        /// Whether to give the body, and the face or segment, that each ray hits.
         labels, with_labels: bool = false;
         /// Whether to give the normals.
         normals, with_normals: bool = false;
@@ -106,7 +106,7 @@ pub struct Readings<const RANK: usize, const NEXT: usize> {
     /// On [request](SensorOptions::labels): the number of the body hit, or -1.
     pub bodies: Option<Tensor<RANK, Int>>,
     /// On the same request: the number of the face or segment in that body's shape, or -1.
-    pub parts: Option<Tensor<RANK, Int>>,
+    pub primitives: Option<Tensor<RANK, Int>>,
     /// On [request](SensorOptions::normals): the [normal](Hits::normals) in the world, on a last axis of `D`.
     pub normals: Option<Tensor<NEXT>>,
 }
@@ -183,7 +183,7 @@ fn cast<const RANK: usize, const NEXT: usize>(
     Readings {
         distances: results.distance.tensor(),
         bodies: results.body.optional(),
-        parts: results.part.optional(),
+        primitives: results.part.optional(),
         normals: results.normal.optional(),
     }
 }

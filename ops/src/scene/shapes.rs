@@ -14,7 +14,7 @@ pub struct Shapes {
     /// The labels, the reals and the vertices.
     pub(super) buffers: [Arg; 3],
     pub(super) forest: ForestShape,
-    /// Whether parts are numbered through the whole library.
+    /// Whether faces or segments are numbered through the whole library.
     pub(super) is_joined: bool,
 }
 

@@ -88,7 +88,7 @@ pub const BODIES: &[Op] = &[
         );
         call.result("BQ", hits.distances);
         call.result("BQ2", hits.normals.unwrap());
-        call.labels("BQ", hits.parts);
+        call.labels("BQ", hits.primitives);
     }),
     ("scene::lidar", |call| {
         let shapes = outlines(call);

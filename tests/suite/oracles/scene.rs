@@ -94,7 +94,7 @@ fn depth(case: &Case) {
 fn planar_lidar(case: &Case) {
     let rings = Tensor::cat(["outline", "walls"].map(|name| case.input(name).floats()).into(), 0);
     let (cars, count) = (Poses::planar(case.input("poses").floats()), case.input("poses").shape[0]);
-    let poses = cars.followed_by(&Poses::at(Tensor::zeros([1, 1, 2], &device())));
+    let poses = cars.cat(&Poses::at(Tensor::zeros([1, 1, 2], &device())));
     let bodies = Bodies::new(ints(&[vec![0; count], vec![1]].concat()).unsqueeze(), poses);
     let scene = Scene::new(&SegmentBvh::new(&Geometries::new(rings, Kind::Ring)), &bodies);
     let (lidar, options) =

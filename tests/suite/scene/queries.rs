@@ -89,7 +89,11 @@ fn planar_bodies_answer_as_their_moved_outlines_do() {
     );
     assert_values(&hits.distances, &read(&expected.distances), 1e-4);
     assert_values(&hits.normals.unwrap(), &read(&expected.normals.unwrap()), 1e-5);
-    assert_values(&(hits.parts + hits.bodies.clamp_min(0) * 5), &read(&expected.segments), 0.0);
+    assert_values(
+        &(hits.primitives + hits.bodies.clamp_min(0) * 5),
+        &read(&expected.segments),
+        0.0,
+    );
 }
 
 #[test]
