@@ -4,27 +4,34 @@ use burn::prelude::*;
 use burn_geometry::bvh::{self, Geometries, Kind, Part, SegmentBvh};
 use burn_geometry::curve::{self, Curves};
 use burn_geometry::ndimage::{self, SplineOptions};
-use burn_geometry::sdf::{self, SdfGrid};
-use burn_geometry::with_deterministic_gradients;
+use burn_geometry::sdf::{self, Outside, SampleOptions, SdfGrid};
+use burn_geometry::{Queries, with_deterministic_gradients};
 
 use crate::support::reference::{self, Point};
 use crate::support::*;
 
 #[test]
 fn many_queries_give_what_they_do_in_small_calls() {
-    (1..=2).for_each(compare_with_small_calls);
+    for shape in [[2, 1, 7, 6, 5], [2, 2, 7, 6, 5], [2, 1, 23, 5, 2], [2, 1, 11, 2, 11]] {
+        compare_with_small_calls(shape, &[0, 1], Outside::Clamp);
+    }
+    compare_with_small_calls([2, 1, 2, 19, 13], &[1, 7, 1], Outside::Extend);
 }
 
-fn compare_with_small_calls(channels: usize) {
-    let (mut random, half) = (Random::new(90), 70_001);
-    let values = random.tensor([2, channels, 7, 6, 5], -1.0, 1.0).require_grad();
-    let points = random.tensor([2, 2 * half, 3], -0.5, 6.5).require_grad();
-    let weights = random.tensor([2, 2 * half, channels], -1.0, 1.0);
-    let grid =
-        SdfGrid::new(values.clone(), floats(&[0.0; 3], [1, 3]), floats(&[1.5, 1.2, 1.0], [1, 3]));
+fn compare_with_small_calls(shape: [usize; 5], index: &[i64], outside: Outside) {
+    // The small calls are too small to fill a GPU, so their grids are not repacked.
+    let (mut random, rows, queries, few) = (Random::new(90), index.len(), 140_002, 2_500);
+    let values = random.tensor(shape, -1.0, 1.0).require_grad();
+    let points = random.tensor([rows, queries, 3], -0.5, 6.5);
+    let points = points.slice_fill(s![0, 5..7, 1], NAN).detach().require_grad();
+    let weights = random.tensor([rows, queries, shape[1]], -1.0, 1.0);
+    let spacing = [4, 3, 2].map(|axis| 6.0 / (shape[axis] - 1) as f64);
+    let grid = SdfGrid::new(values.clone(), floats(&[0.0; 3], [1, 3]), floats(&spacing, [1, 3]));
+    let options = SampleOptions::default().with_outside(outside);
     let results = |size: usize| {
         let parts = points.clone().split(size, 1).into_iter().map(|points| {
-            let sampled = sdf::sample_with_gradient(&grid, points, &Default::default());
+            let points = Queries::from(points).with_index(ints(index));
+            let sampled = sdf::sample_with_gradient(&grid, points, &options);
             sampled.values + sampled.gradients.square().sum_dim(3).squeeze_dim(3)
         });
         let mixed = Tensor::cat(parts.collect(), 1);
@@ -35,8 +42,8 @@ fn compare_with_small_calls(channels: usize) {
             read(&points.grad(&gradients).unwrap()),
         ]
     };
-    let expected = results(half);
-    for actual in [results(2 * half), with_deterministic_gradients(|| results(2 * half))] {
+    let expected = results(few);
+    for actual in [results(queries), with_deterministic_gradients(|| results(queries))] {
         for (actual, expected) in actual.iter().zip(&expected) {
             assert_close(actual, expected, 1e-5 * largest(expected));
         }

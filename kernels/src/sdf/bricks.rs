@@ -12,8 +12,8 @@ use crate::prelude::*;
 const BAND: usize = 4;
 /// With fewer queries for each node, packing costs more than it saves, and the bricks outgrow the results.
 const QUERIES_PER_NODE: usize = 2;
-/// The most 32-bit words that an element can take, which is in a fixed-point sum of f64.
-const MOST_WORDS: usize = 4;
+/// The most 32-bit words that an element can take: 4 in a fixed-point sum of f64, and room to round up its length.
+const MOST_WORDS: usize = 5;
 
 /// How a kernel reaches the nodes of its grids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
