@@ -146,8 +146,10 @@ impl<R: Real> Sampler<R> {
         let mut read = PerAxis::<R>::new();
         #[unroll]
         for axis in 0..self.basis.rank {
-            let along = &self.basis.axes[axis];
-            read[axis] = self.positions.read(&point, along.index);
+            // Without carried axes the index is `axis`, which a CPU's compiler then knows as a constant.
+            let (along, carried) = (&self.basis.axes[axis], self.carried.len());
+            let index = comptime!(if carried == 0 { axis } else { along.index });
+            read[axis] = self.positions.read(&point, index);
         }
         read
     }
