@@ -20,7 +20,7 @@ fn many_queries_give_what_they_do_in_small_calls() {
 
 fn compare_with_small_calls(shape: [usize; 5], index: &[i64], outside: Outside) {
     // The small calls are too small to fill a GPU, so their grids are not repacked.
-    let (mut random, rows, queries, few) = (Random::new(90), index.len(), 140_002, 2_500);
+    let (mut random, rows, queries, few) = (Random::new(90), index.len(), 140_002, 10_000);
     let values = random.tensor(shape, -1.0, 1.0).require_grad();
     let points = random.tensor([rows, queries, 3], -0.5, 6.5);
     let points = points.slice_fill(s![0, 5..7, 1], NAN).detach().require_grad();
