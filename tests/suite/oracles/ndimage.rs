@@ -164,7 +164,9 @@ fn of_integers<const D: usize>(case: &Case) -> Vec<f64> {
     let (from, to) = (case.input("input").dtype, case.expected("output").dtype);
     let has_bytes = device().supports_dtype(DType::U8);
     let held = |dtype| if dtype == DType::U8 && has_bytes { IntDType::U8 } else { IntDType::I32 };
-    let input = case.input("input").ints::<D>().cast(held(from));
+    // A server cannot cast one integer type to another.
+    let stored = case.input("input").ints::<D>().into_data();
+    let input = Tensor::<D, Int>::from_data(stored, (&device(), DType::from(held(from))));
     let mut output = match to {
         _ if is_filter(case) => read(&filtered(case, input)),
         _ if to == from => read(&by_function(case, input, coordinates(case))),
