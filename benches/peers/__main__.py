@@ -157,7 +157,7 @@ def measure(workload: Workload, devices: list[str], program: str, options: Any) 
             if any(peer.one_core for peer in peers):
                 ours["one_core_us"] = run_ours([*command, "--ours-only"], 1)["eager_us"]
             if options.profile and device == "cuda" and workload.size == "round" and peers:
-                ours["profile"] = profile.longest_kernel([*command, "--once"])
+                ours["profile"] = profile.longest_kernel(command)
             results = load_file(target) if compares else {}
             rows.append(compare(workload, ours, results, peer_results, expected))
             print(describe(rows[-1]))

@@ -15,8 +15,8 @@ LIMITS = {
 }
 
 
-def longest_kernel(command: list[str]) -> dict[str, Any]:
-    """Of our kernels: each one's microseconds, and how the longest uses the card."""
+def our_kernels(command: list[str]) -> list[dict[str, float]]:
+    """The metrics of each kernel of ours that the command launches, in order."""
     options = ["--csv", "--clock-control", "none", "--cache-control", "none"]
     options += ["--kernel-name", "regex:^(item|team)_kernel"]
     options += ["--metrics", ",".join([DURATION, ACTIVE_UNITS, OCCUPANCY, *LIMITS.values()])]
@@ -25,10 +25,17 @@ def longest_kernel(command: list[str]) -> dict[str, Any]:
     for row in csv.DictReader(line for line in report.stdout.splitlines() if line.startswith('"')):
         value = float(row["Metric Value"].replace(",", ""))
         kernels.setdefault(row["ID"], {})[row["Metric Name"]] = value
-    longest = max(kernels.values(), key=lambda metrics: metrics[DURATION])
+    return list(kernels.values())
+
+
+def longest_kernel(command: list[str]) -> dict[str, Any]:
+    """Of one call, without its setup: each kernel's time, and how the longest uses the card."""
+    setup = our_kernels([*command, "--setup-only"])
+    kernels = our_kernels([*command, "--once"])[len(setup) :]
+    longest = max(kernels, key=lambda metrics: metrics[DURATION])
     limit = max(LIMITS, key=lambda name: longest[LIMITS[name]])
     return {
-        "kernels_us": [round(metrics[DURATION] / 1e3) for metrics in kernels.values()],
+        "kernels_us": [round(metrics[DURATION] / 1e3) for metrics in kernels],
         "limit": limit,
         "percent": longest[LIMITS[limit]],
         "active_units": longest[ACTIVE_UNITS],

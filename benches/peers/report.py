@@ -92,8 +92,7 @@ def gpu_tables() -> dict[str, str]:
         planes = [number(profile["active_units"]), f"{profile['occupancy']:.0f}%"]
         return [name, number(max(profile["kernels_us"])), busiest, *planes]
 
-    # The profile of a refit would be that of the build in its setup.
-    profiled = [name for name, row in cuda.items() if "profile" in row and name != "mesh-refit"]
+    profiled = [name for name, row in cuda.items() if "profile" in row]
     smalls = [name for name, size in VARIANTS.items() if size == "small"]
     return {
         "gpu": table(

@@ -63,6 +63,9 @@ struct Arguments {
     /// Calls it once and stops, for a profiler.
     #[arg(long)]
     once: bool,
+    /// Stops before the first call, so that a profiler can count the kernels of the setup.
+    #[arg(long)]
+    setup_only: bool,
     /// The family of workloads that the inputs are for.
     workload: String,
     /// A safetensors file to read.
@@ -119,6 +122,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let Workload { mut ours, stock, peer } = workload(&arguments.workload, &inputs);
 
     device.sync()?;
+    if arguments.setup_only {
+        return Ok(());
+    }
     let first = std::time::Instant::now();
     let results = ours();
     device.sync()?;
