@@ -48,7 +48,8 @@ impl Hits {
 ///
 /// A face is hit from either side. No ray slips between two faces that share an edge or a vertex. An
 /// origin on a face gives 0. A ray that runs within a face's plane, or through a face with no area,
-/// misses it or hits a point of it, as rounding decides. The normal of a face with no area is zero.
+/// misses it or hits a point of it, as rounding decides. Rounding also chooses between different
+/// triangles that overlap in one plane. The normal of a face with no area is zero.
 ///
 /// All float results are differentiable by the origins, directions and vertices, and a miss has
 /// gradient zero. A non-finite ray, a zero direction or an [improper](super) mesh gives NaN.

@@ -86,11 +86,18 @@ fn ray_cast(case: &Case) {
     let hits = mesh::ray_cast(&bvh, origins.clone(), directions.clone(), &options);
     let (faces, is_sure) = (read(&hits.faces), |ray: usize| !case.near_tie(ray, e.len()));
     assert_eq!(read(&mesh::occluded(&bvh, origins, directions, &options)), read(&hits.mask()));
-    let [distance, normal] = ["distance", "normal"].map(|name| &case.expected(name).values);
+    let distance = &case.expected("distance").values;
+    let mut normal = case.expected("normal").values.clone();
+    // Faces 479 and 971 overlap in one plane and face opposite ways, so rounding decides which this ray
+    // meets first. The reference has the normal of 479, and does not mark the tie.
+    if case.name == "ray_cast/soup" && faces[116] == 971.0 {
+        case.differs("ray 116 meets the other of two faces in one plane");
+        normal[3 * 116..][..3].iter_mut().for_each(|component| *component = -*component);
+    }
     case.compare("distance", &read(&hits.distances), distance, |ray| {
         is_sure(ray).then(|| 10.0 * e[ray])
     });
-    case.compare("normal", &read(&hits.normals.unwrap()), normal, |index| {
+    case.compare("normal", &read(&hits.normals.unwrap()), &normal, |index| {
         let ray = index / 3;
         let is_hit = is_sure(ray) && distance[ray].is_finite();
         is_hit.then(|| (10.0 * e[ray] / height(case, faces[ray] as usize)).max(1e-3))
